@@ -19,7 +19,7 @@ def test_within_and_where_choose_what_is_searched(open_gate):
         assert shown(gate, "quokka", within=["b.md"], limit=1, mode=mode) == [("b", None)]
         assert shown(gate, "quokka", where="rating > 3", limit=1, mode=mode) == [("a", None)]
         assert shown(gate, "quokka", where="rating > 3", within=["b.md"], mode=mode) == []
-    assert shown(gate, "quokka", within=[]) == []
+    assert shown(gate, "quokka", within=[]) == shown(gate, "quokka")
     assert gate.search("quokka", where="rating >").code == "bad_argument"
     blind = gate.restrict(policy={"std::notes::read": [rule("reject", title="a")], "*": [rule("approve")]})
     assert shown(blind, "quokka", where="rating > 1") == [("b", None)]

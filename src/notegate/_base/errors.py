@@ -1,9 +1,11 @@
 """The one error type. Every failure has a code, a message and a hint that says what to do next."""
 
 import errno
+import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, Literal
 
 Code = Literal[
@@ -27,6 +29,8 @@ Code = Literal[
 RETRYABLE: frozenset[Code] = frozenset({"app_not_running", "unavailable", "timeout"})
 
 _MAX_MESSAGE = 4000
+# What could break a line, steer a terminal or turn text around, and what is no text at all.
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class NotegateError(Exception):
@@ -76,6 +80,19 @@ def _sendable(text: str) -> str:
 
 def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def quoted(name: str) -> str:
+    """Unlike `repr`, it leaves special spaces, joiners and backslashes as they are, so the name can be copied."""
+    text = CONTROL.sub(lambda control: repr(control[0])[1:-1], name)
+    return f'"{text}"' if "'" in text and '"' not in text else f"'{text}'"
+
+
+def listing(names: Collection[str], most: int, total: int | None = None) -> str:
+    """Such as `a, b and 3 more`. Pass the `total` if there are more than these names."""
+    shown = list(islice(names, most))
+    rest = (len(names) if total is None else total) - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -1,16 +1,27 @@
 """Folder names and the spellings that count as the same name."""
 
+import re
 import unicodedata
+from typing import Literal
 
 from notegate._base.errors import NotegateError
 
 ROOT = "/"
 TRASH = "Recently Deleted"
 _MAX_FOLDER_DEPTH = 64
+_MARK = r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f])"  # every combining mark, among other signs
+_TWO_MARKS, _MANY_MARKS = re.compile(_MARK + "{2}"), re.compile(f"({_MARK}{{64}})")
+
+
+def normalized(form: Literal["NFC", "NFD", "NFKC", "NFKD"], text: str) -> str:
+    """Python sorts a run of accents in quadratic time, so a run longer than any language has is done in pieces."""
+    if len(text) < 256 or text.isascii() or not _TWO_MARKS.search(text[::32]):
+        return unicodedata.normalize(form, text)
+    return "".join(unicodedata.normalize(form, piece) for piece in _MANY_MARKS.split(text))
 
 
 def nfc(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    return normalized("NFC", text)
 
 
 def fold(text: str) -> str:

@@ -11,13 +11,15 @@ import msgspec
 
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._engine.operation import Arguments, Operation
-from notegate._engine.schemas import argument_schemas
+from notegate._engine.schemas import Schema, argument_schemas
 
 MAX_REQUEST_BYTES = 80 * 2**20
 _MAX_DEPTH = 32
-# Models send these words for what they mean to leave out. Taken as names, they would give a believable empty answer.
-_NOTHING = ("null", "undefined")
-_NAMES = {"folder": "./", "toFolder": "./", "tag": "#"}
+# Models send these for what they mean to leave out. Taken at their word, they would give a believable empty answer.
+_NOTHING = ("null", "undefined", "None", "NULL")
+# Arguments that could really be such a word: names, each with another way to write it, and free text.
+_NAMES = {"folder": "./{}", "toFolder": "./{}", "contextFolder": "./{}", "tag": "#{}", "title": '"{} "'}
+_TEXTS = ("old", "body", "section", "note", "quote", "query", "topic")
 
 
 def parse_arguments(operation: Operation, given: object) -> Arguments:
@@ -30,16 +32,15 @@ def parse_arguments(operation: Operation, given: object) -> Arguments:
     required = _required(operation.arguments)
     values = {}
     for name, value in _as_json(dict(given)).items():
-        # Clients send null or "" for what they mean to leave out, and sometimes JSON inside a string.
-        is_blank = value == "" and not (schemas[name].get("minLength") or name in operation.arguments.may_be_empty)
-        if name not in required and (value is None or is_blank):
-            continue
         if isinstance(value, str) and schemas[name].get("type") in ("array", "object"):
-            with suppress(msgspec.DecodeError, RecursionError):
+            with suppress(msgspec.DecodeError, RecursionError):  # some clients send JSON inside a string
                 value = msgspec.json.decode(value)
-        if name in _NAMES and value in _NOTHING:
-            hint = f"Leave `{name}` out. If that really is its name, write {_NAMES[name]}{value}."
+        if name in _NAMES and value in _NOTHING and (name not in required or name != "title"):
+            hint = f"Leave `{name}` out. If that really is its name, write {_NAMES[name].format(value)}."
             raise NotegateError("bad_argument", f"`{name}` is the text {value!r}.", hint)
+        # To a write, an empty list of what to change must not come to mean everything.
+        if name not in required and _is_left_out(name, value, schemas[name]) and not (operation.writes and value == []):
+            continue
         _require_shallow(value, 0)
         values[name] = value
     try:
@@ -49,6 +50,17 @@ def parse_arguments(operation: Operation, given: object) -> Arguments:
         choices = schemas.get(place[1], {}).get("enum") if place else None
         hint = f"Use one of: {', '.join(choices)}." if choices else _usage(operation)
         raise NotegateError("bad_argument", f"{str(error).replace('`$.', '`')}.", hint) from None
+
+
+def _is_left_out(name: str, value: Any, schema: Schema) -> bool:
+    if name in _TEXTS:
+        return value is None or (value == "" and not schema.get("minLength"))
+    if isinstance(value, list) and schema.get("type") == "array":
+        return not schema.get("minItems") and all(item in (None, "") for item in value)
+    if isinstance(value, str):
+        is_nothing = value.strip() in (*_NOTHING, "[]", "{}") and name not in _NAMES
+        return is_nothing or not (value.strip() or schema.get("minLength"))
+    return value is None
 
 
 @cache

@@ -30,9 +30,18 @@ class Config(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     default_folder: str | None = None  # for new notes
 
 
+def config_bytes(folder: Path) -> bytes:
+    try:
+        return (folder / CONFIG_FILE).read_bytes()
+    except OSError as error:
+        message = f"The {CONFIG_FILE} of project {folder.name} cannot be read: {error.strerror}."
+        hint = 'Put it back under NOTEGATE_HOME/projects. It needs only {"projectID": …, "name": …, "vault": …}.'
+        raise NotegateError("unavailable", message, hint) from None
+
+
 def read_config(folder: Path) -> Config:
     try:
-        return msgspec.json.decode((folder / CONFIG_FILE).read_text(encoding="utf-8-sig"), type=Config)
+        return msgspec.json.decode(config_bytes(folder).decode("utf-8-sig"), type=Config)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         message = f"The {CONFIG_FILE} of project {folder.name} is not valid: {error}."
         raise NotegateError("bad_argument", message, "Correct it; it is under NOTEGATE_HOME/projects.") from None

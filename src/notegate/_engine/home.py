@@ -13,7 +13,7 @@ from msgspec import structs
 
 from notegate._base.busy import patiently
 from notegate._base.database import Database
-from notegate._base.errors import NotegateError, did_you_mean
+from notegate._base.errors import CONTROL, NotegateError, did_you_mean
 from notegate._base.files import sync_folder
 from notegate._engine.config import CONFIG_FILE, Config, read_config, write_config
 from notegate._engine.moved_vault import require_not_moved
@@ -113,6 +113,7 @@ class Home:
     def _named(self, name: str | None) -> Path:
         projects = self.projects()
         if not name and not projects:
+            self._require_readable("")
             return self._made("library", Config("", "library"))
         spellings = {folder: (config.name, config.project_id, folder.name) for folder, config in projects.items()}
         fitting = [folder for folder in projects if not name or name.lower() in map(str.lower, spellings[folder])]
@@ -128,11 +129,17 @@ class Home:
         if fitting:
             hint = f"{listed}Pass --project NAME or --vault DIR, or set NOTEGATE_PROJECT."
             raise NotegateError("bad_argument", "There is more than one project.", hint)
+        self._require_readable(name or "")
         hint = f"{did_you_mean(name or '', names) or listed}`--vault DIR` makes a project."
         raise NotegateError("not_found", f"There is no project {name!r}.", hint)
 
+    def _require_readable(self, name: str) -> None:
+        """A project that may be the one meant says what is wrong with its settings."""
+        for folder in sorted(self.projects_folder.glob(f"{_slug(name) or '[!.]'}*/")):
+            read_config(folder)
+
     def _folder_for(self, identity: str, name: str) -> Path:
-        slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:32] or "project"
+        slug = _slug(name) or "project"
         return self.projects_folder / f"{slug}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 
     def _made(self, identity: str, config: Config) -> Path:
@@ -158,6 +165,10 @@ class Home:
         return folder
 
 
+def _slug(name: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:32]
+
+
 def _is_used(folder: Path) -> bool:
     with closing(Database(folder / "state.db")) as database:
         has_sources = database.value("SELECT 1 FROM sqlite_schema WHERE name = 'sources'")
@@ -166,7 +177,7 @@ def _is_used(folder: Path) -> bool:
 
 def _resolved(path: StrPath) -> str:
     text = os.fspath(path)
-    if not text.strip() or not text.isprintable():
+    if not text.strip() or CONTROL.search(text):
         raise NotegateError("bad_argument", f"{text!r} is not a usable path.", "Give a path in printable characters.")
     return str(Path(text).expanduser().resolve())
 

@@ -1,7 +1,7 @@
 """How an operation is declared."""
 
 from collections.abc import Callable, Collection
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -15,8 +15,6 @@ Tier = Literal["public", "maintainer", "internal"]
 
 class Arguments(Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
     """The base of every input. A field named `folder` confines the call."""
-
-    may_be_empty: ClassVar[tuple[str, ...]] = ()  # optional texts for which "" is not the same as leaving them out
 
 
 class Nothing(Arguments):

@@ -96,5 +96,5 @@ def merge_notes(workspace: Workspace, args: MergeNotes) -> MergedNote:
         **structs.asdict(note_of(structs.replace(keep, modified=time.time()))),
         repaired_notes=merged.repairs.repaired,
         broken_notes=merged.repairs.broken,
-        warning=(merged.warning + (merged.repairs.warning() or "")).strip() or None,
+        warning=" ".join(filter(None, [merged.warning, merged.repairs.warning()])) or None,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from notegate._base.errors import NotegateError, clip, did_you_mean
+from notegate._base.errors import NotegateError, clip, did_you_mean, quoted
 
 _EVERYWHERE = ("account", "store")
 _OF_ONE = (*_EVERYWHERE, "folder", "title", "id")
@@ -40,7 +40,7 @@ class Effect(Struct, frozen=True):
         """For the owner: it may name what the caller cannot list."""
         verb, payload = self.name.rpartition("::")[2], self.payload
         subject = next((payload[key] for key in ("title", "query", "path", "host") if payload.get(key)), "")
-        words = [verb, repr(clip(subject, 200)) if subject else noun_of(self.name)]
+        words = [verb, quoted(clip(subject, 200)) if subject else noun_of(self.name)]
         if payload.get("folder"):
             words.append(f"in {payload['folder']!r}")
         if payload.get("loss"):

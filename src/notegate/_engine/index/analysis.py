@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from notegate._base.names import nfc
+from notegate._base.names import nfc, normalized
 from notegate._engine.index.dates import dates_asked, dates_of
 from notegate._engine.index.scripts import CJK, STEMMED_BY_SCRIPT, as_tokens, folded, has_other_letters
 from notegate._stores.document import Document
@@ -150,7 +150,7 @@ class Analysis:
         text = nfc(text)
         stop_words = set(self._unstemmed.analyze(text)).difference(self._significant.analyze(text))
         stop_words = {as_tokens(word) for word in stop_words}
-        parts = _CJK_RUN.split(unicodedata.normalize("NFKC", text.replace("™", " ")))
+        parts = _CJK_RUN.split(normalized("NFKC", text.replace("™", " ")))
         words = self._unstemmed.analyze(_prepared(" ".join(parts[::2])))
         words = [word for word in words if word not in stop_words] or ([] if parts[1:] else words)
         terms = [Term((stem,)) for stem in self.stemmed.analyze(" ".join([*words, *self._stemmed_by_accents(text)]))]

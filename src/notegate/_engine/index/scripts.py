@@ -7,6 +7,8 @@ from functools import cache, lru_cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
+from notegate._base.names import normalized
+
 CJK = "\u1100-\u11ff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 STEMMED_BY_SCRIPT = ("arabic", "greek", "russian", "tamil")
 _UNSPACED = (
@@ -76,9 +78,9 @@ def _in_place(run: str) -> str:
 
 def folded(text: str) -> str:
     """One spelling for all that people take to be the same."""
-    text = unicodedata.normalize("NFKC", text.replace("™", " ")).lower()
+    text = normalized("NFKC", text.replace("™", " ")).lower()
     text = text.replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")  # NFKC splits this vowel in two
-    text = _ACCENTED.sub(lambda run: "".join(_ascii(unicodedata.normalize("NFD", run[0]))), text)
+    text = _ACCENTED.sub(lambda run: "".join(_ascii(normalized("NFD", run[0]))), text)
     text = _NASAL.sub("ं", _OPTIONAL.sub("", text).translate(_ALIKE))
     return re.sub(r"\d", lambda digit: str(int(digit[0])), text)
 

@@ -3,6 +3,7 @@
 import base64
 import importlib
 import queue
+import re
 import threading
 import time
 from typing import Any
@@ -21,6 +22,8 @@ _LONGEST_PAUSE = 30.0
 _CONNECT_SECONDS = 5.0
 _SHORTEST_REPLY = 16  # some servers refuse a lower limit
 _NO_KEY = "none"  # given nothing, the SDKs would look for a key that is meant for another host
+# Anthropic says it only in the message of an HTTP 400.
+_NO_CREDIT = re.compile(r"insufficient_quota|billing_(error|hard_limit|not_active)|credit balance|API usage limits")
 
 
 class Model:
@@ -142,7 +145,9 @@ def _details(error: Any) -> dict[str, Any]:
 
 
 def _is_out_of_credit(error: Any) -> bool:
-    return bool(error.status_code == 402 or _details(error).get("code") == "insufficient_quota")
+    details = _details(error)
+    said = " ".join(str(details.get(key, "")) for key in ("code", "type", "message"))
+    return error.status_code == 402 or bool(_NO_CREDIT.search(said))
 
 
 def _pause_after(error: Any, attempt: int) -> float | None:

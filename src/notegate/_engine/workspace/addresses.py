@@ -1,11 +1,11 @@
 """Notes by wikilink, by Obsidian address or by day, and what a name that finds nothing may have meant."""
 
 import re
-import unicodedata
 from datetime import date, datetime, time
 from pathlib import Path
 
-from notegate._base.names import clean_folder, fold, join, leaf, parent
+from notegate._base.errors import quoted
+from notegate._base.names import clean_folder, fold, join, leaf, normalized, parent
 from notegate._engine.call import Call
 from notegate._engine.gate.view import View
 from notegate._engine.workspace.files import vault_of
@@ -73,7 +73,7 @@ def way_to(call: Call, reference: str) -> str:
     stores = (call.store(store) for store in call.store_names("notes") if store == VAULT or store in call.touched)
     notes = (entry for store in stores for entry in call.view.select(store.entries.by_place(), "list", "approve"))
     meant = _alike(name[:300], [entry for entry in notes if not entry.trashed])
-    listed = " or ".join(sorted(repr(entry.path or entry.id) for entry in meant)[:_SUGGESTED])
+    listed = " or ".join(sorted(quoted(entry.path or entry.id) for entry in meant)[:_SUGGESTED])
     return f"Did you mean {listed}? " if meant else ""
 
 
@@ -87,4 +87,4 @@ def _alike(name: str, notes: list[Entry]) -> list[Entry]:
 
 def _letters(title: str) -> str:
     """Without what is easily typed another way: case, accents, quotes, dashes and spaces."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", fold(title))) or title
+    return re.sub(r"[\W_]+", "", normalized("NFKD", fold(title))) or title

@@ -29,7 +29,7 @@ class Importable:
     origin: Origin
 
     def __init__(self, call: Call, path: str, beside: "Importable | None" = None) -> None:
-        """A relative path starts from the folder of `beside`, or else from the caller's working folder."""
+        """A relative path starts from the folder of `beside`, or else from the working folder or the vault."""
         if "\0" in path or not path.strip():
             raise NotegateError("bad_argument", f"{path!r} is not a path.", "Give the path of a file.")
         self._call = call
@@ -39,6 +39,8 @@ class Importable:
             self._typed = self.origin.path
             return
         typed = Path(base or call.caller.working_folder or "", os.path.expanduser(path))
+        if beside is None and not (typed.is_absolute() and os.path.lexists(typed)):
+            typed = self._in_vault(path) or typed
         if not typed.is_absolute():
             raise NotegateError("bad_argument", "The path is relative.", "Give it in full.")
         self._typed = Path(os.path.abspath(typed))
@@ -48,6 +50,15 @@ class Importable:
             self.origin = self._staged(str(self._typed if self._typed.is_relative_to(staging) else real), None)
         else:
             self.origin = Origin(real.anchor, list(real.parts[1:]))
+
+    def _in_vault(self, path: str) -> Path | None:
+        """The file with this path in the vault, as other operations name it. One that is closed counts as missing."""
+        vault, parts = cast("VaultStore | None", self._call.stores.get("vault")), path.replace("\\", "/").split("/")
+        if vault is None:
+            return None
+        inside = tuple(part for part in parts if part not in ("", "."))
+        with self._call.locks.briefly(vault.lock):
+            return vault.files.root.joinpath(*inside) if self._is_open_in(vault, inside) else None
 
     def _staged(self, path: str, base: Path | None) -> Origin:
         root = self._call.project.bridge_folder

@@ -1,13 +1,13 @@
 """Finding the lines that hold an exact string or fit a regular expression. It reads the notes, not the index."""
 
 import time
-import unicodedata
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from msgspec import structs
 
 from notegate._base.errors import NotegateError
+from notegate._base.names import normalized
 from notegate._engine.call import Call
 from notegate._engine.workspace.files import Files
 from notegate._stores.entries import Entry
@@ -69,7 +69,7 @@ class Lines:
 
 
 def _literal(query: str) -> Matcher:
-    spellings = {query, unicodedata.normalize("NFC", query), unicodedata.normalize("NFD", query)}
+    spellings = {query, normalized("NFC", query), normalized("NFD", query)}
 
     def find(text: str) -> Span | None:
         for spelling in spellings:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from notegate._base.change import Outdated
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, quoted
 from notegate._base.names import TRASH
 from notegate._engine.call import Call
 from notegate._engine.workspace.addresses import addressed, way_to
@@ -43,7 +43,7 @@ def open_entry(call: Call, reference: str, verb: str, kinds: Sequence[Kind], *, 
         meant = way_to(call, reference) if kinds[0] == "notes" and not trashed else ""
         raise NotegateError("not_found", f"There is no such {noun}.", f"{meant}Find its id with {way}.")
     if entry.locked:
-        name = repr(entry.title) if call.view.may_name(entry) else "The note"
+        name = quoted(entry.title) if call.view.may_name(entry) else "The note"
         raise NotegateError("locked", f"{name} is locked with a password.", "Only the owner can remove the lock.")
     # A rejection comes before any other complaint, which could tell something about the note.
     call.require(verb, entry)

@@ -16,6 +16,7 @@ from notegate._engine.workspace.folders import locate
 from notegate._engine.workspace.lookup import current
 from notegate._engine.workspace.notes import Notes
 from notegate._engine.workspace.repairs import Repaired, may_repair, names_of, settle_repairs
+from notegate._formats.markdown.canvas import is_canvas
 from notegate._stores.entries import Entry
 from notegate._stores.steps import Plan
 
@@ -123,7 +124,12 @@ class Renames:
         keep, drop = self._readable(keep, drop)
         if keep.id == drop.id:
             raise NotegateError("bad_argument", "`keep` and `drop` are the same note.", "Name two notes.")
-        plan, warning = self._vault.reshaper.merge(keep, drop, self._sees(keep, drop))
+        sees = self._sees(keep, drop)
+
+        def reads(entry: Entry) -> bool:
+            return sees(entry) and self._call.may_read(as_file(entry) if is_canvas(entry.path or "") else entry)
+
+        plan, warning = self._vault.reshaper.merge(keep, drop, sees, reads)
         return Renamed(keep, 2, self._draft(plan, [keep.id, drop.id]), warning)
 
     def file(self, file: Entry, new: str) -> Renamed:

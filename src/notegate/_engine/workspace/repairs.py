@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, quoted
 from notegate._engine.call import Call
 from notegate._engine.workspace.files import as_file
 from notegate._stores.entries import Entry
@@ -48,7 +48,7 @@ def settle_repairs(
 
 def names_of(call: Call, notes: list[Entry]) -> str:
     """For the end of a sentence."""
-    titles = ", ".join([repr(entry.title) for entry in notes if call.own_view.may_name(entry)][:_NAMED])
+    titles = ", ".join([quoted(entry.title) for entry in notes if call.own_view.may_name(entry)][:_NAMED])
     return f": {titles}" * bool(titles)
 
 

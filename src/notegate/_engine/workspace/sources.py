@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 from msgspec import structs
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import CONTROL, NotegateError
 from notegate._base.names import ROOT, TRASH, clean_folder, fold, is_within
 from notegate._engine.call import Call
 from notegate._engine.jobs.extraction import drain_job, extraction_job
@@ -135,7 +135,7 @@ class Sources:
         if is_within(fold(path), fold(TRASH)):
             hint = "Use delete_source, or another folder."
             raise NotegateError("bad_argument", f"Nothing can be put in {TRASH}.", hint)
-        if not path.isprintable():
+        if CONTROL.search(path):
             raise NotegateError("bad_argument", f"{path!r} is not a folder path.", "Use printable characters.")
         path = self._store.locate_folder(path).path
         self._call.own_view.require_inside(STORE, path)

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from notegate._base.errors import NotegateError, explain
+from notegate._base.errors import NotegateError, explain, quoted
 from notegate._engine.changeset import by_store
 from notegate._engine.project import Project
 from notegate._engine.writer.journal import Change, State
@@ -126,7 +126,7 @@ def _drop(project: Project, change: Change) -> None:
 
 
 def _with_remains(cause: Exception, remains: Change) -> NotegateError:
-    titles = ", ".join(repr(step.latest.title) for step in remains.steps[:_NAMED])
+    titles = ", ".join(quoted(step.latest.title) for step in remains.steps[:_NAMED])
     more = f" and {len(remains.steps) - _NAMED} more" if len(remains.steps) > _NAMED else ""
     changed = NotegateError("conflict", "Another program changed a note meanwhile.", "")
     error = explain(cause) if isinstance(cause, NotegateError | OSError) else changed

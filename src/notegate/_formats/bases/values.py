@@ -5,7 +5,6 @@ Null, booleans, numbers, strings, lists and objects are Python's own.
 
 import math
 import re
-import unicodedata
 from datetime import datetime
 from itertools import repeat
 from typing import Any
@@ -14,7 +13,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from notegate._base.errors import clip
-from notegate._base.names import fold, leaf, nfc
+from notegate._base.names import fold, leaf, nfc, normalized
 from notegate._formats.bases.dates import Day, Duration, iso, parse_date
 
 _WIKILINK = re.compile(r"!?\[\[((?:(?!\]\]).)+)\]\]")
@@ -242,7 +241,7 @@ def sort_key(value: Any) -> tuple[int, Any]:
         return (4, list(map(sort_key, value))) if len(value) != 1 else sort_key(value[0])
     text = value.label or leaf(value.target) if kind == "link" else value.title if kind == "file" else text_of(value)
     text = _DIGITS.sub(_padded, fold(text))
-    return 3, text if text.isascii() else nfc(_ACCENTS.sub("", unicodedata.normalize("NFD", text))) + "\0" + text
+    return 3, text if text.isascii() else nfc(_ACCENTS.sub("", normalized("NFD", text))) + "\0" + text
 
 
 def _padded(digits: re.Match[str]) -> str:

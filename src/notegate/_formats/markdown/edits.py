@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from notegate._base.errors import NotegateError, clip
-from notegate._base.names import nfc
+from notegate._base.names import nfc, normalized
 from notegate._formats.markdown.frontmatter import BOM
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.section_edits import Position, append, replace_section, require_closed_comments
@@ -107,11 +107,10 @@ def _replace_text(data: bytes, old: str, edit: Replace) -> bytes:
 def _occurrences(data: bytes, old: str, start: int, end: int, *, every: bool) -> list[tuple[int, int]]:
     """Where `old` stands, whichever line ending and Unicode form either side uses. Without `every`, only the first
     few, overlaps included."""
-    import unicodedata
 
     text = data[start:end].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     spans: list[tuple[int, int]] = []
-    spellings = dict.fromkeys([old, nfc(old), unicodedata.normalize("NFD", old)])
+    spellings = dict.fromkeys([old, nfc(old), normalized("NFD", old)])
     for wanted in (NEWLINE.sub(b"\n", spelling.encode()) for spelling in spellings if spelling):
         position, most = 0, _MOST_PLACES if every else _PLACES_SHOWN
         while len(spans) <= most and (position := text.find(wanted, position)) >= 0:

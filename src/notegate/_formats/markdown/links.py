@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from html.entities import html5
 from typing import Any, Literal, NamedTuple
 from urllib.parse import unquote
 
@@ -28,8 +29,13 @@ _INLINE_TAIL = re.compile(
     rb"\]\(" + _DESTINATION + rb"""(?:\s+(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\([^()]*\)))?\s*\)"""
 )
 _DEFINITION_TAIL = re.compile(rb"\]:" + _DESTINATION)
+_WIKI_EMBED = re.compile(rb"!\[\[[ \t]*\Z")
+_IMAGE = re.compile(rb"!\[(?:[^\[\]]|\[[^\[\]]*+\])*+\]\(\s*<?\Z")
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
+_ENTITY = re.compile(r"&(#?\w+;)")
+# Obsidian decodes no sign that has a meaning in an address, such as `&` or `,`. So an entity is spoilt after its `&`.
+_NEEDS_ESCAPE = re.compile(r"""[\s()<>#%\\"|`]|(?<=&)\w(?=\w*;)""")
 _AS_ASCII = bytes(range(128)) + b"x" * 128
 _ON_ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 _FOLD = re.compile(r"[ \t]*[\r\n]\s*")
@@ -53,6 +59,12 @@ def wikilink(match: re.Match[bytes]) -> Link:
         return Link(nfc(target.decode(errors="replace")), start, end, "wiki")
     name, within = (nfc(part.decode(errors="replace")) for part in (target, subpath[1:].strip()))
     return Link(name, start, end, "wiki", "", within, match.start("subpath") + len(subpath) - end)
+
+
+def embed_mark(data: bytes, link: Link) -> int | None:
+    """Where its `!` is, if the link is an embed."""
+    opening = (_WIKI_EMBED if link.syntax == "wiki" else _IMAGE).search(data, max(link.start - 1000, 0), link.start)
+    return opening.start() if opening else None
 
 
 def inline_link(data: bytes, start: int, end: int) -> list[Link]:
@@ -83,7 +95,18 @@ def _markdown_link(tail: re.Match[bytes]) -> list[Link]:
 
 def _unescaped(destination: str) -> str:
     text = _ESCAPED.sub(r"\1", destination)
-    return nfc(unquote(html.unescape(text) if ";" in text else text))
+    text = _ENTITY.sub(
+        lambda found: html.unescape(found[0]) if found[1][0] == "#" else html5.get(found[1], found[0]), text
+    )
+    return nfc(unquote(text))
+
+
+def destination(path: str, syntax: str = "markdown") -> str:
+    """A path or heading as a Markdown link spells it."""
+    spare = " ()" if syntax == "angled" else ""
+    return _NEEDS_ESCAPE.sub(
+        lambda sign: sign[0] if sign[0] in spare else "%" + sign[0].encode().hex("%").upper(), path
+    )
 
 
 class _Scalar(NamedTuple):

@@ -9,7 +9,7 @@ from notegate._base.names import fold
 from notegate._formats.markdown import frontmatter
 
 _TAGS = ("tags", "tag")
-_ALWAYS_LISTS = (*_TAGS, "aliases", "alias", "cssclasses", "cssclass")
+ALWAYS_LISTS = (*_TAGS, "aliases", "alias", "cssclasses", "cssclass")
 _MOST_ITEMS = 10_000
 
 
@@ -17,7 +17,7 @@ def as_meant(name: str, value: Any) -> Any:
     """Some clients send a list as JSON in a string. Stored like that, it would be one junk item."""
     if not (isinstance(value, str) and (text := value.strip()).startswith("[") and text.endswith("]")):
         return value
-    items, is_list = None, fold(name) in _ALWAYS_LISTS
+    items, is_list = None, fold(name) in ALWAYS_LISTS
     if is_list:
         items = frontmatter.parse_or_empty(f"---\nitems: {text}\n---".encode()).get("items")
     else:
@@ -29,21 +29,21 @@ def as_meant(name: str, value: Any) -> Any:
 
 def with_items(name: str, value: Any, added: Any, dropped: Any) -> Any:
     """The value of a property with some items added and others dropped. It stays as it is if nothing changes."""
-    old, gone = _items(name, value), {_key(name, item) for item in _items(name, as_meant(name, dropped))}
+    old, gone = items_of(name, value), {_key(name, item) for item in items_of(name, as_meant(name, dropped))}
     new = [item for item in old if _key(name, item) not in gone]
     present = {_key(name, item) for item in new}
-    for item in _items(name, as_meant(name, added)):
+    for item in items_of(name, as_meant(name, added)):
         if (key := _key(name, item)) not in present:
             present.add(key)
             new.append(_tag(item) if fold(name) in _TAGS else item)
     return value if new == old else new
 
 
-def _items(name: str, value: Any) -> list[Any]:
+def items_of(name: str, value: Any) -> list[Any]:
     if isinstance(value, dict) or (isinstance(value, list) and len(value) > _MOST_ITEMS):
         hint = 'Give items as in {"tags": ["a"]}, or replace the whole value with `set`.'
         raise NotegateError("bad_argument", f"{name!r} is not a list of at most {_MOST_ITEMS:,} items.", hint)
-    if isinstance(value, str) and fold(name) in _ALWAYS_LISTS:
+    if isinstance(value, str) and fold(name) in ALWAYS_LISTS:
         parts = value.replace(",", " ").split() if fold(name) in _TAGS else value.split(",")
         return [part.strip() for part in parts if part.strip()]
     return value if isinstance(value, list) else [] if value in (None, "") else [value]

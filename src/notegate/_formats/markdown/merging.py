@@ -2,28 +2,73 @@
 
 import json
 import re
+from collections.abc import Callable, Iterator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, listing
 from notegate._base.names import fold
 from notegate._formats.markdown import frontmatter
+from notegate._formats.markdown.canvas import Replacement
 from notegate._formats.markdown.edits import Append, SetProperties, apply_edit, splice
+from notegate._formats.markdown.footer import Footers
+from notegate._formats.markdown.links import embed_mark
+from notegate._formats.markdown.lists import ALWAYS_LISTS, items_of
 from notegate._formats.markdown.page import Page
-from notegate._formats.markdown.subpaths import Subpaths
+from notegate._formats.markdown.renaming import SubpathRename
+from notegate._formats.markdown.sections import section_ends
+from notegate._formats.markdown.subpaths import Subpaths, link_form
 
-_ALWAYS_LISTS = ("tags", "aliases", "cssclasses")
 _FOOTNOTE = re.compile(rb"\[\^([^\s\[\]]+)\]")
+_BRACKETED = re.compile(rb"\[(?<!\[\[)([^\[\]]{1,999})\](?!\()")
 _EMPTY: tuple[Any, ...] = (None, "", [], {})
+_NAMED = 20
 
 
-class Merged(NamedTuple):
-    text: bytes
-    warning: str
+def names_apart(keep: bytes, drop: bytes, title: str) -> SubpathRename:
+    """New names for the headings and blocks of `drop` that `keep` has too, since a link reaches only the first."""
+    page, ours = Page(drop), Subpaths.of(Page(keep))
+    theirs, clashing = Subpaths.of(page), {name for _, name in ours.headings if name}
+    names, ids = clashing | {name for _, name in theirs.headings}, ours.blocks | theirs.blocks
+
+    def heading(text: str) -> str:
+        options = (f"{text} ({title})" if number == 1 else f"{text} ({title} {number})" for number in count(1))
+        return next(option for option in options if link_form(option) not in names)
+
+    headings = {n: heading(one.text) for n, one in enumerate(page.headings) if link_form(one.text) in clashing}
+    return SubpathRename(
+        page, headings, {block: _numbered(block, ids) for block in sorted(ours.blocks & theirs.blocks)}
+    )
 
 
-def merge_notes(keep: bytes, drop: bytes) -> Merged:
-    """The text of `drop` comes after that of `keep`. Lists are joined; of two other values, that of `keep` stays."""
+def _numbered(name: str, taken: set[str]) -> str:
+    free = next(option for number in count(2) if (option := f"{name}-{number}") not in taken)
+    taken.add(free)
+    return free
+
+
+def merge_notes(keep: bytes, drop: bytes, renamed: SubpathRename, is_keep: Callable[[str], bool]) -> tuple[bytes, str]:
+    """The text of `drop` after that of `keep`, and a warning. `is_keep` tells whether a link leads to the result."""
+    values, clashes = _joined_properties(keep, drop)
+    drop = _with_own_labels(_with_own_footnotes(drop, keep), keep)
+    text = _with_own_labels(keep, drop)  # what was plain text in `drop` must not become a link either
+    text = apply_edit(text, SetProperties(values, [])) if values else text
+    if body := drop[frontmatter.body_start(drop) :].decode().lstrip("\r\n").rstrip():
+        own_body = text[frontmatter.body_start(text) :]
+        is_apart = not own_body.strip() or re.search(rb"\n\s*\n\Z", own_body[-100:])
+        text = apply_edit(text, Append(body if is_apart else "\n" + body))
+    warnings = []
+    if clashes:
+        warnings.append(f"Both notes had a value for {listing(clashes, _NAMED)}; that of `keep` stays.")
+    if new := [*(f"#{name}" for name in renamed.headings.values()), *(f"^{name}" for name in renamed.blocks.values())]:
+        warnings.append(f"So that links still tell the two notes' parts apart, `drop` has {listing(new, _NAMED)} now.")
+    if marks := list(_self_embeds(Page(text), is_keep)):
+        warnings.append("An embed that would have shown the note inside itself is now a link.")
+    return splice(text, marks), " ".join(warnings)
+
+
+def _joined_properties(keep: bytes, drop: bytes) -> tuple[dict[str, Any], list[str]]:
+    """The values to set, and the names that clash. Lists are joined; of two other values, that of `keep` stays."""
     try:
         ours, theirs = frontmatter.parse(keep), frontmatter.parse(drop)
     except frontmatter.InvalidFrontMatter as error:
@@ -36,39 +81,60 @@ def merge_notes(keep: bytes, drop: bytes) -> Merged:
             values[name] = value
         elif value in _EMPTY or _key(value) == _key(ours[name]):
             continue
-        elif fold(name) in _ALWAYS_LISTS or isinstance(value, list) or isinstance(ours[name], list):
-            own = _items(name, ours[name])
+        elif fold(name) in ALWAYS_LISTS or isinstance(value, list) or isinstance(ours[name], list):
+            own = items_of(name, ours[name])
             known = set(map(_key, own))
-            if more := {_key(item): item for item in _items(name, value) if _key(item) not in known}:
+            if more := {_key(item): item for item in items_of(name, value) if _key(item) not in known}:
                 values[name] = [*own, *more.values()]
         else:
             clashes.append(name)
-    text = apply_edit(keep, SetProperties(values, [])) if values else keep
-    if body := _with_own_footnotes(drop, keep)[frontmatter.body_start(drop) :].decode().lstrip("\r\n").rstrip():
-        own_body = text[frontmatter.body_start(text) :]
-        is_apart = not own_body.strip() or re.search(rb"\n\s*\n\Z", own_body[-100:])
-        text = apply_edit(text, Append(body if is_apart else "\n" + body))
-    lost, twice = (", ".join(names)[:1000] for names in (clashes, sorted(_targets(keep) & _targets(drop))))
-    warning = f"Both notes had a value for {lost}; that of `keep` stays. " * bool(lost)
-    return Merged(text, warning + f"Both notes had {twice}; links now lead to that of `keep`. " * bool(twice))
+    return values, clashes
 
 
-def _targets(note: bytes) -> set[str]:
-    """The headings, blocks and link definitions. Of two with one name, a link reaches the first."""
-    subpaths = Subpaths.of(page := Page(note))
-    labels = {f"[{fold(label)}]" for label in page.link_definitions}
-    return {*(f"#{name}" for _, name in subpaths.headings if name), *(f"^{name}" for name in subpaths.blocks), *labels}
+def _self_embeds(page: Page, is_own: Callable[[str], bool]) -> Iterator[Replacement]:
+    """The `!` of each embed of the whole note, or of a section that the embed stands in."""
+    subpaths, ends = Subpaths.of(page), section_ends(page)
+    for link in page.all_links:
+        if (not link.target or is_own(link.target)) and (mark := embed_mark(page.data, link)) is not None:
+            index = subpaths.heading(link.subpath)
+            if not link.subpath or (index is not None and page.headings[index].start <= mark < ends[index]):
+                yield mark, mark + 1, b""
+
+
+def _with_own_labels(note: bytes, other: bytes) -> bytes:
+    """Both notes may have a `[1]: address`. A label that the other note uses otherwise, or as text, gets a number."""
+    page, other_page = Page(note), Page(other)
+    ours, theirs = _definitions(page), _definitions(other_page)
+    used = {_label(found.decode()) for found in _BRACKETED.findall(other_page.prose)}
+    taken = used | {_label(found.decode()) for found in _BRACKETED.findall(page.prose)}
+    new = {
+        label: _numbered(label, taken) for label, rest in ours.items() if label in used and theirs.get(label) != rest
+    }
+    edits = []
+    # The parser gives only the first definition of a label. A second must not take its place.
+    for start, _ in {*page.link_definitions.values(), *Footers(page).definitions.values()} if new else ():
+        end = note.index(b"]:", start)
+        if (label := _label(note[start + 1 : end].decode())) in new:
+            edits.append((start + 1, end, new[label].encode()))
+    for label, form, end in page.references() if new else ():
+        if _label(label) in new:
+            start = note.rindex(b"[", 0, end) if form == "Reference" else end
+            end += 2 if form == "Collapsed" and note.startswith(b"[]", end) else 0
+            edits.append((start, end, f"[{new[_label(label)]}]".encode()))
+    return splice(note, set(edits))
+
+
+def _definitions(page: Page) -> dict[str, list[bytes]]:
+    spans = page.link_definitions.items()
+    return {_label(label): page.data[start:end].partition(b"]:")[2].split() for label, (start, end) in spans}
+
+
+def _label(written: str) -> str:
+    return " ".join(fold(written).split())
 
 
 def _key(value: Any) -> str:
     return fold(value).lstrip("#") if isinstance(value, str) else json.dumps(value, sort_keys=True)
-
-
-def _items(name: str, value: Any) -> list[Any]:
-    if isinstance(value, str) and fold(name) in _ALWAYS_LISTS:
-        parts = value.split(",") if fold(name) == "aliases" else value.replace(",", " ").split()
-        return [part.strip() for part in parts if part.strip()]
-    return value if isinstance(value, list) else [value]
 
 
 def _with_own_footnotes(drop: bytes, keep: bytes) -> bytes:

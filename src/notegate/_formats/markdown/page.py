@@ -17,7 +17,9 @@ from notegate._formats.markdown.links import WIKILINK, Link, defined_link, inlin
 __all__ = ["Heading", "Link", "Page", "Span"]
 
 # After a space (also a no-break or ideographic one) or markup.
-_TAG = re.compile(rb"#(?:(?<![^\s>*_~=|]#)|(?<=\xc2\xa0#)|(?<=\xe3\x80\x80#))([\w/\x80-\xff-]+)")
+_TAG = re.compile(rb"#(?:(?<![^\s>*_~|]#)|(?<===#)|(?<=\xc2\xa0#)|(?<=\xe3\x80\x80#))([\w/\x80-\xff-]+)")
+# A `#` in a wikilink, a web address or a link's destination begins no tag.
+_ADDRESS = re.compile(rb"(?:://|www\.|mailto:)(?:(?!\xc2\xa0|\xe3\x80\x80)[^\s<>|])*+|\]\((?:<[^<>\r\n]*+>|[^\s)]*+)")
 _LINE_END = re.compile(rb"\r\n?|\n|\Z")
 _COMMENT_OPENING = re.compile(rb"%%|<!--")
 _COMMENT_CLOSING = {b"%%": b"%%", b"<!--": b"-->"}
@@ -94,6 +96,16 @@ class Page:
         found = pyromark.reference_definitions(self._source, options=OPTIONS)
         return {label: self._span(definition["span"]) for label, definition in found.items()}
 
+    def references(self) -> Iterator[tuple[str, str, int]]:
+        """Label, form and end of each link that uses a definition: `[text][label]`, `[label][]` or `[label]`."""
+        options = OPTIONS | pyromark.Options.ENABLE_WIKILINKS | pyromark.Options.ENABLE_TASKLISTS
+        events: Any = pyromark.events_with_range(self._source, options=options)
+        for event, offsets in events:
+            opened = event.get("Start") if isinstance(event, dict) else None
+            link = (opened.get("Link") or opened.get("Image")) if isinstance(opened, dict) else None
+            if link and link["link_type"] in ("Reference", "Collapsed", "Shortcut"):
+                yield link["id"], link["link_type"], self._span(offsets)[1]
+
     @cached_property
     def tags(self) -> list[str]:
         """From properties and text, without `#`, each once in its first spelling."""
@@ -105,14 +117,14 @@ class Page:
 
     def tag_spans(self) -> list[Span]:
         """Where each tag of the text is written, after its `#`."""
-        text = WIKILINK.sub(lambda link: bytes(len(link[0])), self._outside_markup)
+        text = _without_links(self._outside_markup)
         found = ((tag.start(1), _tag_prefix(tag[1].decode(errors="surrogateescape"))) for tag in _TAG.finditer(text))
         return [(start, start + len(tag.encode(errors="surrogateescape"))) for start, tag in found]
 
     def _written_tags(self, start: int, end: int) -> list[str]:
         if not _TAG.search(self.prose, start, end):
             return []
-        text = WIKILINK.sub(b"\0", self._outside_markup[start:end])
+        text = _without_links(self._outside_markup[start:end])
         return [_tag_prefix(match[1].decode(errors="replace")) for match in _TAG.finditer(text)]
 
     @cached_property
@@ -202,6 +214,12 @@ class Page:
         body = self.data[self.body_start :]
         code = self._layout.code if any(mark in body for mark in _MAY_OPEN_CODE) else []
         return masked(b"\n" * self.body_start + body, code)
+
+
+def _without_links(text: bytes) -> bytes:
+    for pattern in (WIKILINK, _ADDRESS):
+        text = pattern.sub(lambda link: bytes(len(link[0])), text)
+    return text
 
 
 def _distinct_tags(spellings: list[str]) -> list[str]:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 import yaml
 
@@ -13,10 +12,11 @@ from notegate._base.names import fold, nfc
 from notegate._formats.markdown import frontmatter
 from notegate._formats.markdown.canvas import Replacement
 from notegate._formats.markdown.edits import SetProperties, apply_edit, splice
-from notegate._formats.markdown.links import Link
+from notegate._formats.markdown.layout import Span, covers
+from notegate._formats.markdown.links import Link, destination
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.sections import find_section
-from notegate._formats.markdown.subpaths import Subpaths, link_form
+from notegate._formats.markdown.subpaths import BLOCK_MARK, Subpaths, link_form
 
 _TAG_KEYS = ("tags", "tag")
 _LISTED_TAG = re.compile(rb"""[^\s,"'#]+""")
@@ -26,6 +26,7 @@ _HEADING_MARK = re.compile(rb"[ \t]*#{1,6}(?:[ \t]+|(?=[\r\n]|\Z))")
 _CLOSING_MARK = re.compile(rb"(?:[ \t]+#+)?\s*\Z")
 _UNDERLINE = re.compile(rb"[ \t]*[\r\n]+[ \t]*[=-]+\s*\Z")
 _BREAKS_SUBPATH = re.compile(r'[#|^\\\[\]:"]|%%')
+_DEEPEST = 12  # parts of `A#B` that can reach a heading, of which there are six levels
 
 
 class CannotRename(Exception):
@@ -137,31 +138,55 @@ class PropertyRename:
         return (self.new if is_plain else json.dumps(self.new, ensure_ascii=False)).encode()
 
 
-class HeadingRename:
-    def __init__(self, data: bytes, old: str, new: str) -> None:
+class SubpathRename:
+    """New names for some headings and blocks of one note, and the links that must follow."""
+
+    def __init__(self, page: Page, headings: dict[int, str], blocks: dict[str, str]) -> None:
+        self._page, self._subpaths = page, Subpaths.of(page)
+        self.headings = headings  # by index
+        self.blocks = blocks  # by id, in lower case
+        self._by_slug = {_slug(page.headings[index].text): index for index in reversed(headings)}
+        self._linked: set[int | str | None] = set()
+
+    @classmethod
+    def of_heading(cls, data: bytes, old: str, new: str) -> "SubpathRename":
         """`old` names a section of the note with this text."""
         page = Page(data)
         start = find_section(page, old).start
         index = next((n for n, heading in enumerate(page.headings) if heading.start == start), None)
         if index is None:
             raise NotegateError("bad_argument", f"{old!r} is a block, not a heading.", "Name a heading.")
-        self._index, self._subpaths, self._heading = index, Subpaths.of(page), page.headings[index]
-        self.new = nfc(re.sub(r"\A#{1,6}\s+", "", new.strip()))
-        self.own = self._in_heading(data)
-        renamed = [self.new if n == index else heading.text for n, heading in enumerate(page.headings)]
-        if not link_form(self.new) or [h.text for h in Page(splice(data, [self.own])).headings] != renamed:
+        text = nfc(re.sub(r"\A#{1,6}\s+", "", new.strip()))
+        rename, name = cls(page, {index: text}, {}), link_form(text)
+        renamed = [text if n == index else heading.text for n, heading in enumerate(page.headings)]
+        if not name or [heading.text for heading in Page(splice(data, rename.own())).headings] != renamed:
             raise NotegateError("bad_argument", f"{new!r} cannot be a heading.", "Use one line with some words.")
-        is_same = link_form(self.new) == link_form(self._heading.text)
-        if not is_same and any(name == link_form(self.new) for _, name in self._subpaths.headings):
+        if name != link_form(page.headings[index].text) and rename._subpaths.heading(name) is not None:
             hint = "Links could not tell the two apart. Choose another name."
-            raise NotegateError("conflict", f"The note already has a heading {self.new!r}.", hint)
+            raise NotegateError("conflict", f"The note already has a heading {text!r}.", hint)
+        return rename
 
-    def _in_heading(self, data: bytes) -> Replacement:
-        start, end = self._heading.start, self._heading.end
+    def linked_only(self) -> "SubpathRename":
+        """Without the names that none of the links seen so far leads to."""
+        headings = {index: new for index, new in self.headings.items() if index in self._linked}
+        return SubpathRename(
+            self._page, headings, {old: new for old, new in self.blocks.items() if old in self._linked}
+        )
+
+    def own(self) -> list[Replacement]:
+        """The changes to the headings and blocks themselves, in order."""
+        marks = (mark for mark in BLOCK_MARK.finditer(self._page.prose) if mark[1].decode().lower() in self.blocks)
+        blocks = [(*mark.span(1), self.blocks[mark[1].decode().lower()].encode()) for mark in marks]
+        headings = [(*self._text_span(index), new.encode()) for index, new in self.headings.items()]
+        spans = sorted(found[:2] for found in headings)
+        return sorted(headings + [block for block in blocks if not covers(spans, block[0])])
+
+    def _text_span(self, index: int) -> Span:
+        data, (_, _, start, end) = self._page.data, self._page.headings[index]
         opening = _HEADING_MARK.match(data, start, end)
         start = opening.end() if opening else start
         closing = (_CLOSING_MARK if opening else _UNDERLINE).search(data, start, end)
-        return start, closing.start() if closing else end, self.new.encode()
+        return start, closing.start() if closing else end
 
     def in_links(self, data: bytes, links: list[Link], reaches_note: Callable[[str], bool]) -> Iterator[Replacement]:
         for link in links:
@@ -180,16 +205,23 @@ class HeadingRename:
         return "".join(f"#{new or part}" for part, new in zip(old, parts, strict=True)) if parts else subpath
 
     def _parts(self, subpath: str, syntax: str) -> list[str | None]:
-        """For each part of `A#B`, its new spelling or None. Empty if no part names the heading."""
-        parts, new = subpath.split("#"), " ".join(_BREAKS_SUBPATH.sub(" ", self.new).split())
-        reached = [self._subpaths.heading("#".join(parts[: n + 1])) if part else None for n, part in enumerate(parts)]
+        """For each part of `A#B`, its new spelling or None. Empty if no part names what is renamed."""
         if subpath.startswith("^"):
-            return []
-        if self._index in reached:
-            return [new if index == self._index else None for index in reached]
+            self._linked.add(block := subpath[1:].lower())
+            return ["^" + self.blocks[block]] if block in self.blocks else []
+        parts = subpath.split("#")
+        reached = [
+            self._subpaths.heading("#".join(parts[: n + 1])) if part else None
+            for n, part in enumerate(parts[:_DEEPEST])
+        ]
         # Other Markdown readers link to `#my-heading`.
-        is_slug = syntax != "wiki" and reached == [None] and fold(subpath) == _slug(self._heading.text)
-        return [_slug(self.new)] if is_slug else []
+        if syntax != "wiki" and reached == [None] and (index := self._by_slug.get(fold(subpath))) is not None:
+            self._linked.add(index)
+            return [_slug(self.headings[index])]
+        self._linked.update(reached)
+        new = [None if index is None else self.headings.get(index) for index in reached]
+        spelt = [name and " ".join(_BREAKS_SUBPATH.sub(" ", name).split()) for name in new]
+        return spelt + [None] * (len(parts) - len(spelt)) if any(spelt) else []
 
 
 def _slug(heading: str) -> str:
@@ -198,6 +230,5 @@ def _slug(heading: str) -> str:
 
 def _escaped(part: str, link: Link) -> bytes:
     if link.syntax != "wiki":
-        spare = " ()" if link.syntax == "angled" else ""
-        part = re.sub(r"[\s()<>?%&`]", lambda match: quote(match[0], safe=spare), part)
+        part = destination(part, link.syntax)
     return (part.replace("'", "''") if link.quote == "'" else part).encode()

@@ -3,12 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from urllib.parse import quote
 
 from notegate._base.names import fold, leaf, parent
+from notegate._formats.markdown.links import destination
 from notegate._formats.markdown.page import Link
 
-_NEEDS_ESCAPE = re.compile(r"""[\s()<>#?%\\"&|`]""")
 _BREAKS_DOUBLE_QUOTES = re.compile(r'["\\\x00-\x1f]')
 
 
@@ -108,8 +107,7 @@ def _escaped(link: Link, target: str) -> str | None:
         if re.search(r"[#|\r\n]|\[\[|\]\]", target):
             return None
     else:
-        spare = " ()" if link.syntax == "angled" else ""
-        target = _NEEDS_ESCAPE.sub(lambda match: quote(match[0], safe=spare), target)
+        target = destination(target, link.syntax)
     if link.quote == '"':
         return None if _BREAKS_DOUBLE_QUOTES.search(target) else target
     return target.replace("'", "''") if link.quote == "'" else target

@@ -1,13 +1,16 @@
 """The headings and blocks that the part of a link after `#` can reach, matched as Obsidian matches them."""
 
 import re
-from typing import NamedTuple
+from bisect import bisect_right
+from functools import cached_property
+
+from msgspec import Struct
 
 from notegate._base.names import fold
 from notegate._formats.markdown.page import Page
 
 _PUNCTUATION = re.compile(r"""[!"#$%&()*+,.:;<=>?@^`{|}~/\[\]\\]""")
-_BLOCK_MARK = re.compile(rb"\^(?<=[\s\]]\^)([A-Za-z0-9-]+)[ \t]*(?=[\r\n]|\Z)")
+BLOCK_MARK = re.compile(rb"\^(?<=[\s\]]\^)([A-Za-z0-9-]+)[ \t]*(?=[\r\n]|\Z)")
 # Lines that are headings, underlined or not, or that open or close code and comments; and block ids.
 _STRUCTURE = re.compile(
     rb"^(?:\xef\xbb\xbf)? {0,3}(?:[#<]|```|~~~).*|^.*+\n {0,3}[-=]++[ \t\r]*$|.?\^.*|%%|-->|\r(?!\n).*", re.MULTILINE
@@ -24,24 +27,33 @@ def link_form(heading: str) -> str:
     return " ".join(_PUNCTUATION.sub(" ", fold(heading)).split())
 
 
-class Subpaths(NamedTuple):
+class Subpaths(Struct, array_like=True, dict=True):
     headings: list[tuple[int, str]]  # level and link form
     blocks: set[str]
 
     @classmethod
     def of(cls, page: Page) -> "Subpaths":
-        blocks = {mark.decode().lower() for mark in _BLOCK_MARK.findall(page.prose)}
+        blocks = {mark.decode().lower() for mark in BLOCK_MARK.findall(page.prose)}
         return cls([(heading.level, link_form(heading.text)) for heading in page.headings], blocks)
+
+    @cached_property
+    def _places(self) -> dict[tuple[int, str], list[int]]:
+        places: dict[tuple[int, str], list[int]] = {}
+        for index, heading in enumerate(self.headings):
+            places.setdefault(heading, []).append(index)
+        return places
 
     def reaches(self, subpath: str) -> bool:
         return subpath[1:].lower() in self.blocks if subpath.startswith("^") else self.heading(subpath) is not None
 
     def heading(self, subpath: str) -> int | None:
         """The index of the first that fits. `A#B` is a B that comes after A, at a deeper level."""
-        wanted, above = [link_form(part) for part in subpath.split("#") if part.strip()], 0
-        for index, (level, name) in enumerate(self.headings if wanted else ()):
-            if level > above and name == wanted[0]:
-                wanted, above = wanted[1:], level
-                if not wanted:
-                    return index
-        return None
+        index, above = -1, 0
+        for name in (link_form(part) for part in subpath.split("#") if part.strip()):
+            deeper = (self._places.get((level, name), []) for level in range(above + 1, 7))
+            later = [places[bisect_right(places, index)] for places in deeper if places and places[-1] > index]
+            if not later:
+                return None
+            index = min(later)
+            above = self.headings[index][0]
+        return index if above else None

@@ -7,13 +7,15 @@ from datetime import date
 
 from msgspec import Struct
 
-from notegate._base.errors import NotegateError, clip
+from notegate._base.errors import NotegateError, clip, quoted
 from notegate._base.names import nfc
 from notegate._formats.markdown.page import Page
 
+# Keyboards and pasted text bring no-break, narrow and ideographic spaces, which look like plain ones.
+_SPACE = rb"(?:[ \t]|\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80)"
 # A pattern that begins with a literal is found sooner, so what must stand before the box is checked afterwards.
-_BOX = re.compile(rb"\[([^\r\n\x80-\xff]|[\xc2-\xf4][\x80-\xbf]{1,3})\](?![^ \t\r\n])([^\r\n]*)")
-_ITEM_OPENING = re.compile(rb"(?:[ \t>]*+(?:[-+*]|\d{1,9}[.)])[ \t]++)++")
+_BOX = re.compile(rb"\[([^\r\n\x80-\xff]|[\xc2-\xf4][\x80-\xbf]{1,3})\](?=%b|[\r\n]|\Z)([^\r\n]*)" % _SPACE)
+_ITEM_OPENING = re.compile(rb"(?:(?:%b|>)*+(?:[-+*]|\d{1,9}[.)])%b++)++" % (_SPACE, _SPACE))
 _LONGEST_OPENING = 400
 _DATE_SIGNS = {
     **dict.fromkeys("📅📆🗓", "due"),
@@ -63,7 +65,7 @@ def located_tasks(page: Page) -> Iterator[tuple[Task, tuple[int, int]]]:
         line += sum(data.count(end, counted, start) for end in (b"\n", b"\r")) - data.count(b"\r\n", counted, start)
         counted, above = start, bisect_right(page.headings, start, key=lambda heading: heading.start)
         text, section = nfc(box[2].decode(errors="replace").strip()), page.headings[above - 1].text if above else None
-        status, tags = box[1].decode(errors="replace"), page.tags_between(*box.span(2))
+        status, tags = box[1].decode(errors="replace").strip() or " ", page.tags_between(*box.span(2))
         yield Task(line, status, text, section, tags, **_fields(text)), box.span(1)
 
 
@@ -73,9 +75,10 @@ def with_status(data: bytes, line: int, text: str, status: str) -> bytes:
     fitting = {task.line: box for task, box in tasks if task.text.split() == wanted}
     if line in fitting:
         return data[: fitting[line][0]] + status.encode() + data[fitting[line][1] :]
-    there = "".join(f"The task there is {clip(task.text, 300)!r}." for task, _ in tasks if task.line == line)
-    elsewhere = f" That text is on line {', '.join(map(str, list(fitting)[:5]))}." * bool(fitting)
-    message = (there or f"Line {line} holds no task.") + elsewhere
+    there = [task.text for task, _ in tasks if task.line == line]
+    message = f"The task there is {quoted(clip(there[0], 300))}." if there else f"Line {line} holds no task."
+    if fitting:
+        message += f" That text is on line {', '.join(map(str, list(fitting)[:5]))}."
     raise NotegateError("not_found", message, 'Pass `line` and the whole `text` as query(of="tasks") gives them.')
 
 

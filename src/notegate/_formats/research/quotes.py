@@ -1,13 +1,14 @@
 """Is a quote really in a source? Typesetting is forgiven; a changed word, number or sign is not."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Literal
 
 from msgspec import Struct
+
+from notegate._base.names import normalized
 
 # Not NFKC, which would also make 10² the same as 102. Ligatures are undone by folding the case.
 _PLAIN = {
@@ -115,7 +116,7 @@ def nearest_passage(pages: list[str], quote: str) -> Passage | None:
 
 def fold(text: str) -> str:
     """With one form for each letter, quotation mark and dash."""
-    return _TYPESET.sub(lambda found: _PLAIN[found[0]], unicodedata.normalize("NFC", text)).casefold()
+    return _TYPESET.sub(lambda found: _PLAIN[found[0]], normalized("NFC", text)).casefold()
 
 
 def _canonical(text: str) -> str:

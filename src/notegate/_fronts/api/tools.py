@@ -99,13 +99,11 @@ def _parameters(operation: Operation, fields: dict[str, FieldInfo]) -> Iterator[
     kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD
     follows_optional = False
     for name, field in fields.items():
-        # A framework fills in only what a signature requires, and an empty text is always accepted for these.
-        is_required = field.required or name in operation.arguments.may_be_empty
-        if (is_required and follows_optional) or name in WriteArguments.__struct_fields__:
+        if (field.required and follows_optional) or name in WriteArguments.__struct_fields__:
             kind = inspect.Parameter.KEYWORD_ONLY
-        follows_optional |= not is_required
+        follows_optional |= not field.required
         has_factory = field.default_factory is not msgspec.NODEFAULT
-        default = inspect.Parameter.empty if is_required else None if has_factory else field.default
+        default = inspect.Parameter.empty if field.required else None if has_factory else field.default
         annotation = _plain(field.type)
         if _holds_object(annotation):
             annotation = Annotated[str, _ShownAs(_schemas_of(operation)[field.encode_name])]

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from urllib.parse import quote
 
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, fold
 from notegate._engine.home import Home
+from notegate._formats.markdown.links import destination
 from notegate._fronts.cli.asking import project_with_apple
 from notegate._fronts.cli.notes import place
 from notegate._fronts.cli.parser import Parser
@@ -110,6 +110,6 @@ def _relinked(store: AppleStore, markdown: str, source: str, paths: dict[str, st
         note = store.linked(link[0])
         if note is None or note.id not in paths:
             return link[0]
-        return quote(posixpath.relpath("/" + paths[note.id], "/" + posixpath.dirname(source)))
+        return destination(posixpath.relpath("/" + paths[note.id], "/" + posixpath.dirname(source)))
 
     return _LINK_TO_NOTE.sub(address, markdown)

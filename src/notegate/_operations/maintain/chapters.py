@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
-from urllib.parse import quote
 
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold
 from notegate._formats.markdown.edits import newline_of, splice
+from notegate._formats.markdown.links import destination
 from notegate._formats.markdown.page import Heading, Page
 from notegate._formats.markdown.plain import plain_text
 from notegate._formats.markdown.resolver import Resolver
@@ -86,7 +86,7 @@ def relinked(data: bytes, source: str, folder: str, paths: Iterable[str]) -> byt
         # A link to a heading of the same note goes to the original, which has them all.
         for match in _OWN_HEADING.finditer(data, page.body_start):
             if not page.in_code(match.start()):
-                relative = quote(posixpath.relpath("/" + source, "/" + folder.strip("/")))
+                relative = destination(posixpath.relpath("/" + source, "/" + folder.strip("/")))
                 yield match.end(), match.end(), (source[:-3] if match[0] == b"[[" else relative).encode()
 
     return splice(data, edits())

@@ -1,10 +1,10 @@
 """A model's words on their way into a note."""
 
 import re
-from urllib.parse import quote
 
 from notegate._formats.markdown.edits import splice
 from notegate._formats.markdown.frontmatter import body_start
+from notegate._formats.markdown.links import destination
 from notegate._formats.markdown.page import Page
 
 _WORD = re.compile(r"[^\W_]+")
@@ -52,6 +52,6 @@ def wikilink(path: str, label: str, heading: str | None = None) -> str:
     """By the full path, which no other note of the same name can take over."""
     label = " ".join(re.sub(r"[\[\]|]", " ", label).split())
     if re.search(r"[#^\[\]|]", path):
-        return f"[{as_text(label)}]({quote(path)})"
+        return f"[{as_text(label)}]({destination(path)})"
     target = path[:-3] + (f"#{heading}" if heading and not re.search(r"[#^\[\]|]", heading) else "")
     return f"[[{target}]]" if label in (target, "") else f"[[{target}|{label}]]"

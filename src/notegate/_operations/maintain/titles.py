@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, structs
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, quoted
 from notegate._base.names import fold
 from notegate._engine.operation import WriteArguments, operation
 from notegate._engine.providers.replies import BadReply
@@ -109,7 +109,7 @@ def _fill_all(progress: Progress, asker: Asker, entries: list[Entry], args: From
             if (in_a_row := in_a_row + 1) == _MOST_FAILURES_IN_A_ROW:
                 break
     if failures:
-        titles, last = ", ".join(repr(entry.title) for entry, _ in failures[-10:]), failures[-1][1]
+        titles, last = ", ".join(quoted(entry.title) for entry, _ in failures[-10:]), failures[-1][1]
         raise NotegateError(last.code, f"No usable reply came for {len(failures)}: {titles}. {last.message}", last.hint)
     return [left(now, "it was changed meanwhile") for entry in changed if (now := progress.workspace.find(entry.id))]
 

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from notegate._base.change import content_hash
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, quoted
 from notegate._base.merge import merge
 from notegate._base.names import ROOT, fold, join, leaf, parent
 from notegate._formats.markdown.edits import Edit, apply_edit
@@ -87,7 +87,7 @@ class Planner:
             elif step.rewrites and (step.details.edited or not paths):
                 raise NotegateError(
                     "conflict",
-                    f"{entry.title!r} was edited later in the same place.",
+                    f"{quoted(entry.title)} was edited later in the same place.",
                     "Undo the later change first, or edit the note directly.",
                 )
         plan = Plan[VaultStep]()

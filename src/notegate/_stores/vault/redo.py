@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, quoted
 from notegate._base.names import fold
 from notegate._stores.entries import Sees
 from notegate._stores.steps import Blobs, Plan
@@ -16,7 +16,7 @@ def plan_redo(files: VaultFiles, planner: Planner, steps: list[VaultStep], blobs
     for step in steps:
         entry = files.entries.by_id.get(step.id)
         if entry and step.before and step.latest.trashed and entry.revision != step.before.content:
-            raise _conflict(f"{entry.title!r} was edited after its deletion was proposed.")
+            raise _conflict(f"{quoted(entry.title)} was edited after its deletion was proposed.")
     made = {folder for step in steps for folder in step.details.folders}
     opposites = [_opposite(s) for s in steps if s.before and not (s.details.directory and s.before.folder in made)]
     plan = planner.undo(opposites, blobs, sees) if opposites else Plan[VaultStep]()

@@ -43,8 +43,9 @@ def plan_repairs(
     sees: Sees,
     skip: Collection[str] = (),
     restored: Mapping[str, Restored] | None = None,
+    edited: Mapping[Entry, bytes] | None = None,
 ) -> Repairs:
-    """`moves` gives notes their new paths, all at once. `restored` is given for an undo."""
+    """`moves` gives notes their new paths, all at once. `restored` is given for an undo, `edited` texts for a merge."""
     repairs, new_paths = Repairs(), {entry.path or "": path for entry, path in moves.items()}
     moved = [entry for entry, path in moves.items() if not entry.trashed and not in_trash(path)]
     names = {link_name(path) for entry in moved for path in (entry.path or "", moves[entry])}
@@ -62,7 +63,7 @@ def plan_repairs(
         undone, is_moved = (restored or {}).get(entry.id), entry in moves
         if entry.id in skip or (undone and undone.text == undone.original):
             continue
-        data = undone.text if undone else current
+        data = undone.text if undone else (edited or {}).get(entry, current)
         settled = {link.target for link in _links(entry, undone.original)} if undone else set()
         # An undo has put this note's other links back as they were.
         only_to_moved = undone is not None or (restored is not None and is_moved)

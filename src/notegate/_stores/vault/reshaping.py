@@ -10,6 +10,7 @@ from notegate._base.errors import NotegateError
 from notegate._base.names import fold, is_within, leaf, parent
 from notegate._formats.markdown.canvas import Replacement, in_text_cards, with_subpaths
 from notegate._formats.markdown.edits import Append, splice
+from notegate._formats.markdown.layout import covers
 from notegate._formats.markdown.links import Link
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.resolver import Resolver, link_name
@@ -24,9 +25,10 @@ from notegate._stores.vault.step import Details, VaultStep
 
 if TYPE_CHECKING:
     from notegate._formats.bases.renaming import BaseRename
-    from notegate._formats.markdown.renaming import HeadingRename
+    from notegate._formats.markdown.renaming import SubpathRename
 
 VaultPlan = Plan[VaultStep]
+Texts = dict[Entry, tuple[bytes, bytes]]  # before and after
 Rewrite = Callable[[bytes], bytes]
 
 
@@ -48,7 +50,7 @@ class Reshaper:
         """A step for each note, canvas and base in which a tag or property changes. They count as repairs."""
         from notegate._formats.markdown.renaming import CannotRename
 
-        plan, texts = VaultPlan(), dict[Entry, tuple[bytes, bytes]]()
+        plan, texts = VaultPlan(), Texts()
         for note, data in self._links.mentioning(fold(name)):
             try:
                 texts[note] = (data, within_limit(bases.in_blocks(in_note(data))))
@@ -68,9 +70,7 @@ class Reshaper:
     def _canvases(self) -> Iterable[tuple[Entry, bytes]]:
         return ((canvas, self._attached.text(canvas.path or "")) for canvas in self._attached.ending(".canvas"))
 
-    def _with_repairs(
-        self, plan: VaultPlan, texts: dict[Entry, tuple[bytes, bytes]], sees: Sees, notice: str
-    ) -> VaultPlan:
+    def _with_repairs(self, plan: VaultPlan, texts: Texts, sees: Sees, notice: str) -> VaultPlan:
         for entry, (old, new) in texts.items():
             if old != new and sees(entry):
                 self._planner.add(plan, entry, texts=(old, new))
@@ -79,26 +79,33 @@ class Reshaper:
         return plan
 
     def rename_heading(self, note: Entry, old: str, new: str, sees: Sees) -> VaultPlan:
-        from notegate._formats.markdown.renaming import HeadingRename
+        from notegate._formats.markdown.renaming import SubpathRename
 
-        data, names = editable(self._files.read(note)), {link_name(note.path or "")}
-        rename, resolver = HeadingRename(data, old, new), Resolver(self._links.bearers(names))
+        texts = self._renamed(note, SubpathRename.of_heading(editable(self._files.read(note)), old, new))
+        plan = self._planner.add(VaultPlan(), note, texts=texts.pop(note), edited=True)
+        return self._with_repairs(plan, texts, sees, f"its link to the heading {old!r} was not repaired")
+
+    def _renamed(self, note: Entry, rename: "SubpathRename", among: Sees = lambda entry: True) -> Texts:
+        """The note with its headings or blocks renamed, and each note and canvas that may link to them."""
+        data, names = self._files.read(note), {link_name(note.path or "")}
+        resolver = Resolver(self._links.bearers(names))
 
         def reaches(source: Entry, target: str) -> bool:
             return resolver.resolve(target, source.path or "") == note.path if target else source == note
 
-        own = (found for found in _in_links(rename, partial(reaches, note), data) if not _overlap(found, rename.own))
-        plan = self._planner.add(VaultPlan(), note, texts=(data, splice(data, [rename.own, *own])), edited=True)
-        texts = {
-            linker: (text, splice(text, _in_links(rename, partial(reaches, linker), text)))
-            for linker, text in self._links.possible_linkers(names)
-            if linker != note
-        }
+        own = rename.own()
+        spans = [found[:2] for found in own]
+        own += [found for found in _in_links(rename, partial(reaches, note), data) if not covers(spans, found[0])]
+        texts = {note: (data, splice(data, own))}
+        for linker, text in self._links.possible_linkers(names):
+            if linker != note and among(linker):
+                texts[linker] = (text, splice(text, _in_links(rename, partial(reaches, linker), text)))
         for canvas, text in self._canvases():
-            is_ours = partial(reaches, canvas)
-            edited = in_text_cards(text, partial(_in_links, rename, is_ours))
-            texts[canvas] = (text, with_subpaths(edited, is_ours, rename.in_subpath))
-        return self._with_repairs(plan, texts, sees, f"its link to the heading {old!r} was not repaired")
+            if among(canvas):
+                is_ours = partial(reaches, canvas)
+                edited = in_text_cards(text, partial(_in_links, rename, is_ours))
+                texts[canvas] = (text, with_subpaths(edited, is_ours, rename.in_subpath))
+        return texts
 
     def move_file(self, file: Entry, path: str, sees: Sees) -> VaultPlan:
         return self._planner.move_all([], {file: path}, sees)
@@ -119,18 +126,27 @@ class Reshaper:
             plan.owner_notices.append(f"{old}: what the agent does not see has stayed in this folder")
         return plan
 
-    def merge(self, keep: Entry, drop: Entry, sees: Sees) -> tuple[VaultPlan, str]:
+    def merge(self, keep: Entry, drop: Entry, sees: Sees, reads: Sees) -> tuple[VaultPlan, str]:
         """Also returns a warning about what both notes had."""
-        from notegate._formats.markdown.merging import merge_notes
+        from notegate._formats.markdown.merging import merge_notes, names_apart
 
-        repairs = plan_repairs(self._links, {drop: keep.path or ""}, sees)
-        ours, theirs = (repairs.texts.pop(note, (data := self._files.read(note), data)) for note in (keep, drop))
-        merged = merge_notes(editable(ours[1]), editable(theirs[1]))
-        plan = self._planner.add(repairs.new_plan(), keep, texts=(ours[0], within_limit(merged.text)), edited=True)
+        path, originals = keep.path or "", {note: editable(self._files.read(note)) for note in (keep, drop)}
+        texts = {note: (data, data) for note, data in originals.items()}
+        rename = names_apart(originals[keep], originals[drop], drop.title)
+        if rename.headings or rename.blocks:
+            self._renamed(drop, rename, reads)  # a new name must not tell of a link that the caller may not read
+            rename = rename.linked_only()
+            texts |= {e: pair for e, pair in self._renamed(drop, rename, sees).items() if pair[0] != pair[1]}
+        repairs = plan_repairs(self._links, {drop: path}, sees, edited={e: new for e, (_, new) in texts.items()})
+        texts |= {entry: (texts.get(entry, pair)[0], pair[1]) for entry, pair in repairs.texts.items()}
+        resolver = Resolver(self._links.bearers({link_name(path)}).keys() - {drop.path or ""})
+        ours, theirs = texts.pop(keep)[1], texts.pop(drop)[1]
+        text, warning = merge_notes(ours, theirs, rename, lambda target: resolver.resolve(target, path) == path)
+        plan = self._planner.add(repairs.new_plan(), keep, texts=(originals[keep], within_limit(text)), edited=True)
         plan.steps += self._planner.delete(drop).steps
-        for note, texts in repairs.texts.items():
-            self._planner.add(plan, note, texts=texts)
-        return plan, merged.warning
+        for note, pair in texts.items():
+            self._planner.add(plan, note, texts=pair)
+        return plan, warning
 
     def write(self, path: str, old: bytes | None, new: bytes, shown: tuple[bytes, bytes] | None) -> VaultPlan:
         """`shown` is what the caller was shown of the old text, and what the caller wrote."""
@@ -166,9 +182,5 @@ class Reshaper:
         return Append(f"![]({target.decode()})" if style.markdown else f"![[{target.decode()}]]", section)
 
 
-def _in_links(rename: "HeadingRename", reaches: Callable[[str], bool], data: bytes) -> list[Replacement]:
+def _in_links(rename: "SubpathRename", reaches: Callable[[str], bool], data: bytes) -> list[Replacement]:
     return list(rename.in_links(data, Page(data).all_links, reaches)) if b"#" in data else []
-
-
-def _overlap(first: Replacement, second: Replacement) -> bool:
-    return first[0] < second[1] and second[0] < first[1]

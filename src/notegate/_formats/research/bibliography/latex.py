@@ -1,8 +1,9 @@
 """Between LaTeX and plain text. Whatever `to_latex` writes, `from_latex` reads back unchanged."""
 
 import re
-import unicodedata
 from functools import cache
+
+from notegate._base.names import normalized
 
 _ACCENTS = dict(
     zip(
@@ -88,7 +89,7 @@ def _printed(token: re.Match[str]) -> str:
             return token["digits"].translate(_SCRIPTS["^" if token["script"] == "super" else "_"])
         case "braced" | "bare":
             letter = (token["braced"] or token["bare"] or "").strip("\\ ")
-            return unicodedata.normalize("NFC", letter + _ACCENTS[token["accent"]]) if letter else token["accent"]
+            return normalized("NFC", letter + _ACCENTS[token["accent"]]) if letter else token["accent"]
         case "gap":
             return _printed_command(token)
         case "escaped":
@@ -141,7 +142,7 @@ def to_latex(text: str, *, keep_unicode: bool) -> str:
 
 @cache
 def _spelt_out(character: str) -> str:
-    letter, *marks = list(unicodedata.normalize("NFD", character))
+    letter, *marks = list(normalized("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENT_COMMANDS:
         return f"{{\\{_ACCENT_COMMANDS[marks[0]]}{{{letter}}}}}"
     if character in _LETTERS:

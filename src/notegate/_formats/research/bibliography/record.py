@@ -2,9 +2,9 @@
 
 import html
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 
+from notegate._base.names import normalized
 from notegate._formats.research.identifiers import normal_doi
 from notegate._formats.research.metadata import Author, Metadata
 from notegate._formats.research.words import without_markup
@@ -31,7 +31,7 @@ def tidy(text: str) -> str:
     if text.isascii() and text.isprintable():
         return " ".join(text.split())
     lines = (" ".join(line.split()) for line in _CONTROL.sub("", text).splitlines())
-    return unicodedata.normalize("NFC", "\n".join(filter(None, lines)))
+    return normalized("NFC", "\n".join(filter(None, lines)))
 
 
 def one_line(text: str) -> str:

@@ -3,7 +3,6 @@
 import ctypes
 import math
 import re
-import unicodedata
 from collections import Counter
 from functools import lru_cache
 from typing import Any
@@ -11,6 +10,8 @@ from typing import Any
 import pypdfium2 as pdfium
 from msgspec import Struct
 from pypdfium2 import raw
+
+from notegate._base.names import normalized
 
 # PDFium puts U+FFFE or U+0002 for a hyphen that ends a line, and no line break after it.
 _LINE = re.compile(r"[^\s\x00-\x1f\ufffe](?:[^\r\n\x02\ufffe]*[^\s\x00-\x1f\ufffe])?(?: ?[\x02\ufffe])?")
@@ -30,7 +31,7 @@ _FROM_DINGBATS = str.maketrans(
     '“”–—ﬀﬁﬂﬃﬄ !"#$%&’()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOQRS'
     "TUVWXYZ[\\]^_‘abcdefghijklmnopuvwxyz{|}~ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎ",
 )
-_REPLACEMENTS = {"\t": " "} | {ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆ"}
+_REPLACEMENTS = {"\t": " "} | {ligature: normalized("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆ"}
 
 
 def unchecked(function: Any) -> Any:
@@ -83,7 +84,7 @@ def clean(text: str) -> str:
         text = text[:-1] + "-"
     if not (text.isascii() and text.isprintable()):
         text = _ODD.sub(lambda found: _REPLACEMENTS.get(found[0], ""), text)
-        text = unicodedata.normalize("NFC", _LOOSE_ACCENT.sub(_accented, text))
+        text = normalized("NFC", _LOOSE_ACCENT.sub(_accented, text))
     elif "  " not in text:  # as most lines are
         return text.strip()
     return " ".join(text.split())
@@ -91,7 +92,7 @@ def clean(text: str) -> str:
 
 def _accented(found: re.Match[str]) -> str:
     """TeX draws an accent, then the letter under it. The same marks also serve as apostrophes and in code."""
-    letter = unicodedata.normalize("NFC", found[2].replace("ı", "i") + _ACCENTS[found[1]])
+    letter = normalized("NFC", found[2].replace("ı", "i") + _ACCENTS[found[1]])
     in_word = found.string[found.start() - 1 : found.start()].isalpha() and " " not in found[0]
     rest = found.string[found.end() : found.end() + 1]
     mistaken = (found[1] == "`" and not in_word) or (found[0] == "´s" and not rest.isalpha())

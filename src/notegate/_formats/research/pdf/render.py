@@ -4,12 +4,12 @@ import bisect
 import ctypes
 import re
 import struct
-import unicodedata
 import zlib
 from pathlib import Path
 
 import pypdfium2 as pdfium
 
+from notegate._base.names import normalized
 from notegate._formats.research.pdf.document import open_pdf
 from notegate._formats.research.pdf.lines import PageText
 from notegate._formats.research.pdf.messages import NoSuchPage, Rectangle, RenderedPage
@@ -47,9 +47,7 @@ def render(path: Path, number: int, quotes: list[str]) -> RenderedPage | NoSuchP
 def _skeleton(text: str) -> str:
     """Without accents and marks, which the page may hold apart from their letters."""
 
-    return "".join(c for c in unicodedata.normalize("NFKD", fold(text)) if c.isalnum() and c not in "ˆˇ").replace(
-        "ı", "i"
-    )
+    return "".join(c for c in normalized("NFKD", fold(text)) if c.isalnum() and c not in "ˆˇ").replace("ı", "i")
 
 
 def _letters_of(document: pdfium.PdfDocument, index: int) -> str:
