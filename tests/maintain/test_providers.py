@@ -86,7 +86,7 @@ def test_a_rate_limit_is_waited_out_but_an_empty_account_is_not(with_model, mode
 @pytest.mark.parametrize(
     "said", ["Your credit balance is too low.", "You have reached your specified API usage limits."]
 )
-def test_an_empty_account_is_told_from_a_bad_request(with_model, model):
+def test_an_empty_account_is_told_from_a_bad_request(with_model, model, said):
     model.replies = [refusal("anthropic", 400, "invalid_request_error", said)]
     assert with_model(provider=model.profile("anthropic")).check_provider().code == "not_entitled"
 

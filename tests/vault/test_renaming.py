@@ -195,10 +195,10 @@ def test_two_notes_become_one(open_gate, vault):
     assert texts(vault) == files
 
 
-def test_a_merge_names_the_link_targets_that_both_notes_have(open_gate):
-    note = "# %s\n## Notes\n[x][1] ^b1\n\n[1]: %s.md\n"
-    gate = open_gate({name + ".md": note % (name, name) for name in "KD"}, policy=APPROVE_ALL)
-    assert "had #notes, [1], ^b1;" in gate.merge_notes("K.md", "D.md").unwrap().warning
+def test_a_merge_names_the_link_targets_that_it_renames(open_gate):
+    note = "# %s\n## Notes\n[[#Notes]] [[#^b1]] ^b1\n"
+    gate = open_gate({name + ".md": note % name for name in "KD"}, policy=APPROVE_ALL)
+    assert "has #Notes (D), ^b1-2 now" in gate.merge_notes("K.md", "D.md").unwrap().warning
 
 
 @pytest.mark.parametrize(
