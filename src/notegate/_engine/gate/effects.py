@@ -4,14 +4,22 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from notegate._base.errors import NotegateError, clip, did_you_mean, quoted
+from notegate._base.errors import NotegateError, clip, did_you_mean, listing, quoted
 
 _EVERYWHERE = ("account", "store")
 _OF_ONE = (*_EVERYWHERE, "folder", "title", "id")
 
+SCRIPT, REMOTE, INSTRUCT = "std::notes::script", "std::notes::remote", "std::notes::instruct"
+# These come on top of a write whose text reaches further than the note. Each has the payload keys of a note, and these.
+REACHING: dict[str, tuple[str, ...]] = {SCRIPT: ("language",), REMOTE: ("host",), INSTRUCT: ()}
+UNKNOWN_HOST = "unknown"  # of an address that is put together only when the note is shown
+REACHING_VERBS = {"script": "put a script in", "remote": "put a web address in", "instruct": "instruct agents through"}
+_MOST_NAMED = 10
+
 # What a rule for each effect may match on. A row of a list or search is judged with its own title and id.
 PAYLOAD_KEYS: dict[str, tuple[str, ...]] = {
     **{f"std::notes::{verb}": _OF_ONE for verb in ("read", "list", "append", "edit", "move", "delete", "restore")},
+    **{name: (*_OF_ONE, *keys) for name, keys in REACHING.items()},
     "std::notes::search": (*_OF_ONE, "query"),
     "std::notes::create": (*_EVERYWHERE, "folder", "title", "folderCreated"),
     **{f"std::sources::{verb}": _OF_ONE for verb in ("read", "list", "edit", "move", "delete")},
@@ -40,12 +48,33 @@ class Effect(Struct, frozen=True):
         """For the owner: it may name what the caller cannot list."""
         verb, payload = self.name.rpartition("::")[2], self.payload
         subject = next((payload[key] for key in ("title", "query", "path", "host") if payload.get(key)), "")
-        words = [verb, quoted(clip(subject, 200)) if subject else noun_of(self.name)]
+        words = [REACHING_VERBS.get(verb, verb), quoted(clip(subject, 200)) if subject else noun_of(self.name)]
         if payload.get("folder"):
             words.append(f"in {payload['folder']!r}")
         if payload.get("loss"):
             words.append(f"and lose its {payload['loss']}")
         return " ".join(filter(None, words))
+
+
+def warnings_about(effects: Iterable[Effect]) -> list[str]:
+    """What the text behind these effects would do. Each completes "You are asked because"."""
+    found: dict[str, dict[str, None]] = {name: {} for name in REACHING}
+    for effect in effects:
+        if effect.name in REACHING:
+            found[effect.name][effect.payload[(*REACHING[effect.name], "title")[0]]] = None
+    warnings = []
+    if found[SCRIPT]:
+        code = listing(found[SCRIPT], _MOST_NAMED)
+        warnings.append(f"the text has code ({code}) that would run with access to all your notes, private ones too")
+    if found[REMOTE]:
+        hosts = ["an address that it works out itself" if host == UNKNOWN_HOST else host for host in found[REMOTE]]
+        warnings.append(
+            f"the text would load something from {listing(hosts, _MOST_NAMED)} as soon as it is shown, "
+            "which can carry words from your notes there"
+        )
+    if found[INSTRUCT]:
+        warnings.append(f"other agents take their instructions from {listing(found[INSTRUCT], _MOST_NAMED)}")
+    return warnings
 
 
 def effect_name(namespace: str, verb: str) -> str:
@@ -67,7 +96,7 @@ def noun_of(name: str) -> str:
 
 
 def _effects(toolset: str, *, reading: bool) -> frozenset[str]:
-    names = (name for name in PAYLOAD_KEYS if toolset_of(name) == toolset)
+    names = (name for name in PAYLOAD_KEYS if toolset_of(name) == toolset and name not in REACHING)
     return frozenset(name for name in names if name.endswith(READING) == reading)
 
 

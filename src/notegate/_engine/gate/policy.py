@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from notegate._base.errors import NotegateError, did_you_mean
-from notegate._engine.gate.effects import COUNTERPARTS, PAYLOAD_KEYS, READING, Effect, toolset_of
-from notegate._engine.gate.presets import preset_rules
+from notegate._engine.gate.effects import COUNTERPARTS, PAYLOAD_KEYS, REACHING, READING, Effect, toolset_of
+from notegate._engine.gate.presets import NAMED_BY_WRITING_PRESETS, preset_rules
 
 Action = Literal["approve", "propose", "ask", "reject"]
 STRICTNESS: dict[Action, int] = {"approve": 0, "propose": 1, "ask": 2, "reject": 3}
@@ -101,10 +101,21 @@ def decide(policy: Policy, effect: Effect) -> Decision:
     decision = Decision(rule.action if rule else "ask", f"{policy.name}: {rule.label if rule else 'no rule matches'}")
     if decision.action == "propose" and (toolset_of(effect.name) is None or effect.name.endswith(READING)):
         decision = decision._replace(action="ask")  # only a write to notes, files or sources can wait in a draft
+    if effect.name in REACHING and rule not in policy._rules.get(effect.name, ()):
+        return _without_own_rule(policy, effect, rule, decision)
     if effect.name not in COUNTERPARTS or rule in policy._rules.get(effect.name, ()):
         return decision
     of_notes = (decide(policy, Effect(name, effect.payload)) for name in COUNTERPARTS[effect.name])
     return max((decision, *of_notes), key=lambda one: STRICTNESS[one.action])
+
+
+def _without_own_rule(policy: Policy, effect: Effect, rule: Rule | None, decision: Decision) -> Decision:
+    """For a script, a remote address or an instruction, which no preset names."""
+    # In `inbox` and `one-folder`, the closing rejection is for other folders, where the write itself meets it.
+    if decision.action == "reject" and rule and not rule.match and policy._rules.keys() >= NAMED_BY_WRITING_PRESETS:
+        decision = Decision("ask", f"{policy.name}: no rule matches")
+    edit = decide(policy, Effect("std::notes::edit", effect.payload))
+    return edit if (decision.action, edit.action) == ("ask", "propose") else decision
 
 
 def may_ever_approve(policy: Policy, effect: str) -> bool:

@@ -8,7 +8,7 @@ from notegate._base.names import ROOT, clean_folder
 from notegate._engine.gate.effects import Notes, NotesRead, Sources, SourcesRead
 
 PRESETS = {
-    "default": "Read and make undoable changes; ask before deleting, importing, fetching or calling a model.",
+    "default": "Read and make undoable changes; ask before deletes, scripts, imports, the web and models.",
     "read-only": "Read everything, change nothing.",
     "one-folder": "As the default, but in one folder only.",
     "inbox": "Read everything, write only in one folder.",
@@ -18,6 +18,7 @@ PRESETS = {
 _READS = sorted(NotesRead | SourcesRead)
 _WRITES = sorted((Notes | Sources).difference(_READS))
 _OUTSIDE = ("std::files::import", "std::net::fetch", "std::provider::call")
+NAMED_BY_WRITING_PRESETS = {"std::notes::create", "std::notes::edit", "std::sources::edit", *_OUTSIDE}
 
 
 def preset_rules(name: str, folder: str | None = None) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from notegate._fronts.console.owner import Input, Json, Owner
 from notegate._fronts.console.wording import permission
 
 # What a permission is tied to. No preset matches on any of these but the folder, which tells the two apart.
-_SCOPE = ("store", "account", "folder", "provider", "model", "host", "path")
+_SCOPE = ("store", "account", "folder", "provider", "model", "host", "path", "language")
 _ORIGIN = ("store", "account")
 
 

@@ -5,12 +5,13 @@ from msgspec import Struct, structs
 from notegate._base.errors import clip
 from notegate._base.names import ROOT
 from notegate._engine.gate.approvals import ApprovalRequest
-from notegate._engine.gate.effects import READING, Effect, noun_of, toolset_of
+from notegate._engine.gate.effects import REACHING_VERBS, READING, Effect, noun_of, toolset_of
 from notegate._engine.writer.journal import Change
 from notegate._stores.steps import Step
 
 _LONGEST_NAME = 200
 _VERBS = {
+    **REACHING_VERBS,
     "append": "add to",
     "list": "look through",
     "restore": "bring back",
@@ -27,7 +28,9 @@ _CONDITIONS = {
     "provider": "of {}",
     "model": "named {}",
     "host": "from {}",
+    "language": "({})",
 }
+_HOSTS = {"call": "at {}", "remote": "that loads from {}"}
 _REASONS = {
     ".aiignore": "It is marked private.",
     "outside the confining folder": "It is outside this agent's folder.",
@@ -156,7 +159,7 @@ def permission(effect_name: str, values: dict[str, str]) -> str:
         if key == "path" and values.get(key, "").endswith("/*"):
             words.append(f"directly in {values[key][:-2] or '/'}")
         elif key in values:
-            words.append(("at {}" if (verb, key) == ("call", "host") else pattern).format(values[key]))
+            words.append((_HOSTS.get(verb, pattern) if key == "host" else pattern).format(values[key]))
     if "folder" in values:
         words.append(f"in {_place_name(values['folder'])}")
     elif toolset:

@@ -2,6 +2,7 @@
 
 import re
 
+from notegate._formats.live_text import without_scripts
 from notegate._formats.markdown.edits import splice
 from notegate._formats.markdown.frontmatter import body_start
 from notegate._formats.markdown.links import destination
@@ -12,8 +13,6 @@ _UNSPACED = "\u2e80"
 _WRAPPER = re.compile(r"(`{3,})(?:markdown|md)[ \t]*\n(.*)\n\1", re.DOTALL | re.IGNORECASE)
 # Obsidian loads images and HTML by itself, which would carry to a server whatever a reply put in the address.
 _LOADS = re.compile(rb"(?<!!)!+(?=\[)|<(?=[A-Za-z/])(?!https?://)")
-# The Dataview and Templater plugins run these.
-_RUNS = re.compile(rb"(```|~~~)[ \t]*dataviewjs|`[ \t]*\$=|<%", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*_\[\]<>#$%~=|!]")
 
 
@@ -36,7 +35,7 @@ def as_markdown(reply: str) -> str:
     data = reply.strip().encode()
     while start := body_start(data):
         data = data[start:].lstrip()
-    data = _RUNS.sub(lambda m: m[1] + b"js" if m[1] else m[0][:-1] + b" " + m[0][-1:], data)
+    data = without_scripts(data.decode()).encode()
     page = Page(data)
     live = (match for match in _LOADS.finditer(data) if not page.in_code(match.start()))
     # An embed becomes a link, and a tag becomes text.

@@ -1,0 +1,129 @@
+"""Writes that reach further than the note: text that runs, loads an address, or instructs the next agent.
+
+A change is judged as a whole, by its texts before and after. So no edits add up to a script unseen, and text that only
+moves from one note to another raises nothing.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, cast
+
+from notegate._base.change import content_hash
+from notegate._base.errors import NotegateError
+from notegate._base.names import fold, leaf
+from notegate._engine.gate.effects import INSTRUCT, REACHING, UNKNOWN_HOST, Effect, effect_name
+from notegate._formats.live_text import Keywords, Live, live_parts
+from notegate._stores.interface import Store
+from notegate._stores.steps import Blobs, Step, Version
+
+if TYPE_CHECKING:
+    from notegate._stores.vault.store import VaultStore
+
+_INSTRUCTIONS = re.compile(r"(?:(?:claude|agents|gemini)(?:\.local|\.override)?|skill|copilot-instructions)\.md")
+# Without the marks by which a name could end a string in a script, and go on as code.
+_PLAIN_LINK = re.compile(r"\[\[[^\[\]\"'`\\$<>%{}\n]*+\]\]")
+
+
+class Reach:
+    """One for each change. Apple Notes and the library run and load nothing, so it looks only at the vault."""
+
+    def __init__(self, stores: Mapping[str, Store[Any]]) -> None:
+        self._vault = cast("VaultStore", stores.get("vault"))
+        self._templated: Counter[Live] = Counter()
+        self._undone: dict[str, Version] = {}  # by id, the state in which nothing but undos have left a note
+        self._earlier: dict[str, list[tuple[Version, Blobs]]] = {}  # by id, the texts that undos go back to
+
+    def allow_template(self, template: str, fill: Callable[[str], str]) -> None:
+        """Only what was live before it was filled in, since a variable's format can spell anything."""
+        for part, count in live_parts("template.md", template.encode(), self._keywords()).items():
+            self._templated[part._replace(text=fill(part.text))] += count
+
+    def allow_undo(
+        self, undone: Iterable[Step], steps: Iterable[Step], drafted: Mapping[str, Step], blobs: Blobs
+    ) -> None:
+        """Only what the note once held. An undo is merged with later edits, and together they may spell more."""
+        for step in undone:
+            if step.before and step.rewrites:
+                self._earlier.setdefault(step.id, []).append((step.before, blobs))
+        for step in steps:
+            if step.id not in drafted or drafted[step.id].latest == self._undone.get(step.id):
+                self._undone[step.id] = step.latest
+
+    def effects(self, steps: Iterable[Step], blobs: Mapping[str, bytes]) -> Iterator[tuple[Step, Effect]]:
+        if not (steps := [step for step in steps if step.store == "vault"]):
+            return
+        keywords, spare, added = self._keywords(), self._templated.copy(), []
+        for step in steps:
+            if self._instructs(step):
+                yield step, _effect(step, INSTRUCT, step.latest.content)
+            if not (step.latest.trashed and step.before and not step.rewrites):
+                before, after = self._parts(step, blobs, keywords)
+                spare.update(before - after)
+                added.append((step, self._not_undone(step, after - before, keywords)))
+        if any(parts for _, parts in added):  # only then is the text of a deleted note needed
+            for step in steps:
+                if step.latest.trashed and step.before and not step.rewrites and not step.before.trashed:
+                    spare.update(live_parts(step.before.place, self._text(step, step.before, blobs), keywords))
+        for step, parts in added:
+            texts: dict[tuple[str, str], list[str]] = {}
+            for part, count in parts.items():
+                spare[part] -= count
+                if spare[part] < 0:
+                    texts.setdefault((effect_name("notes", part.kind), part.detail), []).append(part.text)
+            for (name, detail), found in texts.items():
+                digest = content_hash(ascii(sorted(found)).encode())
+                yield step, _effect(step, name, digest, **{REACHING[name][0]: detail or UNKNOWN_HOST})
+
+    def _instructs(self, step: Step) -> bool:
+        is_changed = step.before is None or step.moves or (step.rewrites and not step.is_repair)
+        is_named = any(_INSTRUCTIONS.fullmatch(fold(leaf(version.place))) for version in step.versions)
+        return is_changed and is_named and not self._is_undo(step)
+
+    def _is_undo(self, step: Step) -> bool:
+        return self._undone.get(step.id) == step.latest
+
+    def _parts(self, step: Step, blobs: Mapping[str, bytes], keywords: Keywords) -> tuple[Counter[Live], Counter[Live]]:
+        """Before and after. Nothing runs in the trash, so a note that is restored brings all of its text anew."""
+        old = None if step.before and step.before.trashed and not self._is_undo(step) else step.before
+        if old and not step.rewrites:
+            return Counter(), Counter()  # a file keeps its extension when it moves
+        before, after = (
+            live_parts(version.place, self._text(step, version, blobs), keywords) if version else Counter()
+            for version in (old, step.latest)
+        )
+        if step.is_repair and _without_links(after) <= _without_links(before):
+            return before, before
+        return before, after
+
+    def _not_undone(self, step: Step, added: Counter[Live], keywords: Keywords) -> Counter[Live]:
+        for version, blobs in reversed(self._earlier.get(step.id, [])):
+            if added:
+                added -= live_parts(version.place, blobs(version.content), keywords)
+        return added
+
+    def _text(self, step: Step, version: Version, blobs: Mapping[str, bytes]) -> bytes:
+        """A step that leaves the text as it is does not carry it."""
+        if version.content in blobs:
+            return blobs[version.content]
+        entry = self._vault.entries.by_id.get(step.id)
+        return self._vault.files.read(entry) if entry else b""
+
+    def _keywords(self) -> Keywords:
+        saved = {}
+        with suppress(NotegateError):  # then Dataview cannot read them either
+            saved = self._vault.settings.read("plugins/dataview/data.json")
+        names = zip(("dataviewJsKeyword", "inlineJsQueryPrefix", "inlineQueryPrefix"), Keywords(), strict=True)
+        return Keywords(*(str(saved.get(name) or "").strip() or usual for name, usual in names))
+
+
+def _without_links(parts: Counter[Live]) -> Counter[Live]:
+    return Counter(part._replace(text=_PLAIN_LINK.sub("", part.text)) for part in parts.elements())
+
+
+def _effect(step: Step, name: str, digest: str, **detail: str) -> Effect:
+    """The digest binds an answer to the very text that the owner was shown."""
+    version = step.before if step.before and step.latest.trashed else step.latest
+    place = {"account": step.account, "store": step.store, "folder": version.folder or "/", "title": version.title}
+    return Effect(name, {**place, "id": step.id, **detail, "digest": digest})

@@ -1,0 +1,304 @@
+"""What a file of a vault would make Obsidian or a plugin run, or load without a click.
+
+Markdown is turned into HTML first, so that every spelling of an image or a fence comes out the same. Where Obsidian
+may read a text in another way than our parser does, both readings count. All of it takes linear time.
+"""
+
+import json
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from html import unescape
+from typing import Any, Literal, NamedTuple
+from urllib.parse import unquote
+
+import pyromark
+
+from notegate._formats.markdown import frontmatter
+from notegate._formats.markdown.layout import OPTIONS
+from notegate._formats.markdown.page import Page
+from notegate._formats.markdown.splicing import splice
+
+_UNKNOWN = ""  # the host of an address that is put together only when the note is shown
+_MOST_NESTED = 6
+_MOST_HOSTS = 10  # that are named for one expression
+
+_SCRIPT_BLOCKS = r"dataviewjs|datacore[jt]sx?|js-engine(?:-debug)?|meta-bind-js-view"
+_MARKDOWN_BLOCKS = re.compile(r"ad-.*|col|col-md|columns|tabs|meta-bind-embed")  # plugins show their text as a note
+_IMAGE_PROPERTY = re.compile(
+    r"(?i:image|img|banner|thumb|poster|avatar|photo|picture|portrait|background|artwork|screenshot|favicon)"
+    r"|(?<![a-zA-Z])(?i:cover(?!age)|icon|logo|pic\b)|Cover(?!age)|Icon|Logo"  # but not `discovery`
+)
+_MAY_BE_LIVE = re.compile(r"[<!`~&\t]|    ")
+_NOT_MARKDOWN = re.compile(r"\[\[[^\[\]\n]*+\]\]|%%[^%\n]*+%%")  # in Obsidian, a backtick in these opens no code
+_DYNAMIC_TAG = re.compile(r"<%[-_]?\s*+[*~]?\+")
+_TASKS_SCRIPT = re.compile(r"by\s++function|\{\{(?![\w. ]*+\}\})", re.I)  # a placeholder can be an expression
+_DATAVIEW_TOKEN = re.compile(r'\[\[[^\[\]]*+\]\]|//.*|"((?:[^"\\]|\\[\s\S])*+)"?')
+_BASES_BUILDER = re.compile(r"\b(?:image|html)\s*+\(", re.I)
+
+_TAG = re.compile(r"""<(/?[a-z][^\s/>]*+)((?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)>?""", re.I | re.ASCII)
+_VALUE = r"""\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))"""
+_ATTRIBUTE = re.compile(rf"([^\s/=]++)(?:{_VALUE})?", re.ASCII)
+_LOADING = "src|srcset|imagesrcset|poster|background|data|href|style|content|to|from|values|base"
+_LOADING_ANYWHERE = re.compile(rf"\b(?:{_LOADING})(?={_VALUE.replace('>]', '>=]')})", re.I | re.ASCII)
+_SCRIPT_END = re.compile(r"</(?:\w++:)?script[\s/>]", re.I | re.ASCII)
+_STYLE = re.compile(r"<(?:\w++:)?style\b(.*?)(?:</style|\Z)", re.I | re.S)
+_CSS_ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,6})\s?|(.))", re.I | re.S)
+# What CommonMark leaves as text and Obsidian may still show, such as an address with a space.
+_LOOSE_IMAGE = re.compile(r"!\[(?:\[|(?:[^\[\]]|\[[^\[\]]*+\])*+\]\(\s*+(?:&lt;|<)?)([^()\[\]\n]*+)")
+# A browser takes a backslash for a slash, and needs neither after `https:`.
+_START = r"(?:(?:https?|ftp|wss?):[/\\]*+|file:[/\\]{2}(?:[/\\]{2})?|[/\\]{2,9})"
+_HOST = re.compile(_START + r"([^/\\?#]++)", re.I)
+_ADDRESS_START = re.compile(rf"(?<![\w:/\\.%+-]){_START}", re.I)
+_CONTROLS = dict.fromkeys(range(32))
+
+
+class Live(NamedTuple):
+    kind: Literal["script", "remote"]
+    detail: str  # the language, or the host
+    text: str  # the whole code or address, so that any change to it shows
+
+
+class Keywords(NamedTuple):
+    """Dataview's settings can rename these. The usual ones count as well."""
+
+    block: str = "dataviewjs"
+    inline_script: str = "$="
+    inline_query: str = "="
+
+
+def live_parts(path: str, data: bytes, keywords: Keywords) -> Counter[Live]:
+    """The extension says how the bytes are read."""
+    scanner, extension = _Scanner(keywords), posixpath.splitext(path)[1].lower()
+    readers: dict[str, Callable[[str], Iterator[Live]]]
+    readers = {".md": scanner.note, ".canvas": scanner.canvas, ".base": _base, ".css": _css}
+    readers |= dict.fromkeys((".svg", ".html", ".htm", ".xhtml", ".xml"), scanner.html)
+    readers |= dict.fromkeys((".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx"), _program)
+    if extension not in readers:
+        return Counter()
+    text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", errors="replace")
+    return Counter(readers[extension](re.sub(r"\r\n?", "\n", text).replace("\0", "")))
+
+
+def without_scripts(text: str) -> str:
+    """Markdown whose code is shown and not run."""
+    blocks = f"{_SCRIPT_BLOCKS}|tasks" if _TASKS_SCRIPT.search(text) else _SCRIPT_BLOCKS
+    text = re.sub(rf"(```|~~~)[ \t]*+(?:{blocks})", r"\1js", text, flags=re.I)
+    return re.sub(r"(`\s*+\$)=", r"\1 =", text).replace("<%", "< %")
+
+
+class _Scanner(NamedTuple):
+    keywords: Keywords
+    depth: int = 0  # of Markdown inside a code block
+
+    def note(self, text: str) -> Iterator[Live]:
+        """What is outside comments is given twice, so that taking it out of a comment adds to the count."""
+        data = text.encode(errors="replace")
+        found = self._readings(data)
+        comments = Page(data).comments
+        uncommented = self._readings(splice(data, [(*span, b"") for span in comments])) if comments else found
+        return (found + uncommented).elements()
+
+    def _readings(self, data: bytes) -> Counter[Live]:
+        text, body = data.decode(), data[frontmatter.body_start(data) :].decode()
+        usual = Counter(self._markdown(body, OPTIONS)) + Counter(self._properties(data))
+        plain = _NOT_MARKDOWN.sub(lambda match: match[0].replace("`", "'") if "`" in match[0] else match[0], text)
+        other = Counter(self._markdown(plain, pyromark.Options.ENABLE_FOOTNOTES))
+        # Templater reads the file itself, and its dynamic tags also from the text as it is shown.
+        shown = unescape(re.sub(r"\\(?=[<%>*+~_-])", "", text))
+        dynamic = Counter(tag for tag in _templater(shown) if _DYNAMIC_TAG.search(tag.text))
+        return usual | other | Counter(_templater(text)) | dynamic
+
+    def _markdown(self, text: str, options: pyromark.Options) -> Iterator[Live]:
+        if _MAY_BE_LIVE.search(text):
+            yield from self.html(pyromark.html(text, options=options))
+
+    def _properties(self, data: bytes) -> Iterator[Live]:
+        """Dataview shows a value as Markdown. Cards and banners load one that names an image."""
+        try:
+            properties: Any = frontmatter.parse(data)
+        except frontmatter.InvalidFrontMatter:  # Obsidian may still make sense of it
+            lines = data[: frontmatter.body_start(data)].decode().splitlines()
+            properties = [{name: value.strip(" \"'")} for name, _, value in (line.partition(":") for line in lines)]
+        for name, value, is_image in _strings(properties):
+            yield from self._markdown(value.encode(errors="replace").decode(), OPTIONS)
+            if is_image:
+                yield from _address(value) or _addresses_in(value)
+            if name.startswith("tq_"):  # Tasks adds these to each query of the note
+                yield from _tasks(value)
+            if name == "excalidraw-onload-script":
+                yield Live("script", "excalidraw", value)
+
+    def canvas(self, text: str) -> Iterator[Live]:
+        try:
+            canvas = json.loads(text.strip() or "{}")
+            strings = list(_strings(canvas))
+        except (ValueError, RecursionError):
+            strings = []
+            yield Live("remote", _UNKNOWN, text)
+        for name, value, _ in strings:
+            if name == "text":
+                yield from self.note(value.replace("\r", "\n"))
+            elif name in ("url", "file", "background"):
+                # A link card may name a site without `https://`.
+                yield from 2 * (_address(value) or (_address("//" + value) if name == "url" else []))
+
+    def html(self, html: str) -> Iterator[Live]:
+        opened: list[tuple[str, int]] = []  # the classes of each open `<code>`, and where its text starts
+        prose, position, is_tangled = [], 0, False
+        script_end = 0
+        for tag in _TAG.finditer(html):
+            name = tag[1].lower().rpartition(":")[2]
+            attributes = [(key.lower(), unescape("".join(value))) for key, *value in _ATTRIBUTE.findall(tag[2])]
+            yield from _element(name, attributes)
+            is_tangled = is_tangled or "<" in tag[2]
+            prose.append("" if opened else html[position : tag.start()])
+            position = tag.end()
+            if name == "script" and position > script_end:
+                closing = _SCRIPT_END.search(html, position)
+                script_end = closing.start() if closing else len(html)
+                yield Live("script", "html", html[tag.start() : script_end])
+            elif name == "code" and len(opened) == _MOST_NESTED:
+                yield Live("script", "html", html)
+                return
+            elif name == "code":
+                opened.append((" ".join(value for key, value in attributes if key == "class"), position))
+            elif name == "/code" and opened:
+                classes, start = opened.pop()
+                yield from self._code(classes, html[start : tag.start()])
+        for classes, start in opened:
+            yield from self._code(classes, html[start:])
+        for style in _STYLE.findall(html):
+            yield from _css(unescape(style))
+        for address in _LOOSE_IMAGE.findall("".join(prose)):
+            yield from _address(unescape(address))
+        if is_tangled:  # a browser may see tags where we saw the value of an attribute
+            yield from _loaded_anywhere(html)
+
+    def _code(self, classes: str, html: str) -> Iterator[Live]:
+        code, keywords = unescape(_TAG.sub("", html)).strip(), self.keywords
+        languages = re.findall(r"language-([^\s{:,]*)", classes.lower())
+        for language in languages[:1]:
+            if re.fullmatch(_SCRIPT_BLOCKS, language) or language == keywords.block.lower() or languages[1:]:
+                yield Live("script", language, code)
+            elif language in _QUERY_BLOCKS:
+                yield from _QUERY_BLOCKS[language](code)
+            elif self.depth == _MOST_NESTED:
+                yield Live("script", language, code)
+            elif language == "mermaid":
+                yield from self._replace(depth=_MOST_NESTED).html(re.sub(r"\bimg\s*+:", "<img src=", code))
+            elif _MARKDOWN_BLOCKS.fullmatch(language):
+                yield from self._replace(depth=self.depth + 1)._markdown(code, OPTIONS)
+        # Dataview looks for these in code blocks too.
+        if code.startswith(("$=", keywords.inline_script)):
+            yield Live("script", "dataviewjs", code)
+        elif code.startswith(("=", keywords.inline_query)):
+            yield from _dataview(code)
+
+
+def _strings(value: Any, name: str = "", is_image: bool = False) -> Iterator[tuple[str, str, bool]]:
+    """Each text in some JSON, with its key, and whether a key above it names an image."""
+    if isinstance(value, str):
+        yield name, value, is_image
+    elif isinstance(value, list):
+        for item in value:
+            yield from _strings(item, name, is_image)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _strings(item, key.lower(), is_image or bool(_IMAGE_PROPERTY.search(key)))
+
+
+def _program(text: str) -> Iterator[Live]:
+    yield Live("script", "javascript", text)
+
+
+def _templater(text: str) -> Iterator[Live]:
+    end = 0
+    while (start := text.find("<%", end)) >= 0 and (end := text.find("%>", start + 2)) >= 0:
+        yield Live("script", "templater", text[start : end + 2])
+
+
+def _tasks(query: str) -> Iterator[Live]:
+    lines = re.sub(r"\\[ \t]*+\n", " ", query).split("\n")  # a backslash continues the line
+    return (Live("script", "tasks", line.strip()) for line in lines if _TASKS_SCRIPT.search(line))
+
+
+def _dataview(query: str) -> Iterator[Live]:
+    """Its results are shown as Markdown, so its strings can be joined into an image, a tag or more code."""
+    strings = "".join(_DATAVIEW_TOKEN.findall(query))
+    if ("$" in strings and ("`" in strings or "<" in strings)) or re.search(_SCRIPT_BLOCKS, strings, re.I):
+        yield Live("script", "dataview", query)
+    if re.search(r"[!<`]", strings) or re.search(r"\bembed\s*+\(", query, re.I):
+        yield from _expression(query)
+
+
+def _base(text: str) -> Iterator[Live]:
+    try:
+        base = frontmatter.parse_yaml(text.encode(errors="replace"))
+    except frontmatter.InvalidFrontMatter:
+        base = {"image": text} if re.search(r"image|html|\\", text, re.I) else {}
+    formulas = json.dumps(base.get("formulas"), sort_keys=True)
+    builders = set()
+    for name, value, _ in _strings(base):
+        # A cover from a file of the vault loads nothing, and one from a property such as `cover` is judged in its note.
+        is_judged = re.fullmatch(r"(file\.\w+)?", value) or (_IMAGE_PROPERTY.search(value) and "formula" not in value)
+        if _BASES_BUILDER.search(value) or (name == "image" and not (is_judged and "\n" not in value)):
+            builders.add(value)
+    if any("formula" in builder for builder in builders):
+        builders.add(formulas)
+    for builder in sorted(builders):
+        yield from _expression(builder)
+
+
+_QUERY_BLOCKS = {"tasks": _tasks, "dataview": _dataview, "base": _base}
+
+
+def _expression(text: str) -> Iterator[Live]:
+    """A host that it spells out need not be the only one that it reaches."""
+    for host in dict.fromkeys([*(part.detail for part in _addresses_in(text)[:_MOST_HOSTS]), _UNKNOWN]):
+        yield Live("remote", host, text)
+
+
+def _element(name: str, attributes: list[tuple[str, str]]) -> Iterator[Live]:
+    for key, value in attributes:
+        key = key.rpartition(":")[2]
+        is_page = name in ("iframe", "frame", "object", "embed") and key in ("src", "data")
+        scheme = value.translate(_CONTROLS).strip().lower().partition(":")[0]
+        if key == "srcdoc" or (key.startswith("on") and value) or (is_page and scheme in ("javascript", "data")):
+            yield Live("script", "html", value)
+            yield from _addresses_in(value)
+        elif key in ("src", "poster", "background", "data", "href"):
+            if not (key == "href" and name in ("a", "area")):  # those need a click
+                yield from _address(value)
+        elif key in ("srcset", "imagesrcset"):
+            yield from _addresses_in(value)
+        elif re.fullmatch(_LOADING, key) or (key not in ("alt", "title") and "(" in value):
+            yield from _css(value)
+
+
+def _loaded_anywhere(html: str) -> Iterator[Live]:
+    for value in _LOADING_ANYWHERE.findall(html):
+        yield from _css(unescape("".join(value)))
+
+
+def _css(text: str) -> Iterator[Live]:
+    plain = _CSS_ESCAPE.sub(lambda match: match[2] or chr(min(int(match[1], 16), 0xD7FF)), text)
+    return iter(_addresses_in(plain) or _addresses_in(text))
+
+
+def _addresses_in(text: str) -> list[Live]:
+    """Each reaches to the next one, since there is no telling where it ends."""
+    text = text.translate(dict.fromkeys(b"\t\n\r"))
+    starts = [match.start() for match in _ADDRESS_START.finditer(text)]
+    pieces = (text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False))
+    return [part for piece in pieces for part in _address(piece)]
+
+
+def _address(written: str) -> list[Live]:
+    """Empty unless it leads to another machine."""
+    address = written.translate(_CONTROLS).strip()
+    if not (match := _HOST.match(address) or _HOST.match(unquote(address).strip())):
+        return []
+    name = re.match(r"\[[\w:.]*\]|[\w.\-\u0080-\U0010ffff]*", unquote(match[1].rpartition("@")[2]).lower())
+    return [Live("remote", name[0][-253:] if name and name[0] else _UNKNOWN, address)]
