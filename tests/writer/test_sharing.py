@@ -43,27 +43,23 @@ def test_eight_processes_make_500_writes_each_while_the_lock_changes_hands(vault
     assert load.check(vault, logs) == {"acknowledged": 8 * each, "faults": []}
 
 
-needs_swap = pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot swap two files in one step")
-
-
-@pytest.mark.parametrize(
-    "rewrites", [False, pytest.param(True, marks=needs_swap)], ids=["appending", "saving by rename"]
-)
+@pytest.mark.parametrize("rewrites", [False, True], ids=["appending", "saving by rename"])
 def test_another_programs_lines_and_ours_all_survive(open_gate, vault, rewrites):
     gate, stop, theirs = open_gate({"n.md": "ANCHOR\n"}), threading.Event(), []
 
     def other_program():
         while not stop.wait(0.005):
             theirs.append(f"theirs{len(theirs)}")
-            if rewrites:  # it may overwrite our edit, as editors do; we must never overwrite its own
-                (vault / ".save").write_bytes("".join(f"{line}\n" for line in ["ANCHOR", *theirs]).encode())
-                os.replace(vault / ".save", vault / "n.md")
-            else:
-                try:
+            try:
+                if rewrites:  # it may overwrite our edit, as editors do; we must never overwrite its own
+                    (vault / ".save").write_bytes("".join(f"{line}\n" for line in ["ANCHOR", *theirs]).encode())
+                    os.replace(vault / ".save", vault / "n.md")
+                else:
                     with open(vault / "n.md", "ab") as file:
                         file.write(f"{theirs[-1]}\n".encode())
-                except PermissionError:  # Windows, in the instant of our rename
-                    theirs.pop()
+            except PermissionError:  # Windows, while we have the note open
+                theirs.pop()
+                (vault / ".save").unlink(missing_ok=True)
 
     thread = threading.Thread(target=other_program)
     thread.start()

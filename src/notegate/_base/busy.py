@@ -11,7 +11,8 @@ from typing import TypeVar
 T = TypeVar("T")
 _PATIENCE_SECONDS = 1.0
 # Access denied (also the answer to replacing an open file), sharing violation, lock violation, file is mapped.
-_WINDOWS_CODES = (5, 32, 33, 1224)
+# Then the three steps at which `ReplaceFileW` can meet such a file.
+_WINDOWS_CODES = (5, 32, 33, 1224, 1175, 1176, 1177)
 
 
 def is_busy(error: OSError) -> bool:

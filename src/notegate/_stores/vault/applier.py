@@ -133,7 +133,13 @@ class Applier:
     def _remove_displaced(self, step: VaultStep) -> None:
         remove_file(self._staged(step))
 
+    def _finish_swaps(self) -> None:
+        for step in self._rewritten:
+            for staged in (self._staged(step), self._staged(step).with_suffix(".back")):
+                disk.finish_swap(staged, self._path(_start(step)))
+
     def was_applied(self) -> Outcome[VaultStep] | None:
+        self._finish_swaps()
         texts_are_in = all(map(self._text_is_in, (*self._new, *self._rewritten)))
         if not texts_are_in or self._is_parking() or not all(map(self._is_moved, self._moved)):
             return None
@@ -144,6 +150,7 @@ class Applier:
 
     def revert(self) -> None:
         """In the reverse order of `apply`, down to what `stage` left."""
+        self._finish_swaps()
         if not self._is_parking():
             for step in filter(self._text_is_in, self._new):
                 # A new note that someone has already typed in is theirs now.

@@ -147,8 +147,7 @@ def _replace_once(staged: Path, target: Path, expected: bytes) -> bytes | None:
         if old.read() != expected:
             raise Outdated
         if sys.platform == "win32":
-            old.close()
-            return _replace_closed(staged, target, expected)
+            old.close()  # Windows replaces no file that is open, even by us
         if _rename_with(staged, target, swap=True):
             with open_note(staged) as displaced:
                 return _late_text(displaced, expected)
@@ -156,21 +155,33 @@ def _replace_once(staged: Path, target: Path, expected: bytes) -> bytes | None:
         return _late_text(old, expected)
 
 
-def _replace_closed(staged: Path, target: Path, expected: bytes) -> bytes | None:
-    """Windows replaces no file that is open, even by us. A second name keeps what is written after we close it."""
-    os.rename(target, target)  # fails now if the note is open, when the second name could not be removed again
-    displaced = staged.with_suffix(".old")
-    with suppress(OSError):  # some disks have no hard links
-        os.link(target, displaced)
-    try:
-        os.replace(staged, target)
-        with suppress(OSError):
-            text = read_or_none(displaced)
-            return None if text == expected else text
-        return None
-    finally:
-        with suppress(OSError):
-            remove_file(displaced)
+def _swap_on_windows(staged: Path, target: Path) -> None:
+    """`ReplaceFileW` keeps the very file that it replaces, and gives the new one its creation date and permissions."""
+    if sys.platform == "win32":
+        import ctypes
+
+        os.rename(target, target)  # fails if the note is open, and its holder could go on writing to the old file
+        names, ignore_merge_errors = map(str, (target, staged, _set_aside(staged))), 2
+        is_replaced = _libc().ReplaceFileW(*names, ignore_merge_errors, None, None)
+        error = ctypes.WinError(ctypes.get_last_error())
+        finish_swap(staged, target)
+        if not is_replaced:
+            raise Outdated if isinstance(error, FileNotFoundError) else error
+
+
+def _set_aside(staged: Path) -> Path:
+    return staged.with_name(staged.name + ".old")
+
+
+def finish_swap(staged: Path, target: Path) -> None:
+    """Windows swaps in steps, and may stop after any. Leave the two files either swapped or as they were."""
+    if os.path.lexists(old := _set_aside(staged)):
+        if not os.path.lexists(staged):
+            rename_new(old, staged)
+        elif not os.path.lexists(target):
+            rename_new(old, target)
+        else:
+            remove_file(old)  # another program has saved the note since
 
 
 def _late_text(displaced: BinaryIO, expected: bytes) -> bytes | None:
@@ -244,13 +255,17 @@ def _is_respelt(source: Path, target: Path) -> bool:
 def _libc() -> Any:
     import ctypes
 
+    if sys.platform == "win32":
+        return ctypes.WinDLL("kernel32", use_last_error=True)
     return ctypes.CDLL(None, use_errno=True)
 
 
 def _rename_with(source: Path, target: Path, *, swap: bool) -> bool:
-    """Atomically swap two files, or rename unless the target exists. False where the system cannot."""
+    """Swap two files, or atomically rename unless the target exists. False where the system cannot."""
     if sys.platform == "win32":
-        return False
+        if swap:
+            _swap_on_windows(source, target)
+        return swap
     import ctypes
 
     libc = _libc()
