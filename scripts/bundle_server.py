@@ -22,7 +22,7 @@ def serve(vault_setting: str, apple_setting: str, changes_setting: str, review_s
         folder = Home().select(vault=vault, apple=apple).folder
         profiles = Profiles(folder / "profiles")
         if PROFILE not in profiles.names():
-            profiles.save(PROFILE, profiles.get("default").for_new_client())
+            profiles.save(PROFILE, profiles.get("default").with_limits())
     except NotegateError as error:
         sys.exit(str(error))
     options = [f"--vault={vault}"] * (vault is not None) + ["--apple"] * apple

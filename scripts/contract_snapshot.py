@@ -1,6 +1,5 @@
 """Record the contract in tests/contracts/snapshot.json, unless it would break a caller of the one there."""
 
-import argparse
 import json
 import sys
 import tempfile
@@ -107,13 +106,11 @@ def _is_within(keyword: str, sent: Any, taken: Any) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--unreleased", action="store_true", help="accept breaks: no release has what they break")
-    options, contract = parser.parse_args(), current_contract()
+    contract = current_contract()
     breaks = list(breaking_changes(json.loads(SNAPSHOT.read_bytes()) if SNAPSHOT.exists() else {}, contract))
     for line in breaks:
         print(line, file=sys.stderr)
-    if breaks and not options.unreleased:
+    if breaks:
         return 1
     # One line for each part of an operation, so that a diff is short and still says where.
     blocks = (

@@ -89,6 +89,8 @@ class StoreContract:
 
 
 class NoteStoreContract(StoreContract):
+    default_folder = "Agency Notes"
+
     def create(self, title, folder):
         return "create_note", {"title": title, "body": "first", "folder": folder}
 
@@ -109,12 +111,12 @@ class NoteStoreContract(StoreContract):
 
     def test_a_created_note_is_read_listed_and_found(self, gate):
         note = gate.create_note("Findings", "The **quokka** smiles.").unwrap()
-        assert (note.title, note.folder, note.password_protected) == ("Findings", "Agency Notes", False)
+        assert (note.title, note.folder, note.password_protected) == ("Findings", self.default_folder, False)
         assert "body" not in note
         content = gate.read_note(note.id, format="text").unwrap()
         assert "The quokka smiles." in content.body
         assert content.revision == note.revision
-        assert ids(gate, folder="Agency Notes") == [note.id]
+        assert ids(gate, folder=self.default_folder) == [note.id]
         assert [found.id for found in gate.search_notes("quokka").unwrap().notes] == [note.id]
 
     def test_one_title_twice_makes_two_notes(self, gate):

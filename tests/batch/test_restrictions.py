@@ -111,8 +111,8 @@ def test_an_approval_binds_to_the_batch_that_was_shown(open_gate, vault):
     steps = [ELSEWHERE, step("edit_note", id="Work/Plan.md", section="Goals", new="none")]
     write_files(vault, {"Work/Plan.md": "# Goals\nshown\n"})
     question = run(gate, *steps).error.approval_id
-    assert run_cli("--vault", vault, "approvals", "approve", question).returncode == 0
     assert run(gate, *steps, FINE).code == "approval_required"
     write_files(vault, {"Work/Plan.md": "# Goals\nshown\nnot shown\n"})
     before = notes_in(vault)
-    assert run(gate, *steps).code == "conflict" and notes_in(vault) == before
+    assert run_cli("--vault", vault, "approvals", "approve", question).stderr.startswith("conflict")
+    assert run(gate, *steps).code == "approval_required" and notes_in(vault) == before

@@ -88,6 +88,7 @@ def test_replies_fit_mcps_limit(vault):
     write_files(vault, {f"Long {number}.md": f'note {number} "says"\n' * 3000 for number in range(8)})
     reads = [step("read_note", id=f"Long {number}.md") for number in range(8)]
     writes = [step("create_note", title=f"A note with a rather long title {n}", body="x\n" * 20) for n in range(1000)]
+    run_cli("--vault", vault, "profile", "set", "default", "--changed-per-hour", "none")
     with agent("--vault", vault) as client:
         replies = [
             client.reply("batch", steps=reads),

@@ -70,7 +70,7 @@ def test_the_surface_is_the_manifest_without_what_agents_must_not_have(open_gate
 
 def test_the_surfaces_are_true_and_no_agent_can_choose_a_path(open_gate, vault, tmp_path, start_host):
     commands = open_gate().export_public_surface().unwrap().commands
-    with agent("--vault", vault) as client:
+    with agent("--vault", vault, "--toolsets", "notes,sources") as client:
         listed = {*client.tools(), "describe"}  # which only the compact list needs
     assert listed == {row.id for row in commands if "mcp" in row.surfaces} and "export_public_surface" not in listed
     host = start_host()

@@ -78,7 +78,7 @@ def test_the_tool_list_is_small_and_plain(vault):
 
     with agent("--vault", vault, "--toolsets", "notes") as client:
         notes = client.tools()
-    with agent("--vault", vault) as client:
+    with agent("--vault", vault, "--toolsets", "notes,sources") as client:
         everything = client.tools()
     assert size(notes) <= 750 * len(notes) and size(everything) <= 750 * len(everything)
     assert {"edit_note", "move_note", "undo"} <= notes.keys() and "search_notes" not in notes

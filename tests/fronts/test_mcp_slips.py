@@ -98,9 +98,10 @@ def test_a_word_for_nothing_is_not_taken_for_a_name(open_gate, arguments):
 
 def test_the_compact_list_is_short_and_reaches_everything(vault):
     write_files(vault, {"n.md": "#tag"})
-    with agent("--vault", vault) as client:
+    with agent("--vault", vault, "--toolsets", "notes,sources") as client:
         everything = client.tools()
-    with agent("--vault", vault, "--toolsets", "compact") as client:
+    with agent("--vault", vault) as client:
+        assert "list_tags" not in client.tools() and client.result("list_tags")["tags"][0]["name"] == "tag"
         tools = client.tools()
         listed = [tool.model_dump(by_alias=True, exclude_none=True) for tool in tools.values()]
         as_sent = json.dumps(listed, separators=(",", ":"))

@@ -75,7 +75,7 @@ def test_bad_arguments_fail_and_change_nothing(open_gate, vault):
         deep = [deep]
     replies = [
         gate.create_note("a", "b", append=True),
-        gate.create_note("a"),
+        gate.create_note(body="a"),
         gate.create_note("a", 5),
         gate.create_note("a", "\ud800"),
         gate.create_note(" ", "b"),

@@ -19,7 +19,7 @@ def has_open_object(schema):
 
 def test_over_mcp(vault):
     write_files(vault, {"n.md": "x"})
-    with agent("--vault", vault) as client:
+    with agent("--vault", vault, "--toolsets", "notes,sources") as client:
         assert [name for name, tool in client.tools().items() if has_open_object(tool.input_schema)] == []
         client.result("set_properties", id="n.md", set={"a": 1})
         client.result("set_properties", id="n.md", set='{"b": "[2]"}')

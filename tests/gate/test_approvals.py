@@ -14,7 +14,7 @@ def answer(vault, action, failure):
     return run_cli("--vault", vault, "approvals", action, failure.error.approval_id)
 
 
-def test_a_stored_approval_lets_that_very_call_through_once(open_gate, vault):
+def test_approving_makes_the_change_and_the_callers_repeat_gets_its_result(open_gate, vault):
     gate = open_gate({"n.md": "a\n"}, policy=ASK)
     asked = gate.append_to_note("n.md", "b")
     assert asked.code == "approval_required" and gate.append_to_note("n.md", "b") == asked
@@ -22,7 +22,7 @@ def test_a_stored_approval_lets_that_very_call_through_once(open_gate, vault):
     assert pending["id"] == asked.error.approval_id and "+b" in pending["diff"]
     assert answer(vault, "approve", asked).returncode == 0
     assert gate.append_to_note("n.md", "something else").code == "approval_required"
-    assert snapshot(vault) == {"n.md": b"a\n"}
+    assert snapshot(vault) == {"n.md": b"a\nb\n"}
     assert gate.append_to_note("n.md", "b").ok
     assert gate.append_to_note("n.md", "b").code == "approval_required"
     assert snapshot(vault) == {"n.md": b"a\nb\n"}
@@ -75,9 +75,10 @@ def test_the_approver_sees_the_real_payload(open_gate, vault, reply, code):
 
 def test_an_approval_does_not_cover_text_that_the_owner_never_saw(open_gate, vault):
     gate = open_gate({"n.md": "# A\nold\n"}, policy=ASK)
-    answer(vault, "approve", gate.edit_note("n.md", new="new", section="A"))
+    asked = gate.edit_note("n.md", new="new", section="A")
     (vault / "n.md").write_bytes(b"# A\nold\nan hour of work\n")
-    assert [gate.edit_note("n.md", new="new", section="A").code for _ in range(2)] == ["conflict", "approval_required"]
+    assert answer(vault, "approve", asked).stderr.startswith("conflict")
+    assert gate.edit_note("n.md", new="new", section="A").code == "approval_required"
 
 
 def test_yes_answers_questions_and_overrides_no_rejection(open_gate, vault, policy_file):
@@ -113,6 +114,7 @@ def test_a_rejection_lasts_until_it_is_lifted_whatever_the_policy_says_later(ope
 
 def test_an_approved_delete_does_not_take_text_that_was_written_since(open_gate, vault):
     gate = open_gate({"n.md": "a"})
-    answer(vault, "approve", gate.delete_note("n.md"))
+    asked = gate.delete_note("n.md")
     (vault / "n.md").write_bytes(b"an hour of work")
-    assert [gate.delete_note("n.md").code for _ in range(2)] == ["conflict", "approval_required"]
+    assert answer(vault, "approve", asked).stderr.startswith("conflict")
+    assert gate.delete_note("n.md").code == "approval_required"

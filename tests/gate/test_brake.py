@@ -6,7 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from support import run_cli, snapshot
+from support import APPROVE_ALL, run_cli, snapshot, write_files
+from support.mcp import agent
 
 TEXT = "".join(f"Line {number} of a note that took some work.\n" for number in range(10))
 FILES = {f"{number}.md": TEXT for number in range(6)}
@@ -90,18 +91,50 @@ def test_repaired_links_do_not_count(limited, open_gate):
     assert gate.move_note("0.md", title="zero").unwrap().repaired_notes == 3
 
 
-def test_new_profiles_have_limits_and_doctor_suggests_them_for_old_ones(vault):
-    def limits(name):
-        return json.loads(run_cli("profile", "show", name).stdout).get("limits")
+def blanking(vault, count):
+    write_files(vault, {f"{number}.md": TEXT for number in range(count)})
+    return [{"op": "edit_note", "args": {"id": f"{number}.md", "old": TEXT, "new": ""}} for number in range(count)]
 
-    run_cli("--vault", vault, "profile", "set", "old")
+
+def test_with_no_set_up_every_agent_is_braked_and_the_owners_own_program_is_not(open_gate, vault, start_host):
+    steps, before = blanking(vault, 300), snapshot(vault)
+    with agent("--vault", vault) as client:
+        assert "more than 5 notes would be emptied" in client.error("batch", steps=steps)
+    gate = open_gate()
+    assert gate.tools.batch(steps).code == gate.restrict(policy=APPROVE_ALL).tools.batch(steps).code
+    assert gate.tools.batch(steps).code == "approval_required"
+    assert start_host().call("batch", steps=steps)["error"]["code"] == "approval_required"
+    assert snapshot(vault) == before
+    assert gate.batch(steps[:10]).ok and open_gate(policy=APPROVE_ALL).tools.batch(steps[10:20]).ok
+
+
+@pytest.mark.parametrize(
+    ("stored", "asks"),
+    [
+        ({}, True),
+        ({"policy": APPROVE_ALL}, True),
+        ({"limits": {"changedPerHour": 30}}, True),
+        ({"limits": {"changedPerHour": 30, "emptiedPerHour": None}}, False),
+        ({"limits": {}}, False),  # how version 0.1 stored `none` for both
+        ({"limits": {"changedPerHour": 100}}, False),  # and for one, in a profile that set-up made
+    ],
+)
+def test_a_stored_profile_is_braked_unless_it_says_none(open_gate, vault, home, stored, asks):
+    steps = blanking(vault, 6)
+    open_gate()
+    write_files(next((home / "projects").iterdir()), {"profiles/bot.json": json.dumps(stored)})
+    assert codes([open_gate(profile="bot").tools.batch(steps)]) == ["approval_required" if asks else None]
+
+
+def test_setting_one_limit_leaves_the_other_in_force(vault):
+    def limits(name):
+        return json.loads(run_cli("profile", "show", name).stdout)["limits"]
+
     run_cli("init", "--vault", vault, "--yes")
     run_cli("connect", "cursor", "--print")
-    run_cli("connect", "codex", "--print", "--profile", "old")
     assert limits("default") == limits("cursor") == {"changedPerHour": 100, "emptiedPerHour": 5}
-    assert limits("old") is None and "profile set old --changed-per-hour" in run_cli("doctor").stdout
-    run_cli("profile", "set", "old", "--changed-per-hour", "none", "--emptied-per-hour", "0")
-    assert limits("old") == {"emptiedPerHour": 0} and "missing-limits: ok" in run_cli("doctor").stdout
+    run_cli("profile", "set", "bot", "--changed-per-hour", "none")
+    assert limits("bot") == {"changedPerHour": None, "emptiedPerHour": 5}
 
 
 def test_every_write_says_how_much_it_added_and_removed(open_gate):

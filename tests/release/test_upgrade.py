@@ -82,11 +82,13 @@ def test_an_approval_lets_its_call_through_and_an_open_question_can_be_answered(
     def call(question):
         return open_gate(profile=question["profile"]).call(question["op"], question["args"])
 
-    for question in facts["approved"]:
-        call(question).unwrap()
-    assert not (vault / "Doomed.md").exists() and (vault / "Careful.md").read_bytes() == b"a letter\n"
-    write_files(vault, {"Careful.md": facts["first"]["Careful.md"]})
-    assert call(facts["approved"][1]).code == "approval_required"  # it was good for one call
+    deletion, edit = facts["approved"]
+    call(deletion).unwrap()
+    assert not (vault / "Doomed.md").exists()
+    # That question did not name the reading that an edit takes, so it is put again.
+    assert call(edit).code == "conflict"
+    printed(vault, "approvals", "approve", call(edit).error.approval_id)
+    assert (vault / "Careful.md").read_bytes() == b"a letter\n"
 
     assert call(facts["open"]).error.approval_id == facts["open"]["id"]
     printed(vault, "approvals", "approve", facts["open"]["id"])

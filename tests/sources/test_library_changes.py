@@ -223,8 +223,8 @@ def test_a_deleted_source_and_its_file_go_after_the_retention_time(gate, tmp_pat
     gate.merge_sources(keep.id, merged.id).unwrap()
     gate.delete_source(gone.id).unwrap()
     assert [row.id for row in sources_of(gate, folder="Recently Deleted")] == [gone.id]
-    later = time.time() + 31 * 86400
-    monkeypatch.setattr(time, "time", lambda: later)
-    gate.set_source_tags(keep.id, ["x"]).unwrap()
+    for later in (time.time() + 16 * 86400, time.time() + 31 * 86400):
+        monkeypatch.setattr(time, "time", lambda later=later: later)
+        gate.status().unwrap()
     assert sources_of(gate, folder="Recently Deleted") == [] and len(list(home.rglob("*.pdf"))) == 1
     assert gate.verify_quote(merged.id, "Some findings").unwrap().match == "exact"

@@ -133,7 +133,22 @@ def test_a_shifted_line_ticks_nothing(open_gate, vault):
     assert gate.set_task("n.md", 1, "a", "\n\nx").ok and gate.set_task("n.md", 1, "a", "xx").code == "bad_argument"
 
 
-def test_init_takes_the_folder_for_new_notes_from_obsidian(vault):
+def test_a_new_note_goes_where_obsidian_says_now_or_to_the_top(open_gate, vault):
+    gate = open_gate({".aiignore": "Diary/\n"})
+    assert gate.create_note("Plain").unwrap().path == "Plain.md"
+    for location, folder, path in [
+        ("folder", "In/Tray/", "In/Tray/A.md"),
+        ("current", "In", "A.md"),
+        ("folder", "Diary", "A 2.md"),
+    ]:
+        app = {"newFileLocation": location, "newFileFolderPath": folder}
+        write_files(vault, {".obsidian/app.json": json.dumps(app)})
+        assert gate.create_note("A", "x").unwrap().path == path
+    run_cli("config", "defaultFolder", "Mine")
+    assert gate.create_note("A", "x").unwrap().path == "Mine/A.md"
+
+
+def test_the_command_line_makes_a_note_from_a_template_in_obsidians_folder(vault):
     app = {"newFileLocation": "folder", "newFileFolderPath": "Inbox"}
     write_files(vault, {**SETTINGS, ".obsidian/app.json": json.dumps(app)})
     assert run_cli("--vault", vault, "init", "--yes").returncode == 0

@@ -15,6 +15,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's f
 
 
 class TestVault(NoteStoreContract):
+    default_folder = "/"
+
     @pytest.fixture
     def gate(self, open_gate):
         return open_gate(policy=APPROVE_ALL)

@@ -45,7 +45,7 @@ def test_undo_raises_the_effects_of_what_it_does(open_gate):
     created, appended = gate.create_note("c", "x").unwrap(), gate.append_to_note("n.md", "b").unwrap()
     assert gate.undo(created.change_id).code == "approval_required"
     assert gate.restrict(policy=Policy.preset("read-only")).undo(appended.change_id).code == "rejected"
-    assert gate.restrict(folder="Agency Notes").undo(appended.change_id) == gate.undo("c0")
+    assert gate.restrict(folder="Elsewhere").undo(appended.change_id) == gate.undo("c0")
 
 
 def test_history_says_who_and_under_which_rule(open_gate):

@@ -110,6 +110,7 @@ class Dispatcher:
             self.project.require_open()  # it may have been closed under the call
             raise
         finally:
+            self.writer.tidy_if_due()
             if self.project.long_lived:
                 self.jobs.wake()
 
@@ -170,7 +171,12 @@ class Dispatcher:
             return None
         command = msgspec.json.decode(stored, type=Command)
         caller = msgspec.structs.replace(command.caller, needs_host=False)
-        result = self.writer.write(msgspec.structs.replace(command, id=APPLYING + approval_id, caller=caller))
+        try:
+            result = self.writer.write(msgspec.structs.replace(command, id=APPLYING + approval_id, caller=caller))
+        except NotegateError:
+            # The owner is told that nothing happened, so no approval may stay behind for later.
+            self.project.approvals.discard(approval_id)
+            raise
         self.jobs.wake()
         return result
 
@@ -200,6 +206,7 @@ class Dispatcher:
                 self.writer.recover(self.project.quiet_stores())
             self.project.catch_up(stores)
             self.project.state.copy_if_due()
+            self.writer.tidy_if_due()
             self.jobs.wake()
 
     def close(self) -> None:

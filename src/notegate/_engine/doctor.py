@@ -11,9 +11,6 @@ from msgspec import Struct
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._base.names import join
-from notegate._engine.gate.brake import USUAL_LIMITS
-from notegate._engine.gate.caller import Caller
-from notegate._engine.gate.effects import NotesWrite
 from notegate._engine.gate.policy import mistakes, rules_for
 from notegate._engine.gate.rules import Rules
 from notegate._engine.gate.view import View
@@ -156,25 +153,6 @@ def policy_mistakes(exam: Examination) -> Iterator[Finding]:
         yield Finding(check, "problem", join(folder, ".aiignore"), message, "Save it as UTF-8, in gitignore syntax.")
 
 
-def missing_limits(exam: Examination) -> Iterator[Finding]:
-    """Of the profiles that are stored. One that says `none` for a limit has made its choice."""
-    for name in exam.project.profiles.names():
-        with suppress(NotegateError):  # reported as a mistake
-            profile = exam.project.profiles.get(name)
-            may_write = any(map(Rules(Caller("mcp", name), profile).may_ever_approve, NotesWrite))
-            if profile.limits is None and may_write and exam.project.profiles.path(name).exists():
-                changed, emptied = USUAL_LIMITS.changed_per_hour, USUAL_LIMITS.emptied_per_hour
-                flags = f"--changed-per-hour {changed} --emptied-per-hour {emptied}"
-                message = "It may change or empty any number of notes without asking."
-                yield Finding(
-                    "missing-limits",
-                    "notice",
-                    f"profile {name}",
-                    message,
-                    f"Run `notegate profile set {name} {flags}`.",
-                )
-
-
 def privacy(exam: Examination) -> Iterator[Finding]:
     """It names hidden notes, so a caller who is confined like an agent is told nothing."""
     if exam.vault and not exam.rules.caller.is_narrowed:
@@ -191,5 +169,4 @@ CHECKS: tuple[Callable[[Examination], Iterator[Finding]], ...] = (
     unfinished_changes,
     policy_mistakes,
     privacy,
-    missing_limits,
 )

@@ -19,6 +19,7 @@ from notegate._engine.gate.rules import Rules
 from notegate._engine.jobs.table import Jobs
 from notegate._engine.proposals.table import Proposals
 from notegate._engine.reads import Reads
+from notegate._engine.runs import Runs
 from notegate._engine.state import StateKeeper, open_state
 from notegate._engine.stores import open_stores
 from notegate._engine.writer.journal import Journal
@@ -175,13 +176,20 @@ class Project:
     def purge(self, before: float) -> None:
         """Under the write lock."""
         with suppress(sqlite3.OperationalError):
+            self.brake.purge(before)
+            self.approvals.purge(before)
             self.journal.purge(before)
+            Runs(self.database).purge(before)
             self.jobs.purge(before)
             self.proposals.purge(before)
             self.decisions.purge(before)
             for store in self.stores.values():
-                with store.lock, suppress(NotegateError):
-                    store.purge(before)
+                if store.lock.acquire(blocking=False):  # a read must not wait for an import
+                    try:
+                        with suppress(NotegateError):
+                            store.purge(before)
+                    finally:
+                        store.lock.release()
 
     def close(self) -> None:
         """Calls that are under way end first, or fail as they reach for another store."""

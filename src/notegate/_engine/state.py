@@ -63,7 +63,7 @@ class StateKeeper:
         if self._database.changes != self._changes_copied:
             with suppress(sqlite3.Error, OSError, NotegateError):
                 copy = self._folder / COPY
-                is_old = not copy.exists() or time.time() - copy.stat().st_mtime >= pause
+                is_old = not copy.exists() or abs(time.time() - copy.stat().st_mtime) >= pause
                 if is_old and (closing or time.monotonic() - self._copied_at >= pause or not copy.exists()):
                     self.require_intact()
                     self._copy()

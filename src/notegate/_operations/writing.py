@@ -14,7 +14,6 @@ from notegate._formats.markdown.lists import as_meant
 from notegate._operations.shapes import Id, Name, Note, StoreName, note_of, section_of
 from notegate._stores.entries import Entry
 
-DEFAULT_FOLDER = "Agency Notes"
 _MOST_PROPERTIES = 100  # in one call; each is a splice of its own
 _WRITES_TEXT = ("contains-note-content",)
 _STATUSES = {"done": "x", "open": " ", "todo": " ", "": " "}
@@ -36,7 +35,6 @@ def _retitled(note: Entry, wanted: str | None) -> str:
 
 
 class CreateNote(WriteArguments):
-    may_be_empty = ("body",)
     title: Annotated[Name, Meta(min_length=1)]
     body: str | None = None
     folder: Annotated[Name, Meta(description="Made if missing. By default the project's")] | None = None
@@ -49,13 +47,10 @@ def create_note(workspace: Workspace, args: CreateNote) -> SavedNote:
     """Create a note from Markdown. It never overwrites: a title that is taken gets a number."""
     if not args.title.strip():
         raise NotegateError("bad_argument", "The title is blank.", "Give the note a title.")
-    if args.body is None and not args.template:
-        raise NotegateError("bad_argument", "The note has no text.", "Pass `body`, which may be empty, or `template`.")
-    folder = args.folder or workspace.folder or workspace.notes.default_folder or DEFAULT_FOLDER
     body, warning = args.body or "", ""
     if args.template:
         body, warning = workspace.templates.fill(args.template, " ".join(args.title.split()), body)
-    note = workspace.notes.create(args.store, folder, args.title, body)
+    note = workspace.notes.create(args.store, args.folder or workspace.folder, args.title, body)
     return _saved(note, _retitled(note, args.title), warning)
 
 

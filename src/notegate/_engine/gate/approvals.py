@@ -17,14 +17,12 @@ _MIGRATIONS = [
     """CREATE TABLE approvals (
         id TEXT PRIMARY KEY, call TEXT NOT NULL UNIQUE, state TEXT NOT NULL, answered_by TEXT NOT NULL,
         profile TEXT NOT NULL, asked_at REAL NOT NULL, request BLOB NOT NULL)""",
-]
-# A part of its own, so that a running server of an earlier release can still ask.
-_COMMANDS = [
-    """CREATE TABLE approval_commands (
+    """CREATE TABLE IF NOT EXISTS approval_commands (
         id TEXT PRIMARY KEY, call TEXT NOT NULL, time REAL NOT NULL, is_applied INTEGER NOT NULL,
         command BLOB NOT NULL)""",
 ]
 _LIFETIME = DAY
+_IS_CURRENT = f"abs(asked_at - ?) < {_LIFETIME}"  # on either side of now, since the clock may have been set back
 _MOST_PENDING = 500  # for one profile
 
 State = Literal["pending", "approved", "rejected", "declined"]  # a call is declined once, but stays rejected
@@ -60,8 +58,6 @@ class ApprovalRequest(Struct, frozen=True, rename="camel"):
             return False
         removed, shown = ({line for line in text.splitlines() if line[:1] == "-"} for text in (diff, self.diff))
         asked = set(map(msgspec.json.encode, self.effects))
-        # A yes to changing a note covers the reading that this takes, which a stored question may not name.
-        asked |= {msgspec.json.encode(Effect(e.name.rpartition("::")[0] + "::read", e.payload)) for e in self.effects}
         return set(map(msgspec.json.encode, effects)) <= asked and (
             removed <= shown or not any(e.name.endswith("::edit") for e in effects)
         )
@@ -83,13 +79,12 @@ class Approval(Struct, frozen=True):
 class Approvals:
     def __init__(self, database: Database, log: DecisionLog | None = None) -> None:
         database.migrate("approvals", _MIGRATIONS)
-        database.migrate("approval commands", _COMMANDS)
         self._log = log
         self._database = database
 
     def _select(self, condition: str, value: str) -> list[Approval]:
-        sql = f"SELECT request, state, answered_by FROM approvals WHERE {condition} AND asked_at > ? ORDER BY asked_at"
-        rows = self._database.rows(sql, value, time.time() - _LIFETIME)
+        sql = f"SELECT request, state, answered_by FROM approvals WHERE {condition} AND {_IS_CURRENT} ORDER BY asked_at"
+        rows = self._database.rows(sql, value, time.time())
         return [Approval(msgspec.json.decode(request, type=ApprovalRequest), *rest) for request, *rest in rows]
 
     def pending(self) -> list[ApprovalRequest]:
@@ -104,8 +99,8 @@ class Approvals:
 
     def pending_ids(self) -> list[str]:
         """Oldest first, without loading their diffs."""
-        sql = "SELECT id FROM approvals WHERE state = 'pending' AND asked_at > ? ORDER BY asked_at"
-        return [row[0] for row in self._database.rows(sql, time.time() - _LIFETIME)]
+        sql = f"SELECT id FROM approvals WHERE state = 'pending' AND {_IS_CURRENT} ORDER BY asked_at"
+        return [row[0] for row in self._database.rows(sql, time.time())]
 
     def for_call(self, call: str) -> Approval | None:
         return next(iter(self._select("call = ?", call)), None)
@@ -124,9 +119,9 @@ class Approvals:
                 request.effects, request.diff, request.deleted
             ):
                 return earlier.request
-            self._database.run("DELETE FROM approvals WHERE call = ? OR asked_at < ?", call, time.time() - _LIFETIME)
-            sql = "SELECT count(*) FROM approvals WHERE profile = ? AND state = 'pending'"
-            if self._database.value(sql, request.profile) >= _MOST_PENDING:
+            self._database.run("DELETE FROM approvals WHERE call = ?", call)
+            sql = f"SELECT count(*) FROM approvals WHERE profile = ? AND state = 'pending' AND {_IS_CURRENT}"
+            if self._database.value(sql, request.profile, request.asked_at) >= _MOST_PENDING:
                 hint = "Wait until the owner has answered them with `notegate approvals`."
                 raise NotegateError("too_large", f"{_MOST_PENDING} questions are open already.", hint)
             row = (request.id, call, request.profile, request.asked_at, msgspec.json.encode(request))
@@ -156,7 +151,7 @@ class Approvals:
 
     def keep_command(self, approval_id: str, call: str, command: bytes) -> None:
         """The write that a question is about, so that approving it can also apply it."""
-        self._database.run("DELETE FROM approval_commands WHERE time < ? OR call = ?", time.time() - _LIFETIME, call)
+        self._database.run("DELETE FROM approval_commands WHERE call = ?", call)
         self._database.run(
             "REPLACE INTO approval_commands VALUES (?, ?, ?, 0, ?)", approval_id, call, time.time(), command
         )
@@ -168,8 +163,8 @@ class Approvals:
 
     def applied(self, call: str) -> str | None:
         """The approval by which the owner has had this call made, if its caller has not been told yet."""
-        sql = "SELECT id FROM approval_commands WHERE call = ? AND is_applied AND time > ?"
-        approval_id: str | None = self._database.value(sql, call, time.time() - _LIFETIME)
+        sql = "SELECT id FROM approval_commands WHERE call = ? AND is_applied AND abs(time - ?) < ?"
+        approval_id: str | None = self._database.value(sql, call, time.time(), _LIFETIME)
         return approval_id
 
     def forget_command(self, approval_id: str) -> None:
@@ -178,9 +173,14 @@ class Approvals:
     def discard(self, approval_id: str) -> None:
         self._database.run("DELETE FROM approvals WHERE id = ?", approval_id)
 
+    def purge(self, before: float) -> None:
+        self._database.run("DELETE FROM approvals WHERE asked_at < ?", before)
+        self._database.run("DELETE FROM approval_commands WHERE time < ?", before)
+
     def withdraw_unused(self) -> None:
         """For a database that comes back from a copy. An approval is good once, and may have been used since."""
         self._database.run("DELETE FROM approvals WHERE state = 'approved'")
+        self._database.run("DELETE FROM approval_commands WHERE is_applied")
 
     def use(self, approval_id: str) -> None:
         if not self._database.run("DELETE FROM approvals WHERE id = ? AND state = 'approved'", approval_id):

@@ -17,14 +17,11 @@ _HOUR = 3600
 _SHORT_NOTE = 200  # characters; rewording half of so short a note is an ordinary edit
 
 
-class Limits(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, rename="camel"):
+class Limits(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
     """A stored format. None is no limit."""
 
-    changed_per_hour: Annotated[int, Meta(ge=0)] | None = None
-    emptied_per_hour: Annotated[int, Meta(ge=0)] | None = None
-
-
-USUAL_LIMITS = Limits(changed_per_hour=100, emptied_per_hour=5)
+    changed_per_hour: Annotated[int, Meta(ge=0)] | None = 100
+    emptied_per_hour: Annotated[int, Meta(ge=0)] | None = 5
 
 
 class Edit(NamedTuple):
@@ -54,8 +51,10 @@ class Brake:
     def objection(self, profile: str, limits: Limits, edits: dict[str, Edit]) -> str | None:
         """Why these edits, by note, need asking. More work on a note that is counted already does not."""
         earlier: dict[str, Edit] = {}
-        sql = "SELECT note, before, after, removed FROM recent_edits WHERE profile = ? AND time > ? ORDER BY rowid"
-        for note, *sizes in self._database.rows(sql, profile, time.time() - _HOUR):
+        # An edit that lies far ahead was made while the clock was wrong.
+        sql = """SELECT note, before, after, removed FROM recent_edits
+            WHERE profile = ?1 AND time BETWEEN ?2 - ?3 AND ?2 + ?3 ORDER BY rowid"""
+        for note, *sizes in self._database.rows(sql, profile, time.time(), _HOUR):
             earlier[note] = earlier[note].then(Edit(*sizes)) if note in earlier else Edit(*sizes)
         later = earlier | {note: earlier[note].then(edit) if note in earlier else edit for note, edit in edits.items()}
         emptied = [sum(edit.empties for edit in state.values()) for state in (earlier, later)]
@@ -69,9 +68,11 @@ class Brake:
 
     def count(self, profile: str, change_id: str, edits: dict[str, Edit]) -> None:
         now = time.time()
-        self._database.run("DELETE FROM recent_edits WHERE profile = ? AND time < ?", profile, now - _HOUR)
         rows = ((profile, note, change_id, now, *edit) for note, edit in edits.items())
         self._database.run_many("INSERT INTO recent_edits VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
     def drop(self, change_id: str) -> None:
         self._database.run("DELETE FROM recent_edits WHERE change = ?", change_id)
+
+    def purge(self, before: float) -> None:
+        self._database.run("DELETE FROM recent_edits WHERE time < ?", before)

@@ -41,6 +41,7 @@ class Caller(Struct, frozen=True):
     stores: frozenset[str] | None = None
     assume_yes: bool = False
     needs_host: bool = False
+    uses_tools: bool = False  # an agent that calls `gate.tools`, and not the program that holds the handle
     owner: bool = False  # the owner's own commands: no policy, and nothing is hidden
     working_folder: str | None = None  # what a relative file path starts from
 

@@ -10,9 +10,8 @@ from msgspec import Struct, structs
 from notegate._base.busy import patiently
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.files import write_atomic
-from notegate._engine.gate.brake import USUAL_LIMITS, Limits
+from notegate._engine.gate.brake import Limits
 from notegate._engine.gate.caller import BRIDGE_PROFILE, DEFAULT_PROFILE, Caller
-from notegate._engine.gate.effects import COMPACT
 from notegate._engine.gate.policy import Policy, load_json
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
@@ -26,15 +25,22 @@ class Profile(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
     limits: Limits | None = None
 
     def with_limits(self) -> "Profile":
-        """For a profile that set-up makes."""
-        return structs.replace(self, limits=self.limits or USUAL_LIMITS)
-
-    def for_new_client(self) -> "Profile":
-        """The profile that a newly connected app starts with, if this is `default`."""
-        return structs.replace(self.with_limits(), toolsets=list(dict.fromkeys([*(self.toolsets or []), COMPACT])))
+        """For a profile that set-up makes. Stored limits bind it on the command line and in Python too."""
+        return structs.replace(self, limits=self.limits or Limits())
 
     def parsed_policy(self, name: str) -> Policy:
         return Policy.preset("default") if self.policy is None else Policy(self.policy, f"profile {name}")
+
+
+def _as_profile(stored: Any) -> Profile:
+    """Version 0.1 left out both a limit of `none` and one that was never set.
+
+    It was `none` if no limit is left, or if the other still has the value that set-up stored with it.
+    """
+    limits, usual = stored.get("limits") if isinstance(stored, dict) else None, msgspec.to_builtins(Limits())
+    if isinstance(limits, dict) and limits.items() <= usual.items():
+        stored["limits"] = dict.fromkeys(usual) | limits
+    return msgspec.convert(stored, Profile)
 
 
 class Profiles:
@@ -58,7 +64,7 @@ class Profiles:
             data = b"{}"
         if name not in self._parsed or self._parsed[name][0] != data:
             try:
-                self._parsed[name] = (data, msgspec.convert(load_json(data, f"profile {name}"), Profile))
+                self._parsed[name] = (data, _as_profile(load_json(data, f"profile {name}")))
             except (msgspec.ValidationError, NotegateError) as error:
                 message = error.message if isinstance(error, NotegateError) else f"Cannot use profile {name}: {error}."
                 hint = f"Correct NOTEGATE_HOME/projects/*/profiles/{name}.json, or delete it and set the profile again."

@@ -1,5 +1,6 @@
 """Everything that binds one caller, and the decision that follows for an effect."""
 
+from notegate._engine.gate.brake import Limits
 from notegate._engine.gate.caller import Caller, PolicyText, innermost, require_nested
 from notegate._engine.gate.effects import COUNTERPARTS, Effect, toolset_of
 from notegate._engine.gate.policy import (
@@ -29,9 +30,12 @@ class Rules:
         self._allow = own.allow
         self.policies = [_parsed(text) for text in (caller.own_policy, *caller.policies) if text]
         self._given = tuple(self.policies)
+        self.limits = profile.limits
         # `own_policy` stands in for the default policy, never for one that a named profile spells out.
         if caller.own_policy is None or (caller.profile is not None and profile.policy is not None):
             self.policies.insert(0, profile.parsed_policy(caller.name))
+            if self.limits is None and (caller.uses_tools or caller.route in ("mcp", "bridge")):
+                self.limits = Limits()
         self.proposes = not caller.owner and any(map(proposes, self.policies))
         self._keys: dict[str, tuple[str, ...]] = {}
         self._decisions: dict[tuple[str, ...], Decision] = {}

@@ -1,7 +1,6 @@
 """What only the owner's operations use: language models, and runs that make several changes and can be resumed."""
 
 import os
-import time
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from notegate._base.change import content_hash
-from notegate._base.clock import DAY
 from notegate._base.errors import NotegateError
 from notegate._engine.call import Call
 from notegate._engine.gate.effects import Effect
@@ -52,7 +50,6 @@ class Maintenance:
         call = self._call
         call.checkpoint.settle()
         self._project.require_writer(call.caller)
-        self.runs.purge(time.time() - self._project.config.retention_days * DAY)
         arguments = {key: value for key, value in call.arguments.items() if key != "provider"}
         identity = (call.operation.name, call.caller.name, call.rules.folder, arguments)
         return self.runs.open(call.operation.name, content_hash(msgspec.json.encode(identity)))

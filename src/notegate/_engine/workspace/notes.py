@@ -13,6 +13,7 @@ from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, TRASH, lineage
 from notegate._engine.call import Call
 from notegate._engine.workspace.addresses import VAULT
+from notegate._engine.workspace.files import vault_of
 from notegate._engine.workspace.folders import locate
 from notegate._engine.workspace.listed import listed_in
 from notegate._engine.workspace.lookup import current
@@ -23,6 +24,7 @@ from notegate._stores.entries import Entry, FolderEntry
 from notegate._stores.interface import Content, Facts, Format, NoteStore
 from notegate._stores.steps import Plan
 
+_APPLE_FOLDER = "Agency Notes"
 _WORTH_KEEPING = 1000  # notes
 
 
@@ -45,7 +47,6 @@ class Notes:
 
     def __init__(self, call: Call) -> None:
         self._call = call
-        self.default_folder = call.project.config.default_folder
 
     def read(self, note: Entry, section: str | None = None, format: Format | None = None) -> Content:
         note = current(self._call, note)
@@ -133,12 +134,21 @@ class Notes:
         """Whether the folder that confines the call exists in one of these."""
         return any(self._call.store(name).locate_folder(self._call.view.confinement(name)).exists for name in stores)
 
-    def create(self, store: str | None, folder: str, title: str, body: str) -> Entry:
+    def create(self, store: str | None, folder: str | None, title: str, body: str) -> Entry:
         """Without a `store`, in the project's first."""
         call = self._call
         name = call.stores_of("notes", store or next(iter(call.store_names("notes")), None))[0].name
-        place = locate(self._call, name, self.destination(name, folder))
+        place = locate(self._call, name, self.destination(name, folder or self._default_folder(name)))
         return self._draft(note_store(call, name).plan_create(place, title, body))
+
+    def _default_folder(self, store: str) -> str:
+        if chosen := self._call.project.config.default_folder:
+            return chosen
+        if store != VAULT:
+            return _APPLE_FOLDER
+        vault = vault_of(self._call)
+        folder = vault.locate_folder(vault.settings.new_note_folder()).path
+        return ROOT if vault.files.rules.hides_folder(folder) else folder
 
     def edit(self, note: Entry, edit: Edit, revision: str | None = None) -> Entry:
         return self._draft(self._plan_edit(note, edit, revision), "append" if isinstance(edit, Append) else "edit")

@@ -32,7 +32,7 @@ def apply_brake(call: Call, sizes: dict[str, Size]) -> dict[str, Edit]:
 
     Link repairs do not count: they lose nothing, and the question would reveal links that may not be read.
     """
-    if (limits := call.rules.profile.limits) is None:
+    if (limits := call.rules.limits) is None:
         return {}
     steps = [step for step in call.changes.steps if call.stores[step.store].kind == "notes"]
     # A canvas or base counts when its text changes. The attachments of a renamed folder lose nothing.

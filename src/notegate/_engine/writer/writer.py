@@ -1,6 +1,7 @@
 """The one writer. A host keeps the lock; anyone else takes it for one write, or queues the write for its holder."""
 
 import os
+import sqlite3
 import threading
 import time
 from collections.abc import Collection, Iterator
@@ -17,6 +18,7 @@ from notegate._engine.arguments import MAX_REQUEST_BYTES
 from notegate._engine.envelope import Envelope, enveloped, failure, unwrapped
 from notegate._engine.operation import Catalogue
 from notegate._engine.project import Project
+from notegate._engine.retention import PRUNE_EVERY, RetentionClock
 from notegate._engine.writer.commit import Claim, Command, execute
 from notegate._engine.writer.folder import GuardedFolder, NotAFile, TooLarge
 from notegate._engine.writer.lease import FROZEN_SECONDS, PULSE_SECONDS
@@ -24,7 +26,6 @@ from notegate._engine.writer.mailbox import Mailbox, Ticket
 from notegate._engine.writer.protocol import recover, withdrawn
 
 _LONGEST_WAIT = 45.0  # for a writer that is alive but busy; MCP clients give up after 60 s
-_TIDY_EVERY = 3600
 
 
 class Writer:
@@ -33,6 +34,7 @@ class Writer:
         self._project = project
         self._catalogue = catalogue
         self._lease = project.lease
+        self._clock = RetentionClock(project.folder)
         self.queue = Mailbox(*(GuardedFolder(project.folder / "queue", n) for n in ("inbox", "claimed", "results")))
 
     @contextmanager
@@ -158,11 +160,20 @@ class Writer:
         return is_wanted and ticket.claim()
 
     def tidy(self) -> None:
-        """Drop what is past the project's retention time."""
-        marker, now = self._project.folder / "tidied", time.time()
-        if marker.exists() and abs(now - marker.stat().st_mtime) < _TIDY_EVERY:
-            return
-        marker.touch()
-        os.utime(marker, (now, now))
-        self.queue.results.sweep(now - _TIDY_EVERY)
-        self._project.purge(now - self._project.config.retention_days * DAY)
+        """Drop what is past the project's retention time. Only the writer may."""
+        if self._clock.is_due():
+            retention = self._project.config.retention_days * DAY
+            now = self._clock.advance(retention)
+            self.queue.results.sweep(now - PRUNE_EVERY)
+            self._project.purge(now - retention)
+
+    def tidy_if_due(self) -> None:
+        """For a process that only reads. It waits for no other writer, and a failure waits for the next time."""
+        with suppress(NotegateError, OSError, sqlite3.Error):
+            if self._clock.is_due() and self.lock.acquire(blocking=False):
+                try:
+                    self._project.require_open()
+                    with self.turn():
+                        pass  # every turn ends with tidying
+                finally:
+                    self.lock.release()

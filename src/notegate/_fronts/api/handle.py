@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
+from msgspec import structs
+
 from notegate._base.errors import NotegateError
 from notegate._base.names import TRASH
 from notegate._engine.dispatcher import Approver, Dispatcher
@@ -148,7 +150,9 @@ class Tools:
     def __getattr__(self, name: str) -> Tool:
         operation = _operation(name, ("public",))
         is_confined = self._rules().folder is not None and "folder" in operation.arguments.__struct_fields__
-        return make_tool(operation, self._handle._send, name, {"folder": None} if is_confined else {})
+        agent = self._handle.restrict()
+        agent._caller = structs.replace(agent._caller, uses_tools=True)
+        return make_tool(operation, agent._send, name, {"folder": None} if is_confined else {})
 
     def __dir__(self) -> list[str]:
         rules = self._rules()

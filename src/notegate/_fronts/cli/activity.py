@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import islice
 
 import msgspec
 
@@ -86,7 +86,7 @@ def _id_by_history(shell: Shell) -> str | None:
 
 
 def _changes(journal: Journal, target: str | None, profile: str | None, since: float) -> Iterator[Change]:
-    recent = takewhile(lambda change: change.time >= since, journal.newest_first(target))
+    recent = (change for change in journal.newest_first(target) if change.time >= since)
     return (change for change in recent if profile in (None, change.profile))
 
 

@@ -8,14 +8,12 @@ from notegate._base.clock import iso
 from notegate._base.errors import NotegateError
 from notegate._engine.gate.approvals import ApprovalRequest
 from notegate._fronts.cli.parser import Parser
-from notegate._fronts.cli.shell import Json, Shell, UsageError
+from notegate._fronts.cli.shell import Json, Shell, UsageError, way_back
 
 
 def approvals_command(parser: Parser) -> None:
     parser.epilog = "`lift` takes back an answer: a rejection, which otherwise lasts a day, or an unused approval."
-    parser.add_argument(
-        "action", nargs="?", choices=["list", "show", "approve", "reject", "deny", "lift"], default="list"
-    )
+    parser.add_argument("action", nargs="?", choices=["list", "show", "approve", "reject", "lift"], default="list")
     parser.add_argument("id", nargs="?")
     parser.set_defaults(run=_approvals)
 
@@ -45,13 +43,17 @@ def _approvals(shell: Shell) -> None:
     if options.action == "show":
         request = approvals.get(options.id).request
         return shell.show(_row(request), lambda _: [_line(request), request.diff.rstrip("\n")])
-    approve = options.action == "approve"
     if options.action in ("approve", "lift") and options.profile is not None:
         raise NotegateError("rejected", "A profile cannot approve its own calls.", "The owner leaves out --profile.")
     if options.action == "lift":
         request = approvals.get(options.id).request
         approvals.discard(request.id)
         return shell.show(_row(request), lambda _: [f"Lifted; the same call now asks again: {request}."])
-    request = approvals.answer(options.id, approve=approve, by="the owner")
-    outcome = "Approved; the same call now goes through once" if approve else "Rejected"
-    return shell.show({**_row(request), "approved": approve}, lambda _: [f"{outcome}: {request}."])
+    if options.action == "reject":
+        request = approvals.answer(options.id, approve=False, by="the owner")
+        return shell.show({**_row(request), "approved": False}, lambda _: [f"Rejected: {request}."])
+    request = approvals.get(options.id).request
+    result = shell.open()[0].approve_and_apply(options.id, "the owner")
+    outcome = "The same call now goes through once." if result is None else way_back(result)
+    shown = {**_row(request), "approved": True, "result": result}
+    return shell.show(shown, lambda _: [f"Approved: {request}.", outcome])

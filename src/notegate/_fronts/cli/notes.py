@@ -138,7 +138,7 @@ def _body(text: str | None) -> str:
 
 
 def new_command(parser: Parser) -> None:
-    parser.add_argument("title", help="Title, or Folder/Title; without a folder, in the setting defaultFolder")
+    parser.add_argument("title", help="Title, or Folder/Title; without a folder, where new notes usually go")
     parser.add_argument("body", nargs="?", help="Markdown, or - for standard input")
     parser.add_argument("--store", choices=["vault", "apple"])
     parser.add_argument("--template", metavar="NAME", help="begin with this template")

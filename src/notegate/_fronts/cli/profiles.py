@@ -73,12 +73,12 @@ def _set(shell: Shell) -> None:
         "folder": profile.folder,
         "allow": ",".join(profile.allow or ()),
         "toolsets": ",".join(profile.toolsets or ()),
-        "changed-per-hour": profile.limits and profile.limits.changed_per_hour,
-        "emptied-per-hour": profile.limits and profile.limits.emptied_per_hour,
     }
+    for name, most in structs.asdict(profile.limits or Limits()).items():
+        limits[name.replace("_", "-")] = str(most).lower()
     # Limits that were set earlier stay, which a new preset would otherwise hide.
-    said = " ".join(f"--{name} {value}" for name, value in limits.items() if value not in (None, ""))
-    lines = [f"Saved{f', with {said}' if said else ''}. Use it with --profile {options.name}."]
+    said = " ".join(f"--{name} {value}" for name, value in limits.items() if value)
+    lines = [f"Saved, with {said}. Use it with --profile {options.name}."]
     shell.show(msgspec.to_builtins(profile), lambda _: lines)
 
 

@@ -136,14 +136,7 @@ def answer(owner: Owner, given: Answer) -> Json:
 
 
 def _approved(owner: Owner, approval_id: str) -> Json:
-    approvals = owner.project.approvals
-    try:
-        result = owner.dispatcher.approve_and_apply(approval_id, _BY)
-    except NotegateError:
-        # The owner is told that nothing happened, so no approval may stay behind for later.
-        if any(one.request.id == approval_id and one.state == "approved" for one in approvals.answered()):
-            approvals.discard(approval_id)
-        raise
+    result = owner.dispatcher.approve_and_apply(approval_id, _BY)
     return {"isDone": result is not None, "changeId": (result or {}).get("changeId")}
 
 

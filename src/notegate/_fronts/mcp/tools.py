@@ -26,7 +26,7 @@ _REMOVES = ("delete", "edit", "move")
 def tools_for(rules: Rules) -> list[types.Tool]:
     locked = ["folder"] if rules.folder else []
     usable = {name: op for name, op in operations().items() if op.over_mcp and op.is_usable_under(rules)}
-    if COMPACT not in (rules.toolsets or ()):
+    if rules.toolsets is not None and COMPACT not in rules.toolsets:
         return [_tool(op, locked) for name, op in usable.items() if name != "describe"]
     # Even a caller who may write nothing needs `batch` here, to reach the reads that are not listed.
     batch, others = _tool(operations()["batch"], locked), [name for name in usable if name not in _COMPACT]

@@ -74,7 +74,7 @@ class Connection:
         used = option_of(servers.get(name), "--profile")
         profile = profile or (used if used in profiles.names() else None) or self._client.name
         stored = profiles.get(profile) if profile in profiles.names() else None
-        if (wanted := adjust(stored or profiles.get(DEFAULT_PROFILE).for_new_client())) != stored:
+        if (wanted := adjust(stored or profiles.get(DEFAULT_PROFILE).with_limits())) != stored:
             profiles.save(profile, wanted)
         options = [*selecting(read_config(folder), stores), "--profile", profile]
         entry = make_entry(self._client, servers.get(name), self._home, options, console=self._console)

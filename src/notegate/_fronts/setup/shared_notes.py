@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct, field, structs
 
 from notegate._base.errors import NotegateError, did_you_mean
-from notegate._base.names import ROOT, TRASH, clean_folder, fold, is_within, lineage
+from notegate._base.names import ROOT, TRASH, clean_folder, fold, lineage
 from notegate._engine.config import Config, read_config, write_config
 from notegate._engine.envelope import unwrapped
 from notegate._engine.gate.caller import DEFAULT_PROFILE, Caller
@@ -22,7 +22,6 @@ from notegate._fronts.opening import Options, open_project
 from notegate._fronts.setup.clients import CLIENTS
 from notegate._fronts.setup.privacy import Survey, VaultSurvey, excluded_in_obsidian
 from notegate._stores.ignore import APPLE_IGNORE_FILE
-from notegate._stores.vault.settings import ObsidianSettings
 
 
 class Stores(NamedTuple):
@@ -122,21 +121,8 @@ class SharedNotes:
             self._profiles.save(DEFAULT_PROFILE, default)
         config = structs.replace(read_config(self._place), apple=self.stores.apple, apple_db=self.stores.apple_db)
         hidden = sorted({*self.private_folders(), *private}, key=fold)
-        config = structs.replace(config, default_folder=config.default_folder or self._new_note_folder(hidden))
         write_config(self._place, config)
         return Saved(config.name, config.project_id, config.vault, config.apple, hidden, default, self.notices)
-
-    def _new_note_folder(self, private: list[str]) -> str | None:
-        """Obsidian's, unless agents could not write there."""
-        try:
-            folder = ObsidianSettings(self._vault.root).new_note_folder() if self._vault else None
-        except NotegateError as error:
-            self.notices.append(f"{error.message} {error.hint}")
-            return None
-        if not folder or any(is_within(fold(folder), fold(hidden)) for hidden in private):
-            return None
-        self.notices.append(f"New notes go to {folder!r}, as in Obsidian. The setting is `defaultFolder`.")
-        return folder
 
     def _follow(self, name: str, earlier: Profile, default: Profile) -> None:
         """A client's profile follows the default for as long as the owner has not made it differ."""

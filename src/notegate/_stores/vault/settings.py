@@ -37,12 +37,10 @@ class ObsidianSettings:
     def __init__(self, root: Path) -> None:
         self._root = root
 
-    def new_note_folder(self) -> str | None:
-        """None unless the owner has chosen one."""
+    def new_note_folder(self) -> str:
+        """An agent has no open note, so "the same folder as the current file" is the top too."""
         app = self.read("app.json")
-        if app.get("newFileLocation") == "folder":
-            return clean_folder(_text(app, "newFileFolderPath"))
-        return ROOT if app.get("newFileLocation") == "root" else None
+        return clean_folder(_text(app, "newFileFolderPath")) if app.get("newFileLocation") == "folder" else ROOT
 
     def attachment_folder(self, note_folder: str) -> str:
         """Where a file goes that is attached to a note in this folder."""
