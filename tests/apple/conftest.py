@@ -6,6 +6,7 @@ import pytest
 
 from apple.standin import Mac
 from notegate import Notegate
+from notegate._stores.accepted_losses import AcceptedLosses
 from support import APPROVE_ALL, need
 
 
@@ -24,10 +25,16 @@ def mac(tmp_path, monkeypatch):
 
 @pytest.fixture
 def open_apple(mac):
+    """Unless `strict`, the owner has accepted the loss that every rewrite by scripting alone may cause."""
+
+    def opened(*, strict=False, **options):
+        gate = handles.enter_context(Notegate.open(**{"apple": True, "policy": APPROVE_ALL, **options}))
+        if not strict:
+            AcceptedLosses(gate._dispatcher.project.database).accept(["block quotes and highlighting (if any)"])
+        return gate
+
     with ExitStack() as handles:
-        yield lambda **options: handles.enter_context(
-            Notegate.open(**{"apple": True, "policy": APPROVE_ALL, **options})
-        )
+        yield opened
 
 
 @pytest.fixture

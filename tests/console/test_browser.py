@@ -205,7 +205,7 @@ def test_a_pdf_page_shows_its_anchor_where_the_quote_is(page, open_console, vaul
     expect(page.locator("ins")).to_contain_text('anchor: page 2, "Frost kills tomato", Wait for May')
 
 
-def test_an_edit_that_destroys_a_checklist_can_be_approved_only_once(page, open_console, mac):  # noqa: F811
+def test_an_edit_that_destroys_a_checklist_can_be_accepted_for_good(page, open_console, mac):  # noqa: F811
     note = mac.add_note("Packing", line("Tent", style="checklist"))
     mac.save_database()
     console = open_console(vault=None, apple=True)
@@ -214,10 +214,14 @@ def test_an_edit_that_destroys_a_checklist_can_be_approved_only_once(page, open_
     assert refusal["code"] == "lossy"
     page.goto(console.link)
     expect(page.get_by_role("article")).to_contain_text("This would destroy the note's checklist.")
-    expect(page.get_by_role("button", name="Always")).to_have_count(0)
-    assert console.envelope("answer", id=refusal["approvalId"], answer="always")["error"]["code"] == "unsupported"
-    press(page, "Approve once")
-    expect(page.get_by_role("article")).to_contain_text("Approved once")
+    press(page, "Always allow…")
+    expect(page.get_by_role("dialog")).to_contain_text("checklist")
+    press(page, "Yes, always accept")
+    expect(page.get_by_role("article")).to_contain_text("Accepted from now on")
     assert "Stove" in mac.text(note)
     assert call_cli("--apple", **append)["ok"]
     assert mac.text(note).count("Stove") == 1
+    page.get_by_text("Answered", exact=True).click()
+    press(page.get_by_role("listitem").filter(has_text="may lose: checklist"), "Withdraw")
+    expect(page.get_by_text("No longer in force")).to_be_visible()
+    assert console.api("answered")["losses"] == []

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from notegate._engine.gate.policy import Policy
 from notegate._engine.home import Home
 from notegate._engine.project import Project
 from notegate._fronts.opening import Options, open_project
+from notegate._stores.accepted_losses import AcceptedLosses, kinds_in
 
 Json = dict[str, Any]
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
@@ -73,8 +75,13 @@ class Shell:
 
     def call(self, operation: str, arguments: object) -> Json:
         dispatcher, caller = self.open()
-        approver = _ask_at_terminal if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else None
-        return unwrapped(dispatcher.call(caller, operation, arguments, approver))
+        for_good: list[str] = []
+        is_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
+        approver = partial(_ask_at_terminal, for_good=for_good) if is_terminal else None
+        result = unwrapped(dispatcher.call(caller, operation, arguments, approver))
+        if for_good:
+            AcceptedLosses(dispatcher.project.database).accept(for_good)
+        return result
 
     def all_pages(self, operation: str, arguments: Json, key: str) -> list[Json]:
         rows, cursor = [], None
@@ -184,9 +191,16 @@ def json_input(options: argparse.Namespace) -> Any:
         raise UsageError(f"The input is not valid JSON: {error}.", 'Pass an object, such as {"id": "…"}.') from None
 
 
-def _ask_at_terminal(request: ApprovalRequest) -> bool:
+def _ask_at_terminal(request: ApprovalRequest, for_good: list[str]) -> bool:
+    """`for_good` gets the kinds of loss that the owner does not want to be asked about again."""
+    kinds = kinds_in(effect.payload for effect in request.effects)
+    choices = "[y/N, or a to accept these kinds of loss always]" if kinds else "[y/N]"
     lines = request.diff.splitlines()
     more = [f"… and {len(lines) - _DIFF_LINES_SHOWN} more lines"] if len(lines) > _DIFF_LINES_SHOWN else []
-    question = "\n".join([*lines[:_DIFF_LINES_SHOWN], *more, f"{request}. Allow? [y/N] "])
+    question = "\n".join([*lines[:_DIFF_LINES_SHOWN], *more, f"{request}. Allow? {choices} "])
     print(harmless(question), end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    answer = sys.stdin.readline().strip().lower()
+    if kinds and answer in ("a", "always"):
+        for_good += kinds
+        return True
+    return answer in ("y", "yes")

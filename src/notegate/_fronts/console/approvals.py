@@ -13,6 +13,7 @@ from notegate._fronts.console.always import granting
 from notegate._fronts.console.diffs import LONGEST_DIFF, rows_of
 from notegate._fronts.console.owner import ById, Input, Json, Owner
 from notegate._fronts.console.wording import phrases_of_request
+from notegate._stores.accepted_losses import AcceptedLosses, kinds_in
 
 _BY = "the owner in the console"
 _LONGEST_ARGUMENT = 2000
@@ -25,7 +26,7 @@ def question(owner: Owner, given: ById) -> Json:
     request = owner.project.approvals.get(given.id).request
     always, only_once = [], None
     try:
-        always = _granted(owner, request)[1]
+        always = kinds_in(effect.payload for effect in request.effects) or _granted(owner, request)[1]
     except NotegateError as error:
         only_once = error.message
     deleted = [effect.payload.get("id", "") for effect in request.effects if effect.name == "std::notes::delete"]
@@ -79,8 +80,6 @@ def _losses(request: ApprovalRequest) -> list[str]:
 
 def _granted(owner: Owner, request: ApprovalRequest) -> tuple[Policy, list[str]]:
     """What "always" would make of the profile's policy. Raises, with the reason, if it would not work."""
-    if _losses(request):
-        raise _only_once("A change that cannot be undone in full needs your answer each time.")
     if not request.profile_decides:
         raise _only_once(
             "“Always” would have no effect here. This agent was started with a policy of its own, "
@@ -127,6 +126,10 @@ def answer(owner: Owner, given: Answer) -> Json:
             raise NotegateError("rejected", "This request was rejected already.", "You can lift that under Answered.")
         if approval.state == "approved":
             raise NotegateError("conflict", "This request was approved already.", "Look under Answered or Activity.")
+        if given.answer == "always" and (kinds := kinds_in(effect.payload for effect in approval.request.effects)):
+            outcome = _approved(owner, given.id)
+            AcceptedLosses(owner.project.database).accept(kinds)
+            return outcome
         if given.answer == "always":
             return _always(owner, approval.request, given.shown)
         if given.answer == "once":
@@ -168,11 +171,12 @@ def answered(owner: Owner, given: Input) -> Json:
         }
         for approval in owner.project.approvals.answered()
     ]
-    return {"rows": rows}
+    return {"rows": rows, "losses": AcceptedLosses(owner.project.database).kinds()}
 
 
 def discard(owner: Owner, given: ById) -> Json:
-    """Withdraw an approval, or lift a rejection."""
+    """Withdraw an approval or an accepted kind of loss, or lift a rejection."""
     with owner.editing:
-        owner.project.approvals.discard(owner.project.approvals.get(given.id).request.id)
+        if not AcceptedLosses(owner.project.database).withdraw(given.id):
+            owner.project.approvals.discard(owner.project.approvals.get(given.id).request.id)
     return {}

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import groupby
 
-from notegate._stores.apple.richtext import LISTS, OBJECT, Line, Look, attachments_of, text_of, visible
+from notegate._stores.accepted_losses import kinds_of
+from notegate._stores.apple.richtext import HEADINGS, LISTS, OBJECT, Line, Look, attachments_of, text_of, visible
 from notegate._stores.apple.script import NoteState
 
 _NOUNS = {"file": "attachment"}
+_HEADINGS, _DASHES, _INDENTS = "heading styles", "dashes of lists", "indentation"
+_UNSEEN = "block quotes and highlighting (if any)"
 
 
 def loss_of(note: NoteState, shown: list[Line], stored: list[Line] | None, written_links: int | None) -> str:
@@ -18,27 +21,38 @@ def loss_of(note: NoteState, shown: list[Line], stored: list[Line] | None, writt
     """
     objects = attachments_of(shown if stored is None else stored)
     counts = Counter(_NOUNS.get(found.kind, found.kind) for found in objects)
-    losses = []
+    lines = [line for line in (shown if stored is None else stored) if line.text.strip()]
+    present = {}
+    if written_links is None:
+        # The first line stays the title whatever its style.
+        below_title = lines[1:] if lines and lines[0].style == "title" else lines
+        present[_HEADINGS] = any(line.style in HEADINGS for line in below_title)
+        present[_DASHES] = any(line.style == "dash" for line in lines)
     if stored is not None:
-        losses += ["checklist"] * any(line.style == "checklist" for line in stored)
-        losses += ["block quote"] * any(line.quote for line in stored)
-        losses += ["highlighting"] * bool(_stretches(stored, lambda look: look.highlight))
+        present["checklist"] = any(line.style == "checklist" for line in stored)
+        present["block quote"] = any(line.quote for line in stored)
+        present["highlighting"] = bool(_stretches(stored, lambda look: look.highlight))
+        present[_INDENTS] = any(line.indent and line.style not in LISTS for line in lines)
         counts["link"] += labelled_links(stored)
     elif written_links is not None:
         counts["link"] += written_links
     else:
-        losses += ["list (which may be a checklist)"] * any(line.style in LISTS for line in shown)
+        present["list (which may be a checklist)"] = any(line.style in LISTS for line in shown)
         underlined = _stretches(shown, lambda look: look.underline and not look.link)
-        losses += ["underlined text (which may be a link)"] * bool(underlined)
+        present["underlined text (which may be a link)"] = bool(underlined)
+        present[_UNSEEN] = True
     counts["attachment"] += max((note.attachments or 0) - len(objects), 0)
-    losses += [noun if count == 1 else f"{count} {noun}s" for noun, count in counts.items() if count]
-    if (unexplained := note.text.count(OBJECT) - max(len(objects), note.attachments or 0)) > 0:
-        losses.append("tag or attachment" if unexplained == 1 else f"{unexplained} tags or attachments")
-    if note.attachments is None:
-        losses.append("attachments, if any (Notes could not count them)")
-    if visible(text_of(shown)) != visible(note.text):
-        losses.append("text that scripting does not show")
-    return ", ".join(losses)
+    present["tags or attachments"] = note.text.count(OBJECT) > max(len(objects), note.attachments or 0)
+    present["attachments (if any: Notes could not count them)"] = note.attachments is None
+    present["text that scripting does not show"] = visible(text_of(shown)) != visible(note.text)
+    counted = [noun if count == 1 else f"{count} {noun}s" for noun, count in counts.items() if count]
+    return ", ".join([*counted, *(words for words, is_present in present.items() if is_present)])
+
+
+def content_in(loss: str) -> str:
+    """The part of a loss that is more than a look, and so rules out an undo."""
+    looks = (_HEADINGS, _DASHES, _INDENTS, _UNSEEN)
+    return ", ".join(words for kind, words in kinds_of(loss).items() if kind not in looks)
 
 
 def labelled_links(lines: list[Line]) -> int:

@@ -12,7 +12,7 @@ from notegate._formats.markdown.edits import Edit
 from notegate._stores.apple import editing
 from notegate._stores.apple.from_html import lines_of_html
 from notegate._stores.apple.library import Tree
-from notegate._stores.apple.losses import labelled_links, loss_of
+from notegate._stores.apple.losses import content_in, labelled_links, loss_of
 from notegate._stores.apple.mirror import Mirror, journal_text
 from notegate._stores.apple.order import CLOCK_SLACK, Subject, aim, placed, shape_of
 from notegate._stores.apple.preview import Preview
@@ -78,8 +78,8 @@ class Planner:
             raise NotegateError("conflict", "The note of this change is no longer there.", "Look for it in Notes.")
         if entry.locked:
             raise NotegateError("locked", "The note is locked with a password.", "Only the owner can remove the lock.")
-        if order.loss:
-            message = f"That change destroyed the note's {order.loss}, which cannot be brought back."
+        if destroyed := content_in(order.loss):
+            message = f"That change destroyed the note's {destroyed}, which cannot be brought back."
             raise NotegateError("unsupported", message, "`notegate log --diff` shows the earlier text.")
         before, after = step.before, step.latest
         relocated = before is None or (before.folder, before.trashed) != (after.folder, after.trashed)
@@ -142,6 +142,7 @@ class Planner:
         if note and order.html is None:
             stored = self._stored_lines(note)
             order.loss = loss_of(note, subject.lines, stored, self._mirror.tables.written_links(note))
+            order.accepted = self._mirror.tables.accepted_losses.kinds()
             order.seen, order.earlier = keep(note.html.encode()), keep(html_of(subject.lines).encode())
             keep(journal_text(note.text))
         subject.after = structs.replace(subject.after, content=self._write(order, lines))

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from msgspec import Struct, field
 
+from notegate._stores.accepted_losses import kinds_of
 from notegate._stores.steps import Step
 
 
@@ -21,6 +22,7 @@ class Order(Struct, omit_defaults=True):
     links: int = 0
     folders: list[str] = []
     loss: str = ""
+    accepted: list[str] = []  # the kinds of loss that need no question
     time: float = 0
     recent: list[str] = []  # notes that recovery must not take for the one being created
     made: dict[str, Any] | None = None  # what Notes reported afterwards
@@ -38,7 +40,7 @@ class AppleStep(Step, frozen=True, tag="apple"):
 
     @property
     def loss(self) -> str:
-        return self.order.loss
+        return ", ".join(words for kind, words in kinds_of(self.order.loss).items() if kind not in self.order.accepted)
 
     @property
     def blob_keys(self) -> set[str]:

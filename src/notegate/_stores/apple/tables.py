@@ -6,6 +6,7 @@ from typing import NamedTuple
 from notegate._base.change import content_hash
 from notegate._base.clock import DAY
 from notegate._base.database import Database
+from notegate._stores.accepted_losses import AcceptedLosses
 from notegate._stores.apple.script import NoteState
 
 _MIGRATIONS = [
@@ -45,6 +46,7 @@ class Tables:
     def __init__(self, database: Database) -> None:
         database.migrate("apple", _MIGRATIONS)
         self._database = database
+        self.accepted_losses = AcceptedLosses(database)
 
     def awaited(self) -> list[Awaited]:
         sql = "SELECT id, folder, modified, revision FROM apple_awaited WHERE until BETWEEN ?1 AND ?1 + ?2"

@@ -19,10 +19,13 @@ export function answeredList() {
   const none = empty("check", "No answer is in force", "Unused approvals and rejections stay here for a day.");
 
   async function update() {
-    const { rows } = await api("answered").catch(() => ({}));
+    const { rows, losses } = await api("answered").catch(() => ({}));
     if (!rows) return;
-    const keys = new Map(rows.map((row) => [row.id + row.state, row]));
-    for (const [key, row] of keys) if (!items.has(key)) add(list, items.set(key, item(row, update)).get(key));
+    const keys = new Map([
+      ...losses.map((kind) => [kind, () => lossItem(kind, update)]),
+      ...rows.map((row) => [row.id + row.state, () => item(row, update)]),
+    ]);
+    for (const [key, make] of keys) if (!items.has(key)) add(list, items.set(key, make()).get(key));
     for (const [key, element] of items) {
       if (keys.has(key)) continue;
       fill(element.querySelector(".buttons"), el("span.aside", "No longer in force"));
@@ -31,6 +34,15 @@ export function answeredList() {
     [list.hidden, none.hidden] = [!items.size, items.size > 0];
   }
   return { element: el("div", list, none), update };
+}
+
+function lossItem(kind, update) {
+  return el(
+    "li.row",
+    el("span.disc.green", icon("check")),
+    el("div.what", el("p", `A change to an Apple note may lose: ${kind}`), el("p.aside", "Accepted until you withdraw it")),
+    el("div.buttons", button("plain.weighty", "Withdraw", () => api("discard", { id: kind }).then(update))),
+  );
 }
 
 function item({ id, profile, phrase, state, by, askedAt }, update) {

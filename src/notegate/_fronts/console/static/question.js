@@ -59,8 +59,10 @@ export function questionCard(question, onClosed) {
     const link = (view, name) => el("a", { href: address(view, { profile }) }, name);
     const retry = profile === "owner" ? "Now do it again." : "It happens when the agent tries again.";
     const next = outcome.isDone ? ["It is done. You can undo it under ", link("activity", "Activity"), "."] : retry;
+    const lossNext = outcome.isDone ? "It is done." : retry;
     if (kind === "reject") close("red", "Rejected. Nothing was changed, and asking again will not help it today.");
-    else if (kind === "once") close("green", ["Approved once. ", next]);
+    else if (kind === "once") close("green", ["Approved once. ", question.losses.length ? lossNext : next]);
+    else if (question.losses.length) close("green", ["Accepted from now on. ", lossNext, " It is listed under Answered."]);
     else {
       const back = [" The permission is listed under ", link("access", "Access"), "."];
       close("green", ["Allowed from now on. ", next, back], outcome.settled);
@@ -82,9 +84,17 @@ export function questionCard(question, onClosed) {
     confirmation("Always allow this?", content, "Yes, always allow", () => answer("always"));
   }
 
+  function confirmLosses() {
+    const content = [
+      el("p", "From now on, a change to any Apple note may lose this without asking, whichever agent makes it:"),
+      el("ul.granted", question.always.map((kind) => el("li", kind))),
+    ];
+    confirmation("Always accept this loss?", content, "Yes, always accept", () => answer("always"));
+  }
+
   const buttons = [
     button("primary.weighty", [icon("check"), "Approve once"], () => answer("once")),
-    !question.onlyOnce && button("plain", "Always allow…", confirmAlways),
+    !question.onlyOnce && button("plain", "Always allow…", question.losses.length ? confirmLosses : confirmAlways),
     button("danger.weighty", "Reject", () => answer("reject")),
   ];
   fill(footer, el("div.buttons", buttons), question.onlyOnce && el("p.aside", question.onlyOnce));
