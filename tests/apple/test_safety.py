@@ -121,8 +121,10 @@ def test_the_trash_of_a_german_system_is_never_deleted_from(gate, mac, settle):
 
 
 def test_a_trash_with_an_unknown_name_is_safe_and_is_learnt(gate, mac):
-    mac.change(mac.icloud["trash"], name="Son Silinenler")
-    note = mac.add_note("Eski", folder=mac.icloud["trash"])
+    mac.change(mac.icloud["trash"], ghost=True)
+    mac.add_note("Takes the number after the default folder's")
+    mac.change(mac.icloud["id"], trash=(trash := mac.add_folder("Bin")))
+    note = mac.add_note("Eski", folder=trash)
     gate.delete_note(note).unwrap()
     assert [each.id for each in gate.list_notes(folder=TRASH).unwrap().notes] == [note]
 

@@ -1,17 +1,21 @@
 """Accounts, folders and notes, in one shape whether scripting or the database reported them."""
 
+import plistlib
 from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
 
 from msgspec import Struct, structs
 
-from notegate._base.names import ROOT, fold, join, leaf, nfc, parent
+from notegate._base.names import ROOT, TRASH, fold, join, leaf, nfc, parent
 
-# Only a fallback: scripting cannot tell which folder is the trash, and Notes names it in the user's language.
+# Scripting cannot tell which folder is the trash, and Notes names it in the user's language.
+_TRANSLATIONS = Path("/System/Library/PrivateFrameworks/NotesShared.framework/Resources/Localizable.loctable")
 _TRASH_NAMES = frozenset(map(fold, (
     "Recently Deleted", "Zuletzt gelöscht", "Suppr. récentes", "Suppressions récentes", "Supprimés récemment",
     "Recién eliminado", "Eliminadas", "Eliminate", "Eliminati di recente", "Apagadas", "Recent verwijderd",
     "Senast raderade", "Nylig slettet", "Slettet for nylig", "Ostatnio usunięte", "Недавно удаленные",
-    "最近削除した項目", "최근 삭제된 항목", "最近删除", "最近刪除",
+    "最近削除した項目", "최근 삭제된 항목", "最近删除", "最近刪除", "Son Silinenler",
 )))  # fmt: skip
 # A folder named `Work/Secret` must not pass for a folder inside Work, so its path has a look-alike.
 _LOOK_ALIKES = str.maketrans({"/": "∕", "\\": "⧵"})
@@ -66,12 +70,16 @@ class Tree:
         below: dict[str, list[Folder]] = {}
         for folder in sorted(folders, key=lambda folder: folder.id):
             below.setdefault(folder.parent, []).append(folder)
+        trash_ids = {
+            folder_id
+            for a in accounts
+            for folder_id in ([self.trashes[a.id]] if a.id in self.trashes else _likely_trash(a, below.get(a.id, [])))
+        }
         waiting = [self.top(account) for account in self.accounts]
         while waiting:
             above = waiting.pop()
             for folder in below.pop(above.id, []):
-                trash = self.trashes.get(above.account.id)
-                is_trash = folder.id == trash if trash else not above.names and is_trash_name(folder.name)
+                is_trash = folder.id in trash_ids
                 path, names = (
                     join(above.path, _segment(labels.get(folder.id, folder.name))),
                     [*above.names, folder.name],
@@ -111,7 +119,34 @@ def path_of(place: Place, missing: list[str]) -> str:
 
 
 def is_trash_name(name: str) -> bool:
-    return fold(name) in _TRASH_NAMES
+    return fold(name) in _TRASH_NAMES | _translated_trash_names(_TRANSLATIONS)
+
+
+@cache
+def _translated_trash_names(file: Path) -> frozenset[str]:
+    """As this Mac has them, in every language. Older systems have no such file."""
+    try:
+        languages = plistlib.loads(file.read_bytes()).values()
+    except (OSError, ValueError):
+        return frozenset()
+    return frozenset(fold(words[TRASH]) for words in languages if isinstance(words.get(TRASH), str))
+
+
+def _likely_trash(account: Account, top_folders: list[Folder]) -> set[str]:
+    """Notes makes an account, its default folder and its trash together, so their ids end in three numbers in a row."""
+    named = {folder.id for folder in top_folders if is_trash_name(folder.name)}
+    if "/ICAccount/" not in account.id or not account.default_folder:
+        return named
+    low, high = sorted(map(_number, (account.id, account.default_folder)))
+    third = {1: (low - 1, high + 1), 2: (low + 1,)}.get(high - low, ())
+    numbered = [folder.id for folder in top_folders if _number(folder.id) in third]
+    if named.intersection(numbered) or _translated_trash_names(_TRANSLATIONS):
+        return named.intersection(numbered) or named
+    return named.union(sorted(numbered, key=_number)[:1])
+
+
+def _number(item_id: str) -> int:
+    return int(item_id.rpartition("/p")[2])
 
 
 def _segment(name: str) -> str:

@@ -3,6 +3,7 @@
 ObjC.import("Foundation");
 
 const NO_SUCH_OBJECT = -1728;
+const UNKNOWN = [NO_SUCH_OBJECT, -1719, -1700, -10000];
 
 function run() {
   const input = $.NSFileHandle.fileHandleWithStandardInput.readDataToEndOfFile;
@@ -32,11 +33,11 @@ function insist(condition, refusal) {
 }
 
 // Null stands for "unknown", and is never taken for zero or for a default.
-function orNull(read, errorNumbers) {
+function orNull(read, errorNumbers = UNKNOWN) {
   try {
     return read();
   } catch (error) {
-    if ((errorNumbers || [NO_SUCH_OBJECT, -1719, -1700, -10000]).includes(error.errorNumber)) return null;
+    if (errorNumbers.includes(error.errorNumber)) return null;
     throw error;
   }
 }
@@ -62,21 +63,29 @@ function columns(collection, read) {
 }
 
 // A deleted folder can linger as a reference that fails, and spoil the read of all folders with it.
-function ofEachFolder(app, ids, read) {
-  return orNull(() => read(app.folders)) || ids.map((id) => orNull(() => read(app.folders.byId(id)), [NO_SUCH_OBJECT]));
+function ofEachFolder(app, ids, read, errorNumbers = [NO_SUCH_OBJECT]) {
+  return orNull(() => read(app.folders)) || ids.map((id) => orNull(() => read(app.folders.byId(id)), errorNumbers));
+}
+
+function parentsOf(app, accounts, folders) {
+  // If one folder cannot list its subfolders, they would pass for top folders, so each is asked where it is.
+  if (folders.some(([, , children]) => children === null)) {
+    return new Map(folders.map(([id]) => [id, folderOf(app.folders.byId(id)) || insist(false, "unsettled")]));
+  }
+  // Collections of folders may be flattened, so a folder's parent is the smallest one that holds it.
+  const holders = [...accounts, ...[...folders].sort((first, second) => second[2].length - first[2].length)];
+  return new Map(holders.flatMap(([id, , children]) => children.map((child) => [child, id])));
 }
 
 function survey(app, withNotes) {
   const accounts = columns(app.accounts, () => [app.accounts.name(), app.accounts.folders.id()]);
   const found = columns(app.folders, (ids) => [
     ofEachFolder(app, ids, (folder) => folder.name()),
-    ofEachFolder(app, ids, (folder) => folder.folders.id()),
+    ofEachFolder(app, ids, (folder) => folder.folders.id(), UNKNOWN),
     withNotes ? ofEachFolder(app, ids, (folder) => folder.notes.id()) : ids.map(() => []),
-  ]).filter((row) => row.every((value) => value !== null));
-  // Collections of folders may be flattened, so a folder's parent is the smallest one that holds it.
-  const holders = [...accounts, ...[...found].sort((first, second) => second[2].length - first[2].length)];
-  const parents = new Map(holders.flatMap(([id, , children]) => children.map((child) => [child, id])));
-  const folders = found.map(([id, name, , notes]) => ({ id, name, parent: parents.get(id) || "", notes }));
+  ]).filter(([, name]) => name !== null);
+  const parents = parentsOf(app, accounts, found);
+  const folders = found.map(([id, name, , notes]) => ({ id, name, parent: parents.get(id) || "", notes: notes || [] }));
   return { accounts: accounts.map(([id, name]) => ({ id, name })), folders };
 }
 
@@ -93,9 +102,9 @@ function ancestry(tree, id) {
   return folder ? [...ancestry(tree, folder.parent), folder] : [];
 }
 
-function folderOf(note) {
+function folderOf(item) {
   return orNull(() => {
-    const folder = note.container(); // chaining the two reads fails
+    const folder = item.container(); // chaining the two reads fails
     return folder && folder.id();
   });
 }
