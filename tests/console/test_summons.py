@@ -1,5 +1,6 @@
 """An owner with no terminal: the server brings the console up, and Chromium plays their browser."""
 
+import json
 import os
 import subprocess
 import sys
@@ -85,6 +86,22 @@ def test_the_console_opens_once_for_all_servers_and_again_after_its_tab_is_close
     reachable = "".join([*errors, desktop.log.read_text(), str(snapshot(home))])
     assert not any(secret in reachable for secret in [token, *(link.partition("=")[2] for link in desktop.links())])
     assert token not in str(desktop.links()) and "127.0.0.1" not in "".join(errors)
+
+
+def test_the_browsers_command_line_never_holds_the_lasting_link(desktop, page, vault):
+    command, environment = (
+        [*NOTEGATE, "--vault", vault, "--json", "ui"],
+        {**os.environ, "BROWSER": str(desktop.program)},
+    )
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as console:
+        try:
+            token = json.loads(console.stdout.readline())["result"]["url"].rpartition("=")[2]
+            (link,) = wait_for(desktop.links)
+            assert token not in link
+            with page.expect_response(lambda reply: "/api/pulse" in reply.url and reply.ok):
+                page.goto(link)
+        finally:
+            console.kill()
 
 
 def test_a_console_that_the_owner_started_is_used(desktop, start_console, page, monkeypatch):

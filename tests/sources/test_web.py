@@ -61,6 +61,7 @@ def test_a_short_page_keeps_its_text_without_its_menus(web):
         ("text/html", "", "utf-16"),
         ("text/html; charset=ISO-8859-1", "", "cp1252"),
         ("text/html", "<meta charset='windows-1252'>", "cp1252"),
+        ("text/html", "<meta charset='iso-8859-1'>", "cp1252"),
         ("text/html; charset=nonsense", "", "utf-8"),
     ],
 )

@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,19 +36,33 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+@contextmanager
+def draft_in(folder: Path) -> Iterator[Path]:
+    """A hidden name for a file that is not whole yet. Whatever still has that name afterwards is removed."""
+    draft = folder / f".{os.urandom(8).hex()}.tmp"
+    try:
+        yield draft
+    finally:
+        remove_file(draft)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Give a finished draft its name, in a way that survives a power cut."""
+    with draft.open("rb+") as file:
+        sync_file(file.fileno())
+    replace_file(draft, path)
+    sync_folder(path.parent)
+
+
 def write_atomic(path: Path, data: bytes, *, durable: bool = True, mode: int = 0o666) -> None:
     """Replace `path` so that a reader sees the old content or the new, never a part."""
-    temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+    with draft_in(path.parent) as draft:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
             if durable:
                 file.flush()
-                sync_file(file.fileno())
-        replace_file(temporary, path)
-    except BaseException:
-        remove_file(temporary)
-        raise
+                sync_file(file.fileno())  # on this descriptor, since `mode` may forbid opening it again
+        replace_file(draft, path)
     if durable:
         sync_folder(path.parent)
 

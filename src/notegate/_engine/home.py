@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from notegate._base.busy import patiently
+from notegate._base.busy import replace_file
 from notegate._base.database import Database
 from notegate._base.errors import CONTROL, NotegateError, did_you_mean
 from notegate._base.files import sync_folder
@@ -70,7 +70,7 @@ class Home:
         config = read_config(folder)
         if with_apple and (config.apple, config.apple_db) != (True, database):
             write_config(folder, structs.replace(config, apple=True, apple_db=database))
-        stores = {"sources", *["vault"] * (vault is not None), *["apple"] * with_apple}
+        stores = {"sources"} | {name for name, named in (("vault", vault is not None), ("apple", with_apple)) if named}
         return Selection(folder, frozenset(stores) if project is None and len(stores) > 1 else None)
 
     def place_for(self, config: Config) -> Path:
@@ -147,21 +147,17 @@ class Home:
         folder = self._folder_for(identity, config.name)
         if folder.exists():
             return folder
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.projects_folder.mkdir(mode=0o700, exist_ok=True)
         taken = config.name.lower() in {other.name.lower() for other in self.projects().values()}
-        draft = self.projects_folder / f".{os.urandom(8).hex()}"
-        draft.mkdir(mode=0o700)
-        try:
+        with self.draft() as draft:
             name = folder.name if taken else config.name
             write_config(draft, structs.replace(config, project_id="p" + os.urandom(8).hex(), name=name))
             (draft / "bridge").mkdir()
-            patiently(lambda: draft.rename(folder))
-            sync_folder(self.projects_folder)
-        except OSError:
-            shutil.rmtree(draft, ignore_errors=True)
-            if not folder.exists():
-                raise
+            try:
+                replace_file(draft, folder)
+            except OSError:
+                if not folder.exists():
+                    raise
+        sync_folder(self.projects_folder)
         return folder
 
 

@@ -7,10 +7,9 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from notegate._base.busy import remove_file, replace_file
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError, damaged_state
-from notegate._base.files import sync_file
+from notegate._base.files import draft_in, put_in_place
 from notegate._engine.jobs.table import Jobs
 from notegate._engine.writer.journal import Journal
 from notegate._stores.vault.privacy.memory import is_memory_sound
@@ -72,15 +71,10 @@ class StateKeeper:
         with self._copying:
             if (changes := self._database.changes) == self._changes_copied and (self._folder / COPY).exists():
                 return
-            draft = self._folder / f".{os.urandom(8).hex()}.tmp"
-            try:
+            with draft_in(self._folder) as draft:
                 self._database.copy_to(draft)
                 if is_sound(draft):
-                    with draft.open("rb+") as file:
-                        sync_file(file.fileno())
-                    replace_file(draft, self._folder / COPY)
-            finally:
-                remove_file(draft)
+                    put_in_place(draft, self._folder / COPY)
             self._changes_copied, self._copied_at = changes, time.monotonic()
 
 

@@ -1,6 +1,5 @@
 """The main text of an HTML page, and what its head says of it."""
 
-import contextlib
 import re
 import warnings
 from collections import defaultdict
@@ -12,16 +11,6 @@ from notegate._formats.research.metadata import Metadata
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "SOCKS support")  # about trafilatura's own downloader, which is not used
     import trafilatura
-    from trafilatura.utils import decode_file
-
-
-def decoded(body: bytes, charset: str | None) -> str:
-    declared = re.search(rb"<meta[^<>]+charset=[\"']?([\w-]+)", body[:2048], re.IGNORECASE)
-    charset = charset or (declared[1].decode().lower() if declared else "utf-8")
-    with contextlib.suppress(LookupError, ValueError):
-        # The HTML standard reads this label as Windows-1252, which has the curly quotation marks.
-        return body.decode("cp1252" if charset == "iso-8859-1" else charset).removeprefix("\ufeff")
-    return decode_file(body)
 
 
 def read_html(html: str, url: str) -> tuple[Metadata, str]:

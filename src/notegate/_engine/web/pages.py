@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from email.message import Message
 
 from msgspec import Struct
 
@@ -19,22 +18,22 @@ class WebPage(Struct, frozen=True):
 
 
 def fetch_page(url: str, may_fetch: Callable[[str], bool], allow_private: bool, seconds: float = 30) -> WebPage:
+    from w3lib.encoding import html_to_unicode
+
     from notegate._engine.web.download import download
-    from notegate._engine.web.html import decoded, read_html
+    from notegate._engine.web.html import read_html
 
     answer = download(url, _ACCEPT, may_fetch, allow_private, seconds)
     if answer.is_pdf:
         return WebPage(Metadata(url=answer.url), pdf=answer.body)
-    header = Message()
-    header["Content-Type"] = answer.content_type or "text/html"
-    kind = header.get_content_type()
+    kind = (answer.content_type or "text/html").partition(";")[0].strip().lower()
     if not re.match(r"text/|application/(?:xhtml\+xml|json|xml)", kind):
         raise NotegateError(
             "unsupported",
             f"The address leads to {clip(kind, 80)}, not to a page or a PDF.",
             "Add it as a dataset or reference, which is not fetched.",
         )
-    content = decoded(answer.body, header.get_content_charset())
+    _, content = html_to_unicode(answer.content_type, answer.body)
     if "html" not in kind:
         return WebPage(Metadata(url=answer.url), content.replace("\r\n", "\n"))
     return WebPage(*read_html(content, answer.url))

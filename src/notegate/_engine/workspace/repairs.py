@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from notegate._base.errors import NotegateError, quoted
+from notegate._base.errors import NotegateError, listing, quoted
 from notegate._engine.call import Call
 from notegate._engine.workspace.files import as_file
 from notegate._stores.entries import Entry
@@ -23,10 +23,12 @@ class Repaired(NamedTuple):
     unchecked: int  # notes that cannot be read just now, and so may keep it too
 
     def warning(self) -> str | None:
-        more = f" and {len(self.stale_files) - _NAMED} more" * (len(self.stale_files) > _NAMED)
-        stale = f"The owner must change the old name in: {', '.join(self.stale_files[:_NAMED])}{more}. "
-        unchecked = f"{self.unchecked} notes cannot be read now, so their links are unchecked."
-        return (stale * bool(self.stale_files) + unchecked * bool(self.unchecked)).strip() or None
+        warnings = []
+        if self.stale_files:
+            warnings.append(f"The owner must change the old name in: {listing(self.stale_files, _NAMED)}.")
+        if self.unchecked:
+            warnings.append(f"{self.unchecked} notes cannot be read now, so their links are unchecked.")
+        return " ".join(warnings) or None
 
 
 def settle_repairs(
@@ -49,7 +51,7 @@ def settle_repairs(
 def names_of(call: Call, notes: list[Entry]) -> str:
     """For the end of a sentence."""
     titles = ", ".join([quoted(entry.title) for entry in notes if call.own_view.may_name(entry)][:_NAMED])
-    return f": {titles}" * bool(titles)
+    return f": {titles}" if titles else ""
 
 
 def may_repair(call: Call, entry: Entry) -> bool:

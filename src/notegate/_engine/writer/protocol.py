@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from notegate._base.errors import NotegateError, explain, quoted
+from notegate._base.errors import NotegateError, explain, listing, quoted
 from notegate._engine.changeset import by_store
 from notegate._engine.project import Project
 from notegate._engine.writer.journal import Change, State
@@ -126,11 +126,10 @@ def _drop(project: Project, change: Change) -> None:
 
 
 def _with_remains(cause: Exception, remains: Change) -> NotegateError:
-    titles = ", ".join(quoted(step.latest.title) for step in remains.steps[:_NAMED])
-    more = f" and {len(remains.steps) - _NAMED} more" if len(remains.steps) > _NAMED else ""
+    titles = listing([quoted(step.latest.title) for step in remains.steps], _NAMED)
     changed = NotegateError("conflict", "Another program changed a note meanwhile.", "")
     error = explain(cause) if isinstance(cause, NotegateError | OSError) else changed
-    message = f"{error.message} These changes could not be taken back, and remain: {titles}{more}."
+    message = f"{error.message} These changes could not be taken back, and remain: {titles}."
     reported = NotegateError(error.code, message, f"They are change {remains.id}. {error.hint}".strip())
     reported.subject = error.subject
     return reported

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, listing
 from notegate._base.names import fold
 from notegate._formats.markdown.footer import Footers
 from notegate._formats.markdown.page import Heading, Page
@@ -131,7 +131,7 @@ def _matching(headings: list[Heading], names: list[str], name: str) -> list[int]
 def _listing(names: list[str]) -> str:
     last_parts = Counter(_comparable(name).rpartition("/")[2] for name in names)
     shown = [f"/{name}" if "/" not in name and last_parts[_comparable(name)] > 1 else name for name in names[:_LISTED]]
-    return ", ".join(shown) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
+    return listing(shown, _LISTED, len(names))
 
 
 def _block(page: Page, block_id: str) -> Section:

@@ -7,7 +7,7 @@ from itertools import islice
 import msgspec
 
 from notegate._base.clock import iso, parse_since
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, quoted
 from notegate._engine.changeset import diff_of
 from notegate._engine.gate.effects import Effect
 from notegate._engine.writer.journal import Change, Journal
@@ -59,7 +59,7 @@ def _log(shell: Shell) -> None:
     def lines(_: Json) -> Iterator[str]:
         for change, row in zip(changes, rows, strict=True):
             more = f" and {len(change.steps) - 1} more" if len(change.steps) > 1 else ""
-            title = f" {change.title!r}:" if change.title else ""
+            title = f" {quoted(change.title)}:" if change.title else ""
             what = f"{change.operation}{title} {row['places'][0]}{more}{' (undone)' * bool(row['undoneBy'])}"
             yield f"{change.id}  {_local(change.time)}  {change.profile} via {change.route}  {what}"
             yield from (f"    allowed by {rule}" for rule in change.rules)

@@ -1,10 +1,10 @@
 """`completion`: a script for bash, zsh or fish, made from the commands' own parsers."""
 
 import argparse
-from collections.abc import Iterator
+from typing import Any
 
 from notegate._engine.gate.effects import TOOLSETS
-from notegate._fronts.cli.parser import COMMANDS, Parser, add_arguments, shared_parser
+from notegate._fronts.cli.parser import COMMANDS, Parser, add_arguments, add_shared_options
 from notegate._fronts.cli.shell import Shell
 from notegate._operations.catalogue import operations
 
@@ -25,19 +25,16 @@ def completion_command(parser: Parser) -> None:
 def _completion(shell: Shell) -> None:
     import shtab
 
-    top = shared_parser()
-    shared = [action for action in top._actions if action.dest != "version"]
-    top.add_argument("-h", "--help", action="help", help="list the commands and options")
-    commands = top.add_subparsers(parser_class=Parser)
-    for name, (_, summary) in COMMANDS.items():
-        add_arguments(name, commands.add_parser(name, help=summary))
     public = [name for name, operation in operations().items() if operation.tier == "public"]
     suggestions = {"allow": _SETS, "toolsets": TOOLSETS, "operation": public}
-    for parser in _with_descendants(top):
-        for action in shared if parser is not top else ():
-            if not parser._option_string_actions.keys() & action.option_strings:
-                parser._add_action(action)  # they work after the command too
-        for action in parser._actions:
+    flags: dict[Parser, list[str]] = {}
+
+    class Completing(Parser):
+        """Marks each argument with what to offer for it."""
+
+        def add_argument(self, *names: Any, **settings: Any) -> argparse.Action:
+            action = super().add_argument(*names, **settings)
+            flags.setdefault(self, []).extend(action.option_strings)
             action.help = action.help and action.help.replace("`", "")  # a shell might run what is between them
             action.choices = action.choices or suggestions.get(action.dest)
             if action.metavar == "DIR":
@@ -47,13 +44,20 @@ def _completion(shell: Shell) -> None:
             elif not action.option_strings and not action.choices and shell.options.shell == "zsh":
                 # With nothing at all to offer for an argument, zsh would list an option and not insert it.
                 vars(action)["complete"] = {"zsh": "()"}
+            return action
+
+        def add_subparsers(self, **settings: Any) -> Any:
+            return super().add_subparsers(**settings | {"parser_class": Completing})
+
+        def add_mutually_exclusive_group(self, **settings: Any) -> Any:
+            return self
+
+    top = Completing("notegate")
+    top.add_argument("--version", action="store_true", help="print the version")
+    commands = top.add_subparsers()
+    for name, (_, summary) in COMMANDS.items():
+        add_arguments(name, commands.add_parser(name, help=summary))
+    for parser, own in flags.items():
+        add_shared_options(parser, without=own)  # they work after the command too
     script = shtab.complete(top, shell.options.shell)
     shell.show({"script": script}, lambda _: [script])
-
-
-def _with_descendants(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
-    yield parser
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for child in action.choices.values():
-                yield from _with_descendants(child)

@@ -8,6 +8,7 @@ import notegate
 
 TYPE_CHECKING = False  # importing `typing` would slow the start
 if TYPE_CHECKING:
+    from collections.abc import Container
     from typing import NoReturn
 
 # Name: its module in this package, which has `NAME_command(parser)`, and its line in the help.
@@ -61,6 +62,21 @@ COMMANDS = {
     "demo": ("demo", "watch an MCP client search, write and be refused in a sample vault"),
 }
 
+# Flag: the name of its value, if it takes one, and its line in the help.
+_SHARED_OPTIONS = {
+    "--project": ("NAME", "a project that exists already"),
+    "--vault": ("DIR", "a folder of Markdown notes; needs no set-up"),
+    "--apple": (None, "Apple Notes"),
+    "--apple-db": ("FILE", "an Apple Notes database, for reading on any system"),
+    "--profile": ("NAME", "act under a stored profile; other options only narrow it"),
+    "--policy": ("FILE", "a policy file, instead of the default policy"),
+    "--folder": ("F", "confine to this folder and those below it"),
+    "--allow": ("SET", "NotesRead, NotesWrite, Notes, SourcesRead, SourcesWrite or Sources; several with commas"),
+    "--toolsets": ("LIST", "notes, sources, or both"),
+    "--require-host": (None, "fail unless `notegate serve` is running"),
+    "--yes": (None, "answer questions with yes; a rejection still stands"),
+    "--json": (None, "print JSON"),
+}
 _NARROWING = ("profile", "policy", "folder", "allow", "toolsets")
 
 
@@ -107,26 +123,19 @@ def shared_parser() -> argparse.ArgumentParser:
         add_help=False,
         allow_abbrev=False,
     )
-    for flag, value, text in (
-        ("--project", "NAME", "a project that exists already"),
-        ("--vault", "DIR", "a folder of Markdown notes; needs no set-up"),
-        ("--apple", None, "Apple Notes"),
-        ("--apple-db", "FILE", "an Apple Notes database, for reading on any system"),
-        ("--profile", "NAME", "act under a stored profile; other options only narrow it"),
-        ("--policy", "FILE", "a policy file, instead of the default policy"),
-        ("--folder", "F", "confine to this folder and those below it"),
-        ("--allow", "SET", "NotesRead, NotesWrite, Notes, SourcesRead, SourcesWrite or Sources; several with commas"),
-        ("--toolsets", "LIST", "notes, sources, or both"),
-        ("--require-host", None, "fail unless `notegate serve` is running"),
-        ("--yes", None, "answer questions with yes; a rejection still stands"),
-        ("--json", None, "print JSON"),
-    ):
+    add_shared_options(parser)
+    parser.add_argument("--version", action="version", version=f"notegate {notegate.__version__}")
+    return parser
+
+
+def add_shared_options(parser: argparse.ArgumentParser, without: "Container[str]" = ()) -> None:
+    for flag, (value, text) in _SHARED_OPTIONS.items():
+        if flag in without:
+            continue
         if value:
             parser.add_argument(flag, metavar=value, action=_Once, help=text)
         else:
             parser.add_argument(flag, action="store_true", help=text)
-    parser.add_argument("--version", action="version", version=f"notegate {notegate.__version__}")
-    return parser
 
 
 def add_arguments(name: str, parser: Parser) -> Parser:
@@ -153,7 +162,7 @@ def parse_shared_options(argv: list[str]) -> tuple[argparse.Namespace, str, list
     if rest[0] not in COMMANDS:
         from notegate._base.errors import did_you_mean
 
-        kind, known = ("an option", parser._option_string_actions) if rest[0][:1] == "-" else ("a command", COMMANDS)
+        kind, known = ("an option", [*_SHARED_OPTIONS, "--version"]) if rest[0][:1] == "-" else ("a command", COMMANDS)
         parser.error(f"{rest[0]!r} is not {kind}. {did_you_mean(rest[0], known)}See `notegate --help`.")
     options.command = rest[0]
     return options, rest[0], rest[1:] + argv[end:]

@@ -40,7 +40,7 @@ def _ui(shell: Shell) -> None:
             summonses.lock.acquire()
             _print_link(shell, server.link)
             if not options.no_browser:
-                attendant.open_browser(server.link)
+                attendant.open_browser(server.single_use_link())
         threading.Thread(target=attendant.run, name="notegate-attendant", daemon=True).start()
         server.run()
 

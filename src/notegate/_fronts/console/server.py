@@ -68,7 +68,7 @@ class ConsoleServer:
         return self._pages > 0
 
     def single_use_link(self) -> str:
-        """For a browser that is opened unasked: its command line, which others can read, holds nothing lasting."""
+        """For a browser that Notegate opens: its command line, which others can read, holds nothing lasting."""
         ticket = secrets.token_urlsafe(32)
         self._tickets[f"Bearer {ticket}"] = time.monotonic() + _TICKET_SECONDS
         return f"{self._address}#ticket={ticket}"

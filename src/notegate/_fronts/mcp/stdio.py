@@ -3,7 +3,6 @@
 import gc
 import sys
 import threading
-from importlib.util import find_spec, module_from_spec
 
 from notegate._engine.dispatcher import Dispatcher
 from notegate._engine.gate.caller import Caller
@@ -21,28 +20,6 @@ def _return_freed_memory() -> None:
         if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
             mallopt(_M_MMAP_THRESHOLD, 900_000)  # tantivy takes a megabyte at a time
             mallopt(_M_TRIM_THRESHOLD, 2_000_000)
-
-
-def _import_lazily(package: str) -> None:
-    """Put off a package's `__init__` until one of its own names is used.
-
-    The SDK's load its client and its high-level server, a third of the time that importing it takes.
-    """
-    if package in sys.modules or (spec := find_spec(package)) is None or (loader := spec.loader) is None:
-        return
-    module = sys.modules[package] = module_from_spec(spec)
-
-    def load(name: str) -> object:
-        if name.startswith("__") or find_spec(f"{package}.{name}"):
-            raise AttributeError(name)  # Python then imports that submodule
-        del vars(module)["__getattr__"]
-        loader.exec_module(module)
-        return getattr(module, name)
-
-    vars(module)["__getattr__"] = load
-    parent, _, name = package.rpartition(".")
-    if parent:
-        setattr(sys.modules[parent], name, module)
 
 
 def serve_stdio(dispatcher: Dispatcher, caller: Caller, *, opens_console: bool) -> None:
@@ -63,8 +40,6 @@ def serve_stdio(dispatcher: Dispatcher, caller: Caller, *, opens_console: bool) 
     threading.Thread(target=keep_fresh, name="notegate-index", daemon=True).start()
     # Importing the SDK holds the interpreter for a second, which other cores can use once indexing is under way.
     caught_up.wait(_HEAD_START_SECONDS)
-    _import_lazily("mcp")
-    _import_lazily("mcp.server")
     import anyio
     from mcp.server.stdio import stdio_server
 

@@ -13,10 +13,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from notegate._base.busy import remove_file, replace_file
 from notegate._base.clock import iso
 from notegate._base.errors import NotegateError
-from notegate._base.files import sync_file, sync_folder
+from notegate._base.files import draft_in, put_in_place
 from notegate._base.version import VERSION
 from notegate._engine.config import read_config
 from notegate._engine.state import COPY, DATABASE, forget_unfinished, is_sound
@@ -49,7 +48,7 @@ def is_durable(name: str) -> bool:
 def _durable_files(folder: Path, prefix: str = "") -> Iterator[str]:
     for child in sorted(folder.iterdir()):
         if is_durable(name := prefix + child.name):
-            yield from _durable_files(child, name + "/") if child.is_dir() else [name] * child.is_file()
+            yield from _durable_files(child, name + "/") if child.is_dir() else [name] if child.is_file() else []
 
 
 def write_backup(folder: Path, target: Path, progress: Progress) -> Manifest:
@@ -58,21 +57,14 @@ def write_backup(folder: Path, target: Path, progress: Progress) -> Manifest:
         raise NotegateError("bad_argument", "A backup cannot go among the projects.", "Choose another folder.")
     if os.path.lexists(target):
         raise NotegateError("conflict", f"{target} exists already.", "Choose another name; nothing is overwritten.")
-    try:
-        descriptor, draft = tempfile.mkstemp(".tmp", ".notegate-", target.parent)  # readable by its owner alone
-    except OSError as error:
-        message = f"Cannot write in {target.parent}: {error.strerror}."
-        raise NotegateError("bad_argument", message, "Choose a folder that exists and is yours.") from None
-    try:
-        with open(descriptor, "wb") as file:
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-                manifest = _fill(archive, folder, progress)
-            file.flush()
-            sync_file(descriptor)
-        replace_file(draft, target)
-    finally:
-        remove_file(Path(draft))
-    sync_folder(target.parent)
+    if not (target.parent.is_dir() and os.access(target.parent, os.W_OK)):
+        hint = "Choose a folder that exists and is yours."
+        raise NotegateError("bad_argument", f"Cannot write in {target.parent}.", hint)
+    with draft_in(target.parent) as draft:
+        draft.touch(0o600, exist_ok=False)
+        with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+            manifest = _fill(archive, folder, progress)
+        put_in_place(draft, target)
     return manifest
 
 

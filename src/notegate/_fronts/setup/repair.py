@@ -6,10 +6,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from notegate._base.busy import remove_file, replace_file
+from notegate._base.busy import replace_file
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError
-from notegate._base.files import sync_file, sync_folder
+from notegate._base.files import draft_in, put_in_place, sync_folder
 from notegate._engine.gate.approvals import Approvals
 from notegate._engine.home import Home
 from notegate._engine.state import COPY, DATABASE, forget_unfinished, is_sound
@@ -33,21 +33,18 @@ def repair(home: Home, folder: Path, *, afresh: bool) -> Path:
             "Use a backup (`notegate restore FILE`), or start without history and sources (`notegate repair --afresh`)."
         )
         raise NotegateError("not_found", "There is no sound copy of this project's database.", hint)
-    draft = folder / f".{os.urandom(8).hex()}.tmp"
-    try:
+    with draft_in(folder) as draft:
         if not afresh:
             _prepare(folder / COPY, draft)
         refuge = (
             home.path / "replaced" / f"{folder.name}-damaged-{time.strftime('%Y-%m-%d-%H%M%S')}-{os.urandom(2).hex()}"
         )
         refuge.mkdir(mode=0o700, parents=True)
-        for name in (f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE, *[COPY] * afresh):
+        for name in (f"{DATABASE}-wal", f"{DATABASE}-shm", DATABASE, *([COPY] if afresh else [])):
             if (folder / name).exists():
                 replace_file(folder / name, refuge / name)
         if not afresh:
-            replace_file(draft, folder / DATABASE)
-    finally:
-        remove_file(draft)
+            put_in_place(draft, folder / DATABASE)
     sync_folder(folder)
     return refuge
 
@@ -57,5 +54,3 @@ def _prepare(copy: Path, draft: Path) -> None:
     forget_unfinished(draft)
     with closing(Database(draft)) as database:
         Approvals(database).withdraw_unused()
-    with draft.open("rb+") as file:
-        sync_file(file.fileno())

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from notegate._base.change import Outdated
-from notegate._base.errors import NotegateError, explain
+from notegate._base.errors import NotegateError, explain, listing
 from notegate._engine.locks import Busy
 from notegate._engine.operation import Arguments, Result, WriteArguments, operation
 from notegate._engine.runs import Run, RunState
@@ -86,10 +86,11 @@ class Progress:
         except (NotegateError, OSError):
             return error
         if not names:
-            said = " Nothing was written." * ("Nothing was" not in str(error))
+            said = "" if "Nothing was" in str(error) else " Nothing was written."
             return NotegateError(error.code, error.message + said, error.hint, error.approval_id)
-        more = f" and {len(names) - _NAMED} more (see batch_status)" if len(names) > _NAMED else ""
-        message = f"{error.message} Batch {self.run.id} has written: {', '.join(names[:_NAMED])}{more}."
+        message = f"{error.message} Batch {self.run.id} has written: {listing(names, _NAMED)}."
+        if len(names) > _NAMED:
+            message += " batch_status lists them all."
         way_on = f"The same call resumes it; `notegate maintain undo_batch {self.run.id}` takes it back."
         hint = f"{error.hint.removeprefix('Nothing was changed. ')} {way_on}"
         return NotegateError(error.code, message, hint.strip(), error.approval_id)

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from notegate._base.busy import is_busy, remove_file, replace_file
+from notegate._base.busy import is_busy
 from notegate._base.errors import NotegateError
-from notegate._base.files import sync_file, sync_folder
+from notegate._base.files import draft_in, put_in_place, sync_folder
 
 MAX_PDF_BYTES = 512 * 2**20
 _CHUNK = 2**20
@@ -40,22 +40,16 @@ class Files:
             self._folder.mkdir(parents=True, exist_ok=True)
             for parent in self._folder.parents[:2]:
                 sync_folder(parent)
-        draft = self._folder / f".{os.urandom(8).hex()}.tmp"
-        try:
+        with draft_in(self._folder) as draft:
             with draft.open("xb") as copy:
                 digest = hash_of_pdf(stream, copy)
-                copy.flush()
-                sync_file(copy.fileno())
             try:
-                replace_file(draft, self.path(digest))
+                put_in_place(draft, self.path(digest))
             except OSError as error:
                 # A reader may have the same content open, and then nothing needs replacing.
                 if not (is_busy(error) and self.path(digest).exists()):
                     raise
-            os.utime(self.path(digest))
-        finally:
-            remove_file(draft)
-        sync_folder(self._folder)
+        os.utime(self.path(digest))
         return digest
 
     def keep_only(self, digests: Collection[str], before: float) -> None:

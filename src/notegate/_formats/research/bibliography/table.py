@@ -1,9 +1,9 @@
 """Reading CSV, as databases and spreadsheets save it. A column that has no field of its own is kept as `csv-name`."""
 
 import csv
-import io
 import re
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from notegate._base.errors import NotegateError, clip
 from notegate._formats.research.bibliography.attachments import attached_pdfs
@@ -49,7 +49,7 @@ _FIELDS = {
 _TAGS = ("keywords", "tags", "author-keywords", "manual-tags", "automatic-tags", "de")
 _KNOWN = {*_TAGS, *(heading for headings in _FIELDS.values() for heading in headings)}
 _LINES_ABOVE_HEADINGS = 20
-_LONGEST_CELL = 5_000_000
+
 # PubMed has no columns for these: "Eur J Med Genet. 2020 Feb;63(2):103640. doi: …"
 _PLACE = re.compile(r"\d{4}[^;.]{0,20};(?P<volume>\w+)(?:\((?P<number>[^()]+)\))?(?::(?P<pages>[\w-]+))?")
 
@@ -71,31 +71,38 @@ def find_header(text: str, least_known: int) -> Header | None:
     return None
 
 
+def _rows(text: str, header: Header, name: str) -> Iterator[tuple[int, list[str]]]:
+    """Those below the header, each with its line. `csv` takes a long list of authors only by a process-wide setting."""
+    body, line = "".join(text.split("\n", header.line + 1)[header.line + 1 :]), header.line + 2
+    has_quotes = header.delimiter != "\t" or "ti" not in header.headings  # Web of Science's are part of the text
+    in_quotes = r'"((?:[^"]++|"")*+)"|(?!")' if has_quotes else r"(\A\Z)|"
+    cell = re.compile(rf" *+(?:{in_quotes}([^{header.delimiter}\r\n]*+))({header.delimiter}|\r*\n|\r*\Z)")
+    cells, start, position = list[str](), 0, 0
+    while position < len(body) or cells:
+        if not (found := cell.match(body, position)):
+            message = f"{name} is not valid CSV in the row at line {line}."
+            raise NotegateError("bad_argument", message, "Check the quotation marks there, or export it again.")
+        cells.append(found[2] if found[1] is None else found[1].replace('""', '"'))
+        position = found.end()
+        if found[3] != header.delimiter:
+            yield line, cells
+            cells, start, line = [], position, line + body.count("\n", start, position)
+
+
 def read_table(text: str, header: Header, name: str) -> Bibliography:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    body = "".join(text.split("\n", header.line + 1)[header.line + 1 :])
-    quoting: Any = csv.QUOTE_NONE if header.delimiter == "\t" and "ti" in header.headings else csv.QUOTE_MINIMAL
-    rows = csv.reader(
-        io.StringIO(body), delimiter=header.delimiter, skipinitialspace=True, strict=True, quoting=quoting
-    )
-    bibliography, line = Bibliography(), header.line + 2
-    try:
-        for cells in rows:
-            if any(map(str.strip, cells[len(header.headings) :])):
-                bibliography.skip(line, "The row has more cells than there are columns. Put its text in quotes.")
-            elif any(map(str.strip, cells)):
-                metadata = _metadata(header.headings, cells)
-                if metadata.title or metadata.authors or metadata.doi or metadata.url:
-                    bibliography.add(line, metadata, attached_pdfs(metadata.fields))
-                    if not metadata.year and (date := metadata.fields.get("year") or metadata.fields.get("date")):
-                        reason = f"It has no year: write {clip(date, 50)!r} with four digits, and import with `update`."
-                        bibliography.warnings.append(Skipped(f"line {line}", reason))
-                else:
-                    bibliography.skip(line, "The row has no title, author, DOI or link.")
-            line = header.line + 2 + rows.line_num
-    except csv.Error as error:
-        message = f"{name} is not valid CSV in the row at line {line}: {error}."
-        raise NotegateError("bad_argument", message, "Check the quotation marks there, or export it again.") from None
+    bibliography = Bibliography()
+    for line, cells in _rows(text, header, name):
+        if any(map(str.strip, cells[len(header.headings) :])):
+            bibliography.skip(line, "The row has more cells than there are columns. Put its text in quotes.")
+        elif any(map(str.strip, cells)):
+            metadata = _metadata(header.headings, cells)
+            if metadata.title or metadata.authors or metadata.doi or metadata.url:
+                bibliography.add(line, metadata, attached_pdfs(metadata.fields))
+                if not metadata.year and (date := metadata.fields.get("year") or metadata.fields.get("date")):
+                    reason = f"It has no year: write {clip(date, 50)!r} with four digits, and import with `update`."
+                    bibliography.warnings.append(Skipped(f"line {line}", reason))
+            else:
+                bibliography.skip(line, "The row has no title, author, DOI or link.")
     bibliography.note_gaps([heading for heading in header.headings if heading not in _KNOWN])
     return bibliography
 
