@@ -88,6 +88,10 @@ def quoted(name: str) -> str:
     return f'"{text}"' if "'" in text and '"' not in text else f"'{text}'"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def listing(names: Collection[str], most: int, total: int | None = None) -> str:
     """Such as `a, b and 3 more`. Pass the `total` if there are more than these names."""
     shown = list(islice(names, most))

@@ -21,7 +21,7 @@ def require_not_moved(vault: str, projects: dict[Path, Config]) -> None:
                 "conflict",
                 f"This seems to be the vault of the project {config.name}, which was at {config.vault}.",
                 f'To keep its profiles, private notes and history, run: {command} "{vault}"\n'
-                f"{renamed * (Path(vault).name != Path(config.vault).name)}"
+                f"{'' if Path(vault).name == Path(config.vault).name else renamed}"
                 f"If it is another vault, and the old one is gone for good, run: {command} null",
             )
 

@@ -37,7 +37,7 @@ def with_value(text: str, path: Sequence[str], value: object) -> str:
     """Set a value, making the objects above it. None removes it. The text must be valid."""
     tokens = _tokens(text)
     if not tokens:
-        return with_value(text + "\n" * (text[-1:] not in ("", "\n")) + "{}\n", path, value)
+        return with_value(text + ("\n" if text[-1:] not in ("", "\n") else "") + "{}\n", path, value)
     opening, rest = 0, list(path)
     while True:
         members, closing = _members(tokens, opening)
@@ -60,9 +60,9 @@ def with_value(text: str, path: Sequence[str], value: object) -> str:
     indent = _indent_at(text, tokens[members[-1].first].start()) if on_own_lines else outer + unit
     previous = tokens[closing - 1]
     place = _end_of_comments(text, previous.end())
-    added = f"\n{indent}{json.dumps(key)}: {_written(value, unit, indent)}" + "," * (previous[0] == ",")
+    added = f"\n{indent}{json.dumps(key)}: {_written(value, unit, indent)}" + ("," if previous[0] == "," else "")
     added += "" if "\n" in text[place : tokens[closing].start()] else f"\n{outer}"
-    comma = "," * (previous[0] not in "{,")
+    comma = "," if previous[0] not in "{," else ""
     return text[: previous.end()] + comma + text[previous.end() : place] + added + text[place:]
 
 

@@ -98,4 +98,4 @@ def _zoned(time: datetime, token: str) -> str:
         milliseconds = round(time.timestamp() * 1000)
         return str(milliseconds if token == "x" else milliseconds // 1000)
     offset = time.strftime("%z")
-    return offset[:3] + ":" * (token == "Z") + offset[3:5]
+    return offset[:3] + (":" if token == "Z" else "") + offset[3:5]

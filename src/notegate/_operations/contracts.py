@@ -99,7 +99,7 @@ def _capability(op: Operation) -> Capability:
         automation_level="safe",  # in this format: it needs no open file, selection or dialog
         required_context="none",
         side_effect_class=_side_effect_class(op),
-        surfaces=["cli", "python", *["bridge"] * (op.tier == "public"), *["mcp"] * op.over_mcp],
+        surfaces=["cli", "python", *(["bridge"] if op.tier == "public" else []), *(["mcp"] if op.over_mcp else [])],
         mapping_kind="exact",
         toolsets=list(op.toolsets),
         effects=list(op.all_effects),
@@ -120,7 +120,8 @@ def export_public_surface(workspace: Workspace, args: Nothing) -> PublicSurface:
     commands = [
         PublicCommand(
             **structs.asdict(_capability(op)),
-            command_example=f"notegate call {op.name}" + " --input-file FILE" * bool(op.arguments.__struct_fields__),
+            command_example=f"notegate call {op.name}"
+            + (" --input-file FILE" if op.arguments.__struct_fields__ else ""),
             input_schema=input_schema(op),
             result_schema=result_schema(op),
         )

@@ -82,7 +82,8 @@ def query(workspace: Workspace, args: Query) -> Rows:
         result.summaries = dict(fitting(((k, _fit(v, 1000, cut)) for k, v in answer.summaries.items()), budget // 8))
         groups = list(answer.groups)
         result.groups = fitting((group for group in groups if weight(group) <= budget // 8), budget // 8)
-        cut += ["Only some `groups` fit the reply; narrow the view with `where`."] * (result.groups != groups)
+        if result.groups != groups:
+            cut.append("Only some `groups` fit the reply; narrow the view with `where`.")
         shown = ((clip(column, 100), clip(name, 100)) for column, name in answer.display_names.items())
         result.display_names = dict(fitting(shown, budget // 16))
         result.views = [] if args.view else fitting((clip(name, 200) for name in answer.views), budget // 8)

@@ -75,7 +75,7 @@ class Renames:
             call.browse("read", [vault])
         plan.steps = [step for step in plan.steps if call.view.sees(step.entry(step.before))]
         plan.unrepaired = [note for note in plan.unrepaired if call.view.sees(note)]
-        if stuck := list(filter(call.may_read, plan.unrepaired)) * (not self._accept):
+        if not self._accept and (stuck := list(filter(call.may_read, plan.unrepaired))):
             cause = "have both properties, or YAML" if noun == "property" else "have YAML"
             message = f"Some notes {cause} that this would damage{names_of(call, stuck)}."
             raise NotegateError("conflict", message, "Edit them first, or pass `acceptBrokenLinks` to leave them.")

@@ -185,7 +185,7 @@ class Compiler:
     def _require_count(self, node: Node, given: int, least: int, most: float) -> None:
         if not least <= given <= most:
             count = least if least == most else f"at least {least}" if given < least else f"at most {most}"
-            problem = f"{node.value}() takes {count} argument{'s' * (not str(count).endswith('1'))}, not {given}"
+            problem = f"{node.value}() takes {count} argument{'' if str(count).endswith('1') else 's'}, not {given}"
             raise self._expression.error(node.at, problem, "Correct the call.")
 
     def _call(self, node: Node) -> Evaluate:

@@ -63,7 +63,7 @@ class Names:
         if meant and not is_quoted:
             hint = f'Did you mean {meant}? If not, write note["{name[:60]}"].'
             raise expression.error(at, f"no note has the property {name[:60]!r}", hint)
-        self.warnings.append(f"No note has the property {name[:60]!r}." + f" Did you mean {meant}?" * bool(meant))
+        self.warnings.append(f"No note has the property {name[:60]!r}." + (f" Did you mean {meant}?" if meant else ""))
 
     def _meant(self, name: str, rest: str) -> str | None:
         properties = {folded: spelled(names[0]) for folded, names in self._spellings.items()}

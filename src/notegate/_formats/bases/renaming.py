@@ -114,14 +114,15 @@ def of_property(old: str, new: str) -> BaseRename:
             yield text.rindex(".", 0, node.at), node.end, f".{new}" if is_name else f"[{_quoted(new)}]"
         elif len(node.parts) == 2 and _is_string(key := node.parts[1]) and fold(key.value) == fold(old):
             is_ours = node.value == "hasProperty" or (node.kind == "index" and _has_property(node.parts[0], key.value))
-            yield from [_in_string(key, new)] * is_ours
+            if is_ours:
+                yield _in_string(key, new)
         for number, part in enumerate(node.parts):
             is_loop = number == 1 and node.kind == "method" and node.value in ("filter", "map", "reduce")
             yield from in_expression(text, part, (*KEYWORDS, *_LOOP_NAMES) if is_loop else taken)
 
     def in_column(name: str) -> list[Edit]:
         bare = name.removeprefix("note.")
-        return [(len(name) - len(bare), len(name), new)] * (fold(bare) == fold(old))
+        return [(len(name) - len(bare), len(name), new)] if fold(bare) == fold(old) else []
 
     return BaseRename(in_expression, in_column)
 
@@ -144,7 +145,8 @@ def _in_tags(
         given = (item for part in node.parts for item in (part.parts if part.kind == "list" else [part]))
         for tag in filter(_is_string, given):
             bare = tag.value.lstrip("#")
-            yield from [_in_string(tag, tag.value.removesuffix(bare) + renamed(bare))] * (renamed(bare) != bare)
+            if renamed(bare) != bare:
+                yield _in_string(tag, tag.value.removesuffix(bare) + renamed(bare))
     for part in node.parts:  # in a loop over tags, `value` is one
         yield from _in_tags(renamed, text, part, ("tags", "value") if has_tags and node.kind == "method" else names)
 

@@ -59,7 +59,7 @@ class Link(Struct, eq=False, gc=False):
     def written(self) -> str:
         if self.target.startswith(("http://", "https://")):
             return f"[{self.label}]({self.target}{self.subpath})" if self.label else self.target + self.subpath
-        return f"[[{self.target}{self.subpath}{'|' * bool(self.label)}{self.label}]]"
+        return f"[[{self.target}{self.subpath}{'|' + self.label if self.label else ''}]]"
 
 
 class Regex(Struct, eq=False):

@@ -97,7 +97,7 @@ class Canvas:
             if items[part] != (own := self.items[part]):
                 first = own[0].lead if own else ""
                 later = own[1].lead if len(own) > 1 else "," + first
-                listed = first * bool(items[part]) + later.join(item.text for item in items[part])
+                listed = (first if items[part] else "") + later.join(item.text for item in items[part])
                 text = text[:start] + listed + text[end if items[part] else text.index("]", end) :]
         for part in _PARTS:
             if items[part] and part not in self._spans:

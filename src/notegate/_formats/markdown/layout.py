@@ -57,7 +57,8 @@ def _parsed(data: bytes, shift: int) -> tuple[Layout, list[int]]:
         if opened is None:
             is_formula = "InlineMath" in event or "DisplayMath" in event
             if is_formula and _is_price(data, start, end):
-                prices += [start] * bool(_MARKUP.search(data, start, end))
+                if _MARKUP.search(data, start, end):
+                    prices.append(start)
             elif is_formula or "Code" in event:
                 layout.code.append(span)
             elif "InlineHtml" in event:

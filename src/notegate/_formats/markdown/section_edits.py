@@ -25,7 +25,7 @@ def append(data: bytes, body: str, name: str | None, position: Position, *, crea
         parent, heading = missing
         start, end = (parent.body, parent.end) if parent else (page.body_start, footer_start(page))
         place = _text_end(page, start, end)
-        gap = newline_of(data) * (place > page.body_start)
+        gap = newline_of(data) if place > page.body_start else b""
         return _insert(page, place, gap + as_lines(heading, data) + lines, is_in_section=True)
     section = None if name is None else find_section(page, name)
     if section and section.kind != "Heading":

@@ -124,7 +124,7 @@ def _score(work: Fingerprint, entry: _Entry, shares_doi: bool) -> float:
     ending = entry.ending_of(work.title)
     same_year = work.year in entry.years
     has_author = bool(work.families and work.families[0] & entry.names)
-    details = same_year + has_author + min(len(work.title), 200) / 100 * bool(ending)
+    details = same_year + has_author + (min(len(work.title), 200) / 100 if ending else 0)
     if work.arxiv and work.arxiv == entry.arxiv:
         return 10 + details
     if work.doi and work.doi == entry.doi:

@@ -47,7 +47,8 @@ def _completion(shell: Shell) -> None:
             return action
 
         def add_subparsers(self, **settings: Any) -> Any:
-            return super().add_subparsers(**settings | {"parser_class": Completing})
+            settings["parser_class"] = Completing
+            return super().add_subparsers(**settings)
 
         def add_mutually_exclusive_group(self, **settings: Any) -> Any:
             return self

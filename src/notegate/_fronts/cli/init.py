@@ -74,7 +74,8 @@ def _init(shell: Shell) -> int:
     shell.show(msgspec.to_builtins(saved), lambda _: _lines(saved, options))
     connected, failed = _offer_clients(shell, home, saved) if asks else (0, 0)
     if not options.json:
-        prefix = "notegate" + f" --project {json.dumps(saved.project, ensure_ascii=False)}" * (len(home.projects()) > 1)
+        project = json.dumps(saved.project, ensure_ascii=False)
+        prefix = f"notegate --project {project}" if len(home.projects()) > 1 else "notegate"
         print()
         if not connected:
             print(f"Next, connect an app: {prefix} connect APP\n(APP is one of: {', '.join(CLIENTS)})")

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from notegate._base.errors import counted
 from notegate._base.names import ROOT, clean_folder, fold, is_within, parent
 from notegate._engine.gate.presets import PRESETS
 from notegate._engine.home import Home, typed_path
@@ -25,7 +26,9 @@ def has_apple_notes() -> bool:
 def choose_vault(home: Home) -> str | None:
     """None for Apple Notes alone."""
     known = [config.vault for config in home.projects().values() if config.vault and os.path.isdir(config.vault)]
-    choices: list[str | None] = [*dict.fromkeys([*known, *map(str, find_vaults())]), *[None] * has_apple_notes()]
+    choices: list[str | None] = [*dict.fromkeys([*known, *map(str, find_vaults())])]
+    if has_apple_notes():
+        choices += [None]
 
     def understand(answer: str) -> str | None:
         if (index := _index(answer or "1", choices)) is not None:
@@ -62,7 +65,8 @@ def _choose_folders(notes: SharedNotes, already: list[str]) -> list[str]:
     if not folders and not notes.stores.apple:
         return []
     say("", "Which folders are private? No agent will see them, or anything in them.")
-    _list([f"{name}  ({_notes(notes.counts[name])}{', private already' * (name in already)})" for name in folders])
+    marks = dict.fromkeys(already, ", private already")
+    _list([f"{name}  ({counted(notes.counts[name], 'note')}{marks.get(name, '')})" for name in folders])
     if deeper := [folder for folder in already if folder not in folders]:
         say(f"Private already: {', '.join(deeper)}")
 
@@ -108,12 +112,12 @@ def choose_preset(notes: SharedNotes, private: list[str], folder: str | None) ->
         )
 
     return preset, ask(
-        f"Which folder? Type its name or its number above{' [Inbox]' * (preset == 'inbox')}:", understand_folder
+        f"Which folder? Type its name or its number above{' [Inbox]' if preset == 'inbox' else ''}:", understand_folder
     )
 
 
 def summary(notes: SharedNotes, private: list[str], preset: str | None, folder: str | None) -> Iterator[str]:
-    yield f"  Notes:    {notes.stores} ({_notes(notes.counts[ROOT])})"
+    yield f"  Notes:    {notes.stores} ({counted(notes.counts[ROOT], 'note')})"
     yield f"  Private:  {', '.join(dict.fromkeys([*notes.private_folders(), *private])) or 'nothing'}"
     is_kept = preset is None and notes.default_profile().policy is not None
     yield f"  Agents:   {'As before.' if is_kept else described(preset or 'default', folder)}"
@@ -142,7 +146,3 @@ def _index(answer: str, choices: Sequence[object]) -> int | None:
 
 def _list(lines: list[str]) -> None:
     say(*(f"{number:>4}. {line}" for number, line in enumerate(lines, 1)))
-
-
-def _notes(count: int) -> str:
-    return f"{count:,} note{'s' * (count != 1)}"

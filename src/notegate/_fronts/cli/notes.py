@@ -37,7 +37,11 @@ def _search(shell: Shell) -> None:
             if hit.get("snippet"):
                 yield f"    {hit['snippet']}"
         if not result["hits"]:
-            yield "Nothing found." + " No notes are set up; `notegate init` does that." * (not has_notes(shell))
+            yield (
+                "Nothing found."
+                if has_notes(shell)
+                else "Nothing found. No notes are set up; `notegate init` does that."
+            )
         if "unreadable" in result:
             yield f"Left out: {result['unreadable']:,} notes that cannot be read now. `notegate doctor` names them."
 
@@ -179,7 +183,7 @@ def mv_command(parser: Parser) -> None:
 
 def _mv(shell: Shell) -> None:
     options = shell.options
-    folder, slash, title = (options.target + "/" * is_folder(shell, options.target)).rpartition("/")
+    folder, slash, title = (options.target + ("/" if is_folder(shell, options.target) else "")).rpartition("/")
     target = {"toFolder": folder or slash, "title": title, "acceptBrokenLinks": options.accept_broken_links}
     write(shell, "Moved to", "move_note", target)
 

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any, get_args
 
+from notegate._base.errors import counted
 from notegate._formats.bases.request import MOST_ROWS, Of
 from notegate._fronts.cli.parser import Parser
 from notegate._fronts.cli.shell import Json, Shell, UsageError, harmless, table
@@ -72,7 +73,7 @@ def _lines(result: Json) -> Iterator[str]:
     heads = [result.get("displayNames", {}).get(column, column) for column in result["columns"]]
     yield from table([heads, *(list(map(_text, row)) for row in result["rows"])])
     shown, total = len(result["rows"]), result["total"]
-    yield f"\n{f'{shown:,} of ' * (shown < total)}{total:,} row{'s' * (total != 1)}"
+    yield f"\n{shown:,} of {counted(total, 'row')}" if shown < total else f"\n{counted(total, 'row')}"
     for column, value in result.get("summaries", {}).items():
         yield f"Summary of {column}: {_text(value)}"
         for group in result.get("groups", ()):

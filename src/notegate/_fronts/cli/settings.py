@@ -81,5 +81,5 @@ def projects_command(parser: Parser) -> None:
 
 def _projects(shell: Shell) -> None:
     rows = [{**msgspec.to_builtins(config), "state": str(folder)} for folder, config in Home().projects().items()]
-    shown = ((row["name"], row["vault"] or "", "Apple Notes" * row["apple"]) for row in rows)
+    shown = ((row["name"], row["vault"] or "", "Apple Notes" if row["apple"] else "") for row in rows)
     shell.show({"projects": rows}, lambda _: table(shown) if rows else ["No projects yet; `--vault DIR` makes one."])

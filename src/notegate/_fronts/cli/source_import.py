@@ -154,7 +154,7 @@ def import_file(shell: Shell) -> None:
         yield from (f"Note on {row['where']}: {row['reason']}" for row in result.get("warnings", []))
         counts = [f"{'Would import' if result.get('dryRun') else 'Imported'} {result['imported']}"]
         counts += [f"{result[key]} {words}" for key, words in _COUNTS.items() if result.get(key)]
-        yield "; ".join([*counts, *[f"{len(result['skipped'])} skipped"] * bool(result["skipped"])]) + "."
+        yield "; ".join([*counts, *([f"{len(result['skipped'])} skipped"] if result["skipped"] else [])]) + "."
         if (result["imported"] or result.get("updated")) and "changeId" in result:
             yield way_back(result)
 

@@ -153,7 +153,7 @@ def _always(owner: Owner, request: ApprovalRequest, shown: list[str]) -> Json:
     profiles.save(request.profile, structs.replace(profiles.get(request.profile), policy=policy.to_json()))
     # The rule answers these now. An approval of their own would outlive the rule when it is taken back.
     settled = [other.id for other in _allowed_by(owner, policy, request)]
-    for approval_id in settled + [request.id] * (not outcome["isDone"]):
+    for approval_id in settled + ([request.id] if not outcome["isDone"] else []):
         approvals.discard(approval_id)
     return {**outcome, "settled": settled}
 

@@ -86,8 +86,9 @@ class Renderer:
             if kind == "Start":
                 name, detail = next(iter(value.items())) if isinstance(value, dict) else (value, None)
                 element = self._opened(name, detail)
-                if self._match and name in ("Heading", "Paragraph", "Item", "TableCell", "CodeBlock", "HtmlBlock"):
-                    element.tag += ".found" * self._match.touches(span)
+                is_block = name in ("Heading", "Paragraph", "Item", "TableCell", "CodeBlock", "HtmlBlock")
+                if is_block and self._match and self._match.touches(span):
+                    element.tag += ".found"
                 opened.append((element, detail, span))
             elif kind == "End":
                 element, detail, _ = opened.pop()
@@ -107,7 +108,7 @@ class Renderer:
         if name == "FootnoteDefinition":
             return Element(_TAGS[name], [Element("sup", [detail])])
         if name in ("Link", "Image"):
-            target = "mailto:" * (detail["link_type"] == "Email") + detail["dest_url"]
+            target = ("mailto:" if detail["link_type"] == "Email" else "") + detail["dest_url"]
             to = self._resolve(target, isinstance(detail["link_type"], dict))
             return Element("a" if name == "Link" else "img" if to and "image" in to else "a.embed", [], to)
         return Element(_TAGS.get(name, "span"), [])
@@ -180,5 +181,5 @@ def _callout(quote: Element) -> Element | None:
     end = line.index(Element("br")) if Element("br") in line else len(line)
     title = [piece for piece in line[:end] if piece] or [sign[1].capitalize()]
     body = [Element(first.tag, line[end + 1 :])] if line[end + 1 :] else []
-    tag = f"details.callout.is-{sign[1].lower()}" + ".folded" * (sign[2] == "-")
+    tag = f"details.callout.is-{sign[1].lower()}" + (".folded" if sign[2] == "-" else "")
     return Element(tag, [Element("summary", title), *body, *quote.children[1:]])

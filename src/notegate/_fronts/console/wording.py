@@ -113,8 +113,8 @@ def phrases_of_request(request: ApprovalRequest) -> list[Phrase]:
 
 def _route(start: tuple[str, str], end: tuple[str, str]) -> str:
     """Between two places, each a folder and a title."""
-    moved = f"from {_place_name(start[0])} to {_place_name(end[0])}" * (start[0] != end[0])
-    renamed = f"{'as' if moved else 'to'} “{clip(end[1], _LONGEST_NAME)}”" * (start[1] != end[1])
+    moved = f"from {_place_name(start[0])} to {_place_name(end[0])}" if start[0] != end[0] else ""
+    renamed = f"{'as' if moved else 'to'} “{clip(end[1], _LONGEST_NAME)}”" if start[1] != end[1] else ""
     return f"{moved} {renamed}".strip()
 
 
@@ -164,7 +164,7 @@ def permission(effect_name: str, values: dict[str, str]) -> str:
         words.append(f"in {_place_name(values['folder'])}")
     elif toolset:
         words.append("in every folder")
-    return " ".join(words) + " (Apple Notes)" * (values.get("store") == "apple")
+    return " ".join(words) + (" (Apple Notes)" if values.get("store") == "apple" else "")
 
 
 def reason(action: str, rule: str) -> str:

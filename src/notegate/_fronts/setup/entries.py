@@ -56,20 +56,21 @@ def selecting(config: Config, stores: Collection[str] | None) -> list[str]:
         return ["--project", config.project_id]
     vault = ["--vault", config.vault] if "vault" in stores and config.vault else []
     apple = ["--apple-db", config.apple_db] if config.apple_db else ["--apple"]
-    return vault + apple * ("apple" in stores)
+    return vault + apple if "apple" in stores else vault
 
 
 def make_entry(client: Client, earlier: object, home: Home, options: list[str], *, console: bool) -> Entry:
     """What the owner added to the earlier entry stays, above all any option that narrows it."""
     kept = earlier if isinstance(earlier, dict) and "command" in earlier else {}
     narrowing = [word for flag in _NARROWING if (value := option_of(kept, flag)) for word in (flag, value)]
-    narrowing += ["--require-host"] * ("--require-host" in _words(kept))
+    if "--require-host" in _words(kept):
+        narrowing.append("--require-host")
     environment = kept["env"] if isinstance(kept.get("env"), dict) else {}
     return {
         **kept,
         **({"type": "stdio"} if client.is_typed else {}),
         "command": sys.executable,
         # Clients start servers in the folder being worked on; without -P, Python would import from there.
-        "args": ["-P", "-m", "notegate", *options, *narrowing, "mcp", *["--console"] * console],
+        "args": ["-P", "-m", "notegate", *options, *narrowing, "mcp", *(["--console"] if console else [])],
         "env": {**environment, "NOTEGATE_HOME": str(home.path)},
     }

@@ -55,7 +55,8 @@ def restore(
         config = _relocated(original, list(projects.values()), vault, apple_db)
         place = home.place_for(config)
         replaced = [folder for folder, other in projects.items() if other.project_id == config.project_id]
-        replaced += [place] * (place.exists() and place not in replaced)
+        if place.exists() and place not in replaced:
+            replaced.append(place)
         if any(other.name.lower() == config.name.lower() for f, other in projects.items() if f not in replaced):
             config = structs.replace(config, name=place.name)
         write_config(draft, config)

@@ -103,7 +103,7 @@ class SettingsFile:
 
     def _backed_up(self, data: bytes) -> Path:
         stem = f"{self.path.name}.{time.strftime('%Y-%m-%d-%H%M%S')}"
-        names = (self.path.with_name(f"{stem}{f'-{n}' * (n > 1)}.bak") for n in count(1))
+        names = (self.path.with_name(f"{stem}-{n}.bak" if n > 1 else f"{stem}.bak") for n in count(1))
         backup = next(name for name in names if not os.path.lexists(name))
         write_atomic(backup, data, mode=0o600)  # such files hold other servers' keys
         return backup

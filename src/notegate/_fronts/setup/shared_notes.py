@@ -30,7 +30,8 @@ class Stores(NamedTuple):
     apple_db: str | None = None
 
     def __str__(self) -> str:
-        return " and ".join(filter(None, [self.vault, "Apple Notes" * self.apple])) or "the source library alone"
+        names = [self.vault, "Apple Notes" if self.apple else None]
+        return " and ".join(filter(None, names)) or "the source library alone"
 
 
 class Saved(Struct, rename="camel"):

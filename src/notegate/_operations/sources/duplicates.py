@@ -64,14 +64,15 @@ def _join_by_file(groups: list[Group], sources: dict[str, records.Source]) -> No
         loose = [source_id for source_id in ids if source_id not in group_of]
         if group := next((group_of[source_id] for source_id in ids if source_id in group_of), None):
             group.ids += loose
-            group.reason += "; same file" * bool(loose)
+            if loose:
+                group.reason += "; same file"
         elif len(loose) > 1:
             groups.append(Group(loose, "same file"))
 
 
 def _completeness(source: records.Source) -> int:
     known = source.known
-    return 100 * bool(source.page_count) + sum(bool(getattr(known, name)) for name in records.FILLED_FIELDS)
+    return (100 if source.page_count else 0) + sum(bool(getattr(known, name)) for name in records.FILLED_FIELDS)
 
 
 class MergeSources(WriteArguments):

@@ -55,7 +55,7 @@ def edited(lines: list[Line], title: str, edit: Edit) -> list[Line]:
     start, body, end = (0, 0, len(lines)) if edit.section is None else section_of(lines, edit.section)
     text_end = next((index + 1 for index in reversed(range(body, end)) if lines[index].spans), body)
     if isinstance(edit, Append):
-        gap = [Line()] * edit.body.startswith(("\n", "\r"))
+        gap = [Line()] if edit.body.startswith(("\n", "\r")) else []
         position = end if edit.section is None else text_end
         if edit.position != "end":
             below = range(max(body, (_title_index(lines) or 0) + 1), position)

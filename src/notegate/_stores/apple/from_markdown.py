@@ -90,7 +90,7 @@ class _Reader:
         if name in _MARKS:
             self._looks.append(structs.replace(self._looks[-1], **{_MARKS[name]: True}))
         elif name in ("Link", "Image"):  # an image becomes a link: Notes would fetch it, even from a file
-            address = "mailto:" * (details["link_type"] == "Email") + details["dest_url"]
+            address = ("mailto:" if details["link_type"] == "Email" else "") + details["dest_url"]
             is_safe = _SAFE_LINK.match(address) is not None
             self._looks.append(structs.replace(self._looks[-1], link=address) if is_safe else self._looks[-1])
             self._addresses.append("" if is_safe or details["link_type"] == "Autolink" else address)

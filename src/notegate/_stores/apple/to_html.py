@@ -52,11 +52,11 @@ def _span(span: Span, keeps_spaces: bool) -> str:
     html = escape(span.text.replace(OBJECT, ""), quote=False).replace(SOFT_BREAK, "<br>")
     marks = {"tt": look.code, "strike": look.strike, "u": look.underline, "i": look.italic, "b": look.bold}
     wrappers = [
-        *[("span", '<span style="white-space: pre-wrap">')] * keeps_spaces,
-        *[("span", f'<span style="font-size: {look.size:g}px">')] * bool(look.size),
+        *([("span", '<span style="white-space: pre-wrap">')] if keeps_spaces else []),
+        *([("span", f'<span style="font-size: {look.size:g}px">')] if look.size else []),
         *reversed(look.tags),
         *((name, f"<{name}>") for name, is_on in marks.items() if is_on),
-        *[("a", f'<a href="{escape(look.link)}">')] * bool(look.link),
+        *([("a", f'<a href="{escape(look.link)}">')] if look.link else []),
     ]
     for name, opening in wrappers if html else ():
         html = f"{opening}{html}</{name}>"

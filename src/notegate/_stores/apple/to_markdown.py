@@ -57,7 +57,7 @@ def _block(kind: str, lines: list[Line]) -> list[str]:
     if kind == "list":
         return _items(lines)
     if kind == "table":
-        return ["\n" * bool(index) + _around_tables(line) for index, line in enumerate(lines)]
+        return [("\n" if index else "") + _around_tables(line) for index, line in enumerate(lines)]
     if kind != "code":
         return [_paragraph(line) + "\n" for line in lines]
     texts = [line.text.replace(SOFT_BREAK, "\n").replace(OBJECT, "") + "\n" for line in lines]
@@ -178,7 +178,7 @@ def _literal(span: Span) -> str:
     if not span.look.code or not text.strip():
         return _escaped(text)
     ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    padding = " " * (text[0] == "`" or text[-1] == "`")
+    padding = " " if text[0] == "`" or text[-1] == "`" else ""
     return f"{ticks}{padding}{text.replace(SOFT_BREAK, ' ')}{padding}{ticks}"
 
 

@@ -32,7 +32,7 @@ def portable_name(name: str) -> str:
     is_usable = re.fullmatch(r"\.\w{1,20}", extension)
     # The mark keeps `.md` in `Plan.md.png` from being dropped.
     stem = portable_title(stem + ".md") if is_usable else portable_title(name)
-    return stem + extension * bool(is_usable)
+    return stem + extension if is_usable else stem
 
 
 def require_portable_folder(name: str) -> None:

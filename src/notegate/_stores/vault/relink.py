@@ -76,7 +76,8 @@ def plan_repairs(
                 continue
             meant, reached = before.resolve(link.target, old_source), after.resolve(link.target, source)
             if meant is None:
-                repairs.newly_linked += [entry.id] * (reached in arrivals)
+                if reached in arrivals:
+                    repairs.newly_linked.append(entry.id)
                 continue
             wanted = new_paths.get(meant, meant)
             # Unlike a link, a card needs the path in its exact letters.
@@ -101,7 +102,7 @@ def plan_repairs(
             wanted = new_paths.get(before.resolve(target, source) or "", "")
             if wanted and after.resolve(target, new_paths.get(source, source)) != wanted:
                 repairs.owner_notices.append(f"{base.path}: the link to {target!r} no longer reaches {wanted}")
-                repairs.stale_files.update([base] * sees(base))
+                repairs.stale_files.update([base] if sees(base) else [])
     return repairs
 
 

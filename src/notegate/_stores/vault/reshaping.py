@@ -62,7 +62,8 @@ class Reshaper:
                 if fold(name) in fold(data.decode(errors="replace")):
                     texts[base] = (data, bases.in_base(data))
             except CannotRename:
-                plan.stale_files += [base] * sees(base)
+                if sees(base):
+                    plan.stale_files.append(base)
         if in_card:
             texts |= {canvas: (data, in_text_cards(data, in_card)) for canvas, data in self._canvases()}
         return self._with_repairs(plan, texts, sees, f"it keeps {name!r}")

@@ -181,7 +181,8 @@ def _metadata(item: Any) -> Metadata:
     csl_type, identifier = _take_text(item, "type"), _take_text(item, "id")
     entry_type = _TYPES.get(csl_type, "misc")
     # Zotero's own ids are addresses or counters, which nobody cites by.
-    key = _take_text(item, "citation-key") or _in_note(item, "Citation Key") or identifier * ("://" not in identifier)
+    own_id = "" if "://" in identifier else identifier
+    key = _take_text(item, "citation-key") or _in_note(item, "Citation Key") or own_id
     doi = _in_note(item, "DOI")
     record = {name: _take_text(item, variable) for variable, name in _TEXTS.items() if variable in item}
     record["doi"] = record.get("doi") or doi

@@ -90,7 +90,8 @@ def _gathered(flow: list[Paragraph], joiner: Joiner) -> str:
             break
         goes_on = is_open and (text[0].islower() or (line.page > last.page and _is_prose(text)))
         wraps = is_open and follows(line, last, 1.5) and not _END.match(text)  # a formula can mislead about the size
-        if (wraps or ((is_alike or paragraph is prose) and (is_near or goes_on))) and not _NOTICE.match(text):
-            taken += [paragraph] * (not text.startswith("(Continued"))
+        belongs = wraps or ((is_alike or paragraph is prose) and (is_near or goes_on))
+        if belongs and not _NOTICE.match(text) and not text.startswith("(Continued"):
+            taken.append(paragraph)
     abstract = _TAIL.sub("", joiner.join([paragraph.text for paragraph in taken]))
     return abstract[:_LONGEST] if len(abstract) > 30 else ""

@@ -50,6 +50,6 @@ def own_doi(pages: list[str], running: list[str], cited: set[str], embedded: str
     for doi in set(printed_dois(embedded)):
         scores[doi] += 6
     for doi in scores:
-        scores[doi] -= 2 * bool(_REPOSITORY.search(doi))
+        scores[doi] -= 2 if _REPOSITORY.search(doi) else 0
     winner = max(scores, key=scores.__getitem__, default="")
     return winner if winner and scores[winner] >= 3 else ""

@@ -73,7 +73,7 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
     fields = {key: embedded[key] for key in ("volume", "number") if embedded.get(key)} | fields
     venue = max([venue, *spellings], key=lambda name: (len(letters(name)), not name.isupper(), name[:1].isupper()))
     fields = fields if venue else {}
-    kind, front = "article" * bool(venue), " ".join(p.text for page in pages[: first + 1] for p in page)
+    kind, front = "article" if venue else "", " ".join(p.text for page in pages[: first + 1] for p in page)
     meeting = next(filter(None, (_MEETING.search(text) for text, _ in statements)), None)
     if meeting and "volume" not in fields:
         span = _PAGE_RANGE.search(meeting.string, meeting.end())
@@ -115,7 +115,7 @@ def _named(text: str, work: Metadata) -> Iterator[tuple[str, dict[str, str]]]:
     found = next(filter(None, (locator.search(text) for locator in _LOCATORS)), None)
     if found:
         before = _DATE_AT_END.sub("", text[: found.start()][-150:])
-        stop = "." * text[: found.start()].rstrip(" ,").endswith(f"{before[-5:]}.")
+        stop = "." if text[: found.start()].rstrip(" ,").endswith(f"{before[-5:]}.") else ""
         if (name := _NAME.search(before + stop)) and _is_journal(name[0], work):
             spelt = name[0] if name[0].count(".") > 1 else name[0].removesuffix(".")
             yield spelt, {key: value for key, value in found.groupdict().items() if value}

@@ -85,7 +85,8 @@ def _after_heading(lines: list[Line]) -> list[Entry]:
         for label in _LABELS:
             if (found := label.match(line.text)) and (int(found[1]) == 1 or (start == 0 and int(found[1]) < 1000)):
                 entries = _numbered(lines[start:], label)
-                if len(entries) > 2 * bool(start) and sum(map(is_citation, entries[:20])) >= 0.3 * len(entries[:20]):
+                sample = entries[:20]
+                if len(entries) > (2 if start else 0) and sum(map(is_citation, sample)) >= 0.3 * len(sample):
                     return entries
     return unnumbered(lines) if lines else []
 
