@@ -48,7 +48,9 @@ def test_a_draft_is_seen_by_its_profile_alone_and_accepted_as_one_change(bot, ow
     assert [note.path for note in again.list_notes().unwrap().notes] == ["B.md", "C.md", "New.md", "Done/Z.md"]
     assert {note.title for note in again.note_links("Done/Z.md").unwrap().notes} == {"B", "New"}
     assert [tag.name for tag in again.list_tags().unwrap().tags] == ["fresh"] and len(sources_of(again)) == 1
-    assert again.search("three").unwrap().hits[0].path == "A.md"  # the index holds what is really there
+    assert [hit.path for hit in again.search("three four").unwrap().hits] == ["Done/Z.md"]
+    assert [hit.title for hit in again.search("fresh tides").unwrap().hits] in (["New", "Tides"], ["Tides", "New"])
+    assert owner.search("four fresh tides").unwrap().hits == []
     assert owner.read_note("New.md").code == "not_found" and sources_of(owner) == owner.history().unwrap().changes == []
     assert "+four" in answer("show", proposal)["diff"] and bot.status().unwrap().proposal.count == 5
     accepted = answer("accept", proposal)

@@ -23,9 +23,9 @@ from notegate._engine.operation import Arguments, Operation
 from notegate._engine.project import Project
 from notegate._engine.proposals.draft import Draft
 from notegate._engine.reads import PartlyRead
-from notegate._engine.stores import missing_store
 from notegate._stores.entries import Entry
 from notegate._stores.interface import Kind, Store
+from notegate._stores.registry import missing_store
 from notegate._stores.steps import Plan
 
 T = TypeVar("T")
@@ -111,11 +111,20 @@ class Call:
             self._proposal = Draft(self.project.proposals.changes(opened) if opened else ChangeSet())
         return self._proposal
 
-    def set_proposal_aside(self) -> None:
-        """For a read that uses the index, which holds only what is really there."""
-        if self.sees_proposal and not self.changes.by_id:
-            self.end_preview()
-            self.sees_proposal, self._proposal = False, None
+    @property
+    def is_showing_draft(self) -> bool:
+        return bool(self._previewing)
+
+    @contextmanager
+    def without_draft(self) -> Iterator[None]:
+        """For bringing the index up to date, which holds only what is really there."""
+        assert not self.changes.by_id, "a write does not search"
+        self.end_preview()
+        saw_proposal, self.sees_proposal, self._proposal = self.sees_proposal, False, None
+        try:
+            yield
+        finally:
+            self.sees_proposal = saw_proposal
 
     def stores_of(self, kind: Kind | None, only: str | None = None) -> list[Store[Any]]:
         if not (names := [only] if only else self.store_names(kind)):

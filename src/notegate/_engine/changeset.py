@@ -7,7 +7,6 @@ from msgspec import Struct, field
 
 from notegate._base.change import Outdated
 from notegate._engine.jobs.table import Job
-from notegate._stores.all_steps import AnyStep
 from notegate._stores.steps import Blobs, Plan, Step
 
 S = TypeVar("S", bound=Step)
@@ -16,7 +15,7 @@ S = TypeVar("S", bound=Step)
 class ChangeSet(Struct):
     """It has one step for each note or source: from its state now to its state after it. A stored format."""
 
-    by_id: dict[str, AnyStep] = field(default_factory=dict)
+    by_id: dict[str, Step] = field(default_factory=dict)
     blobs: dict[str, bytes] = field(default_factory=dict)
     # The ids of what the caller asked to change, with the first step of the batch that did. The rest follows from it.
     subjects: dict[str, int] = field(default_factory=dict)
@@ -27,7 +26,7 @@ class ChangeSet(Struct):
     ties: list[list[str]] = field(default_factory=list)  # ids of steps that were planned as one, such as a move's
 
     @property
-    def steps(self) -> list[AnyStep]:
+    def steps(self) -> list[Step]:
         return list(self.by_id.values())
 
     def add(self, plan: Plan[Any], *, tied: bool = True) -> None:

@@ -89,7 +89,7 @@ def invalid_yaml(exam: Examination) -> Iterator[Finding]:
 
 
 def duplicate_ids(exam: Examination) -> Iterator[Finding]:
-    facts = exam.vault.facts(exam.notes) if exam.vault else {}
+    facts = exam.vault.parses.of(exam.notes) if exam.vault else {}
     holders = defaultdict(list)
     for entry in exam.notes:
         if (value := facts[entry.id].properties.get("id")) not in (None, ""):
@@ -115,9 +115,10 @@ def broken_links(exam: Examination) -> Iterator[Finding]:
 def damaged_index(exam: Examination) -> Iterator[Finding]:
     corpus = exam.project.corpus
     with corpus.index.exclusive():
-        is_intact = corpus.index.is_intact()
+        is_intact = corpus.index.is_intact() and exam.project.parses.is_intact()
     if not is_intact:
         corpus.discard()
+        exam.project.parses.erase()
         with suppress(Outdated):
             exam.project.catch_up(None)
         yield Finding("damaged-index", "notice", "index", "The search index was damaged.", "None: it is rebuilt.")

@@ -5,26 +5,28 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from notegate._base.errors import NotegateError
-from notegate._engine.config import CONFIG_FILE, Config, read_config
+from notegate._engine.config import Config, config_bytes, read_config
 from notegate._engine.gate.approvals import Approvals
 from notegate._engine.gate.brake import Brake
 from notegate._engine.gate.caller import DEFAULT_PROFILE, Caller
 from notegate._engine.gate.decisions import DecisionLog
 from notegate._engine.gate.profiles import Profile, Profiles
 from notegate._engine.gate.rules import Rules
+from notegate._engine.index.parses import ParseFile, StoredParses
 from notegate._engine.jobs.table import Jobs
 from notegate._engine.proposals.table import Proposals
 from notegate._engine.reads import Reads
 from notegate._engine.runs import Runs
 from notegate._engine.state import StateKeeper, open_state
-from notegate._engine.stores import open_stores
 from notegate._engine.writer.journal import Journal
 from notegate._engine.writer.lease import Lease
-from notegate._stores.interface import Store
+from notegate._stores.interface import Opening, Searchable, Store
+from notegate._stores.registry import open_stores
 
 if TYPE_CHECKING:
     from notegate._engine.index.corpus import Corpus
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Entitlement = Callable[[], bool | str]  # True, or False or a reason to refuse writes
 _MOST_CALLERS = 256
+_PURGED_AT_ONCE = 500  # documents, so that a search never waits long
 
 
 class Project:
@@ -41,6 +44,7 @@ class Project:
         self.home = folder.parent.parent
         self.bridge_folder = folder / "bridge"
         self.cache_folder = folder / "index"
+        self.parses = ParseFile(self.cache_folder)
         self.models_folder = self.home / "models"
         self.long_lived = long_lived
         self.index_lock = threading.RLock()
@@ -71,7 +75,7 @@ class Project:
     @property
     def config(self) -> Config:
         """As it is on disk now."""
-        text = (self.folder / CONFIG_FILE).read_bytes()
+        text = config_bytes(self.folder)
         if self._config is None or self._config[0] != text:
             self._config = (text, read_config(self.folder))
         return self._config[1]
@@ -84,7 +88,8 @@ class Project:
             (settings, stores), wanted = self._stores, (config.vault, config.apple, config.apple_db)
             if settings == wanted:
                 return stores
-            self._stores = (wanted, open_stores(config, self.database, self.folder, watch=self.long_lived))
+            opening = Opening(config, self.database, self.folder, self.long_lived, partial(StoredParses, self.parses))
+            self._stores = (wanted, open_stores(opening))
             # The stores that replace them must not be used while a call is still at work on the old ones.
             for name in stores.keys() & self._stores[1].keys():
                 self._stores[1][name].lock = stores[name].lock
@@ -119,7 +124,7 @@ class Project:
             self._model_name = name
         return self._embedders[-1]
 
-    def embed_in_background(self, stores: Iterable[Store[Any]]) -> None:
+    def embed_in_background(self, stores: Iterable[Searchable]) -> None:
         if self.long_lived:
             with suppress(NotegateError):
                 self.embedder().wake([self.corpus.state(store) for store in stores if _is_quiet(store)])
@@ -171,6 +176,7 @@ class Project:
                 with store.lock:
                     store.refresh()
             self.corpus.sync(stores, commit=True)
+            self.corpus.purge(stores, _PURGED_AT_ONCE)
             self.embed_in_background(stores)
 
     def purge(self, before: float) -> None:
@@ -200,11 +206,12 @@ class Project:
             _close(self._stores[1].values())
             if self._corpus is not None:
                 self._corpus.close()
+            self.parses.close()
             self.state.copy_if_due(closing=True)
             self.database.close()
 
 
-def _is_quiet(store: Store[Any]) -> bool:
+def _is_quiet(store: Searchable) -> bool:
     with store.lock:
         return store.is_quiet
 

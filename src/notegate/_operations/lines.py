@@ -1,6 +1,5 @@
 """The lines that a literal or regular-expression search finds, as its hits."""
 
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -30,12 +29,8 @@ def page_of_lines(
     """By folder, title and line. Only as many notes are read as the page needs."""
     after: Position = ((), 0, 0) if cursor is None else decode_cursor(cursor, tuple[tuple[str, ...], int, int])
 
-    def found() -> Iterator[Line]:
-        for entry in sorted(entries, key=order_of):
-            if cursor is None or order_of(entry) >= after[0]:
-                yield from (line for line in lines.of(entry) if _position(line) > after)
-
-    first = list(islice(found(), limit + 1))
+    lines_after = lines.among((e for e in entries if cursor is None or order_of(e) >= after[0]), order_of)
+    first = list(islice((line for line in lines_after if _position(line) > after), limit + 1))
     page = fitting(map(_hit, first[:limit]), workspace.budget)
     return page, encode_cursor(_position(first[len(page) - 1])) if len(first) > len(page) else None
 

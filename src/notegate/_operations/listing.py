@@ -14,8 +14,8 @@ from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import DEFAULT_LIMIT, Limit, page_of
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.lists import as_meant
+from notegate._formats.parsed import Facts
 from notegate._operations.shapes import Name, Note, StoreName, note_of, order_of
-from notegate._stores.interface import Facts
 
 _LINK = re.compile(r"\[\[([^|#]*).*\]\]")
 _COMPARISON = re.compile(r"\s*(?:[<>]|!=|==|\{.*:)")

@@ -1,19 +1,20 @@
 """What every store offers, and what a store of notes adds."""
 
-import sys
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Generic, Literal, Protocol
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Generic, Literal, NamedTuple
 
 from msgspec import Struct
 
+from notegate._base.database import Database
 from notegate._formats.markdown.edits import Edit
-from notegate._formats.markdown.linkage import Linkage, Mention
-from notegate._formats.markdown.subpaths import Subpaths
-from notegate._formats.markdown.tasks import Task
-from notegate._stores.document import Document
+from notegate._formats.markdown.resolver import link_name
+from notegate._formats.parsed import Document, Facts, Parsed
 from notegate._stores.entries import Entries, Entry, FolderEntry, Sees
+from notegate._stores.links import Backlinks, LinkGraph
 from notegate._stores.steps import Blobs, Outcome, Plan, S, Version
 
 Format = Literal["markdown", "text"]
@@ -27,29 +28,24 @@ class Content(Struct, frozen=True):
     warning: str | None = None
 
 
-class Facts(Struct, frozen=True, array_like=True):
-    """What lists filter on and links are made of."""
+class Parses(ABC):
+    """What the index keeps of a store, so that nothing is parsed twice. Use it under the store's lock."""
 
-    tags: list[str] = []
-    properties: dict[str, Any] = {}
-    links: list[str] = []
-    citations: list[str] = []
-    mentions: list[str] = []  # those of the citations that may also be a person's @name
+    @abstractmethod
+    def of(self, entries: Iterable[Entry]) -> dict[str, Facts]:
+        """By id. Raises Outdated if one of them has changed since the last refresh."""
 
-    def __post_init__(self) -> None:
-        # Those of a whole vault are kept, and many notes have the same.
-        self.tags[:], self.links[:] = map(sys.intern, self.tags), map(sys.intern, self.links)
+    @abstractmethod
+    def documents(self, entries: Sequence[Entry]) -> Iterator[Document | None]:
+        """None for one that has changed since the last refresh."""
 
+    @abstractmethod
+    def holding(self, entries: Iterable[Entry], texts: Collection[str]) -> list[Entry]:
+        """At least those whose document has one of these texts."""
 
-class Links(Struct):
-    notes: list[Entry]
-    unresolved: list[str]
-
-
-class LinkGraph(Protocol):
-    def outgoing(self, entry: Entry) -> Links: ...
-
-    def incoming(self, entry: Entry) -> list[Entry]: ...
+    @abstractmethod
+    def prune(self) -> None:
+        """Erase what is kept of hidden and deleted notes."""
 
 
 class Searchable(ABC):
@@ -59,6 +55,7 @@ class Searchable(ABC):
     kind: Kind
     lock: "threading.RLock"
     entries: Entries
+    parses: Parses
 
     @property
     def is_quiet(self) -> bool:
@@ -73,13 +70,27 @@ class Searchable(ABC):
         """A last check of one entry before it is shown. After False, `refresh` corrects it."""
         return self.entries.by_id.get(entry.id) == entry
 
-    @abstractmethod
-    def document(self, entry: Entry) -> Document | None:
-        """None if the entry has changed since the last refresh."""
+    def version(self, entry: Entry) -> str:
+        """It differs whenever `parse` would give something else, apart from the title."""
+        return entry.revision
 
-    def documents(self, entries: list[Entry]) -> Iterator[Document | None]:
-        """What `document` gives for each. A store may have a quicker way for many."""
-        return map(self.document, entries)
+    @abstractmethod
+    def parse(self, entry: Entry) -> Parsed | None:
+        """For the index alone. None if the entry has changed since the last refresh."""
+
+    def parse_many(self, entries: list[Entry]) -> Iterator[Parsed | None]:
+        """What `parse` gives for each. A store may have a quicker way for many."""
+        return map(self.parse, entries)
+
+
+class Opening(NamedTuple):
+    """What the engine gives a store."""
+
+    settings: Any  # the project's
+    database: Database
+    folder: Path  # the project's own
+    watch: bool  # whether the process stays long enough for that to be worth it
+    parses: Callable[[Searchable], Parses]
 
 
 class Store(Searchable, Generic[S]):
@@ -93,10 +104,15 @@ class Store(Searchable, Generic[S]):
     keeps_drafts = False  # whether a step that is planned now can still be made safely days later
     is_in_database = False  # only `record` changes it, all at once, so it can be read while a change is being made
 
-    def __init__(self, entries: Entries, accounts: list[str]) -> None:
+    def __init__(self, entries: Entries, accounts: list[str], opening: Opening) -> None:
         self.lock = threading.RLock()
+        self.parses = opening.parses(self)
         self.entries = entries
         self.accounts = accounts  # the default one first
+
+    def searchable_files(self) -> list[Searchable]:
+        """What else it has for the index, besides its entries. They share its lock, and are refreshed after it."""
+        return []
 
     def unreadable(self) -> list[Entry]:
         """The entries whose text cannot be had just now."""
@@ -128,10 +144,6 @@ class Store(Searchable, Generic[S]):
     @abstractmethod
     def hides(self, version: Version) -> bool:
         """Whether the place that something once had is hidden now."""
-
-    def pages(self, entry: Entry) -> Iterable[tuple[int | None, str]]:
-        """Its text, with the number of each page if it has pages. Nothing if it cannot be read."""
-        return [(None, document.text)] if (document := self.document(entry)) else []
 
     def require_present(self) -> None:
         """After a refresh: raises if the store only seems empty, because its drive is away."""
@@ -193,24 +205,24 @@ class NoteStore(Store[S]):
     @abstractmethod
     def read(self, entry: Entry, section: str | None, format: Format | None) -> Content: ...
 
-    @abstractmethod
-    def facts(self, entries: Iterable[Entry]) -> Mapping[str, Facts]: ...
+    @cached_property
+    def backlinks(self) -> Backlinks:
+        return Backlinks(self.entries, self.parses.of, self.link_name)
 
-    @abstractmethod
-    def tasks(self, entries: Iterable[Entry]) -> Mapping[str, tuple[Task, ...]]: ...
-
-    def linkage(self, entries: Iterable[Entry]) -> Mapping[str, Linkage]:
-        """Each link with its place, as far as the store knows that."""
-        nowhere = Subpaths([], set())
-        return {key: Linkage.of(map(Mention, facts.links), nowhere) for key, facts in self.facts(entries).items()}
-
-    @abstractmethod
     def link_graph(self, sees: Sees) -> LinkGraph:
-        """Links as they would resolve if only the notes that the caller sees existed."""
+        return LinkGraph(self, sees)
 
-    def linked(self, address: str) -> Entry | None:
-        """The note that a link leads to, in a store whose links hold an address and no name."""
-        return None
+    def link_name(self, target: str) -> str:
+        """What a link has in common with everything that it could lead to."""
+        return link_name(target)
+
+    def link_names(self, entry: Entry) -> set[str]:
+        """The names of the links that could lead to it."""
+        return {link_name(entry.path or entry.title)}
+
+    def named(self, name: str) -> list[Entry]:
+        """All that a link with this name could lead to, hidden or not."""
+        return [e for e in self.entries.by_id.values() if not e.trashed and name in self.link_names(e)]
 
     def attachments(self) -> list[Entry]:
         """The files that are no notes, in the shape by which the gate judges a note."""

@@ -10,7 +10,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 from notegate._base.names import nfc, normalized
 from notegate._engine.index.dates import dates_asked, dates_of
 from notegate._engine.index.scripts import CJK, STEMMED_BY_SCRIPT, as_tokens, folded, has_other_letters
-from notegate._stores.document import Document
+from notegate._formats.parsed import Document
 
 _CJK_RUN = re.compile(f"([{CJK}]+)")
 # A pattern that begins with a literal or a set is searched for several times faster, so look-behinds come second.

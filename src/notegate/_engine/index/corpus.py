@@ -1,7 +1,8 @@
 """Keeping the keyword index equal to the stores. Use it under the project's `index_lock`."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,9 +12,9 @@ from notegate._engine.index.ranking import Ranker
 from notegate._engine.index.recent import Recent
 from notegate._engine.index.scope import Filing, Scope
 from notegate._engine.index.state import IndexState
-from notegate._stores.document import Document
+from notegate._formats.parsed import Document
 from notegate._stores.entries import Entry
-from notegate._stores.interface import Store
+from notegate._stores.interface import Searchable
 
 T = TypeVar("T")
 Progress = Callable[[list[Entry], str], Iterable[Entry]]
@@ -28,9 +29,10 @@ class Corpus:
         self.index = KeywordIndex(folder, language)
         self._progress = progress
         self._states: dict[str, IndexState] = {}
+        self._drafted: dict[int, Recent] = {}  # of the last draft, which the next search will show again
         self._remembered: dict[Hashable, Any] = {}
 
-    def state(self, store: Store[Any]) -> IndexState:
+    def state(self, store: Searchable) -> IndexState:
         state = self._states.get(store.name)
         if state is None or state.store is not store:
             state = self._states[store.name] = IndexState(store)
@@ -50,12 +52,12 @@ class Corpus:
         known: T = self._remembered[question]
         return known
 
-    def is_far_behind(self, stores: Iterable[Store[Any]]) -> bool:
+    def is_far_behind(self, stores: Iterable[Searchable]) -> bool:
         """Whether `sync` may take long."""
         states = [self.state(store) for store in stores]
-        if any(state.doubtful is None for state in states):
+        if any(state.ids_to_recheck is None for state in states):
             return not self._is_committed(states)
-        return any(len(state.doubtful or ()) > _MOST_RECENT for state in states)
+        return any(len(state.ids_to_recheck or ()) > _MOST_RECENT for state in states)
 
     def _is_committed(self, states: list[IndexState]) -> bool:
         with suppress(DamagedIndex), reporting_damage():
@@ -66,13 +68,13 @@ class Corpus:
                 return True
         return False
 
-    def sync(self, stores: Iterable[Store[Any]], *, commit: bool = False) -> None:
+    def sync(self, stores: Iterable[Searchable], *, commit: bool = False) -> None:
         """Make these stores searchable as last refreshed. Raises Outdated if they keep changing.
 
         Unless it must `commit`, a few changes stay in memory. None is lost with the process: the stores have them.
         """
         states = [self.state(store) for store in stores]
-        if all(s.searchable_at == s.generation and not (commit and s.doubtful) for s in states):
+        if all(s.searchable_at == s.generation and not (commit and s.ids_to_recheck) for s in states):
             return
         self._remembered.clear()
         try:
@@ -84,8 +86,33 @@ class Corpus:
             with reporting_damage():
                 self._commit(states)
 
+    def hold_draft(self, stores: Iterable[Searchable]) -> None:
+        """Make searchable what these stores show of a draft. Use it after `sync`. Nothing of it is committed."""
+        with self.rebuild_if_damaged():
+            states = list(map(self.state, stores))
+            for state in states:
+                self._hold_in_memory(state, is_draft=True)
+            self._drafted = {key: recent for state in states for key, recent in state.recent.items()}
+
+    def purge(self, stores: Iterable[Searchable], most: int | None = None) -> None:
+        """Rid the index's files of the words of hidden and deleted notes. It rewrites `most` documents at most.
+
+        tantivy only marks a document as deleted. Its words go when the rest of its segment has been written anew.
+        Use it after `sync`. Documents of other stores that share such a segment are dropped, for their next `sync`.
+        """
+        with self.rebuild_if_damaged():
+            if not self.index.snapshot.has_traces():
+                return
+            states = list(map(self.state, stores))
+            with self.index.exclusive():
+                self._reload()
+                keys = set(islice(self.index.keys_beside_deleted(), most))
+            self._update(states, again=keys)
+            self.recheck_all()
+            self._commit(states)
+
     def ranker(self, scope: Scope, readable: Scope) -> Ranker:
-        """Use it after `sync`, and inside `mending`."""
+        """Use it after `sync`, and inside `rebuild_if_damaged`."""
 
         def ranker() -> Ranker:
             states = [self._states[name] for name in scope.stores]
@@ -109,7 +136,7 @@ class Corpus:
         )
 
     @contextmanager
-    def mending(self) -> Iterator[None]:
+    def rebuild_if_damaged(self) -> Iterator[None]:
         try:
             with reporting_damage():
                 yield
@@ -117,28 +144,30 @@ class Corpus:
             self.discard()
             raise Outdated from None
 
-    def doubt(self) -> None:
+    def recheck_all(self) -> None:
         self._remembered.clear()
         for state in self._states.values():
-            state.doubt()
+            state.recheck_all()
 
     def discard(self) -> None:
         with self.index.exclusive():
             self.index.erase()
-        self.doubt()
+        self.recheck_all()
 
-    def _hold_in_memory(self, state: IndexState) -> bool:
+    def _hold_in_memory(self, state: IndexState, *, is_draft: bool = False) -> bool:
         if state.searchable_at == state.generation:
             return True
-        if state.doubtful is None or len(state.doubtful) > _MOST_RECENT:
-            return False
+        if not is_draft:
+            if state.ids_to_recheck is None or len(state.ids_to_recheck) > _MOST_RECENT:
+                return False
+            if (gone := state.ids_to_recheck - state.key_by_id.keys()) and self.index.keys(state.store.name, gone):
+                return False  # the words of a note that was hidden or deleted are to leave the files
         outdated, missing = self._differences(state)
-        recent = {key: state.recent[key] for key in missing & state.recent.keys()}
+        known = state.recent | self._drafted
+        recent = {key: known[key] for key in missing & known.keys()}
         for key in missing - recent.keys():
-            document = state.store.document(state.by_key[key])
-            if document is None:
-                raise Outdated
-            if len(document.text) > _LONGEST_RECENT:
+            document = state.document(state.by_key[key])
+            if len(document.text) > _LONGEST_RECENT and not is_draft:
                 return False
             recent[key] = Recent(state.filing(state.by_key[key]), document, self.index.analysis)
         state.outdated, state.recent, state.searchable_at = outdated, dict(sorted(recent.items())), state.generation
@@ -153,13 +182,13 @@ class Corpus:
 
     def _reload(self) -> None:
         if self.index.reload():
-            self.doubt()
+            self.recheck_all()
 
-    def _update(self, states: list[IndexState]) -> None:
+    def _update(self, states: list[IndexState], again: Set[int] = frozenset()) -> None:
         with self.index.exclusive():
             # Another process may have indexed something newer than we have seen; we must not put the old back.
             self._reload()
-            remove: set[int] = set()
+            remove = set(again)
             add: dict[IndexState, list[Entry]] = {}
             for state in states:
                 with state.store.lock:
@@ -168,6 +197,7 @@ class Corpus:
                 state.searchable_at = -1
                 surplus, missing = self._differences(state)
                 remove |= surplus
+                missing |= again & state.by_key.keys()
                 add[state] = sorted(map(state.by_key.__getitem__, missing), key=lambda entry: (entry.folder, entry.id))
             changing: list[Entry] = []
             if remove or any(add.values()):
@@ -187,8 +217,8 @@ class Corpus:
 
     def _differences(self, state: IndexState) -> tuple[set[int], set[int]]:
         """The keys that the committed index has too many, and too few."""
-        present = self.index.keys(state.store.name, state.doubtful)
-        ids = state.key_by_id.keys() if state.doubtful is None else state.doubtful & state.key_by_id.keys()
+        present = self.index.keys(state.store.name, state.ids_to_recheck)
+        ids = state.key_by_id.keys() if state.ids_to_recheck is None else state.ids_to_recheck & state.key_by_id.keys()
         wanted = set(map(state.key_by_id.__getitem__, ids))
         return present - wanted, wanted - present
 

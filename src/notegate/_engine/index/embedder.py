@@ -152,7 +152,7 @@ class Embedder:
             key = state.key_by_id.get(entry.id)
             if key is None or self._stopping.is_set() or state.store.entries.by_id.get(entry.id) != entry:
                 return False
-            document = state.store.document(entry)
+            document = next(state.documents([entry]))
         if document is None:
             return False
         pieces = cut(document)
@@ -162,7 +162,7 @@ class Embedder:
                 if self._stopping.is_set() or time.monotonic() > deadline:
                     return False
                 file.save_vector(digest, self.encoder().passage(texts[digest]))
-            file.save_document(key, entry.store, pieces)
+            file.save_document(key, state.store.name, pieces)
         return True
 
     def _prune(self, states: list[IndexState]) -> None:

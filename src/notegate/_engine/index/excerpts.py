@@ -11,8 +11,6 @@ _REACH = 500  # of Markdown read on either side, so that a link with a long addr
 _HERE = "\ue000"
 _OPTIONS = pyromark.Options.ENABLE_WIKILINKS | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 _as_html = pyromark.Markdown(options=_OPTIONS).html
-_OPENING = re.compile("```|`|%%|<!--")
-_CLOSING = {"```": "```", "`": "`", "%%": "%%", "<!--": "-->"}
 _TAG = re.compile(r"<(?:/?[a-zA-Z][^<>]*(?:>|\Z))")
 _BREAK = re.compile(r"<(?:br|/t[dh]|/div|/p|/li)\b")
 # What the parser leaves: Obsidian's own marks, a table's bars, and the halves of what the stretch cut through.
@@ -20,23 +18,6 @@ _LEFT_OVER = re.compile(
     r"\[[!^][\w-]+\][+:-]?|==(?<! ==)|==(?! )|\^(?<= \^)[\w-]+ *$|\|(?: *:?-+:? *\|)*|\]\([^ ]*|\[\[|\]\]|\*\*",
     re.MULTILINE,
 )
-
-
-def without_comments(text: str, start: int) -> str:
-    """With spaces in their place, so that offsets still hold."""
-    if "%%" not in text and "<!--" not in text:
-        return text
-    pieces, copied = [], 0
-    while found := _OPENING.search(text, start):
-        mark, start = found[0], found.end()
-        closed = text.find(_CLOSING[mark], start)
-        if mark == "`" and (closed < 0 or text.find("\n", start, closed) >= 0):
-            continue
-        start = len(text) if closed < 0 else closed + len(_CLOSING[mark])
-        if mark[0] != "`":  # inside code, the marks of a comment are text
-            pieces += [text[copied : found.start()], " " * (start - found.start())]
-            copied = start
-    return "".join([*pieces, text[copied:]])
 
 
 def excerpt(text: str, anchor: int, floor: int, ceiling: int, is_markdown: bool) -> str:

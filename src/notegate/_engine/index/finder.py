@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import structs
 
@@ -11,9 +11,9 @@ from notegate._base.errors import NotegateError
 from notegate._engine.index.scope import Scope
 from notegate._engine.index.state import IndexState
 from notegate._engine.project import Project
-from notegate._stores.document import Document
+from notegate._formats.parsed import Document
 from notegate._stores.entries import Entry
-from notegate._stores.interface import Store
+from notegate._stores.interface import Searchable
 
 if TYPE_CHECKING:
     from notegate._engine.index.ranking import Ranking
@@ -40,7 +40,7 @@ class Narrowing(NamedTuple):
 
 class Finder:
     def __init__(
-        self, project: Project, stores: Sequence[Store[Any]], allowed: Filter, readable: Filter, only: Narrowing
+        self, project: Project, stores: Sequence[Searchable], allowed: Filter, readable: Filter, only: Narrowing
     ) -> None:
         self._project = project
         self._corpus = corpus = project.corpus
@@ -49,7 +49,7 @@ class Finder:
         scope = corpus.remembered(allowed.identity, lambda: _scope_of(states, allowed))
         self._scope = structs.replace(scope, tag=only.tag, only_ids=only.ids) if only != Narrowing() else scope
         to_read = corpus.remembered(readable.identity, lambda: _scope_of(annotated, readable))
-        with corpus.mending():
+        with corpus.rebuild_if_damaged():
             self._ranker = corpus.ranker(self._scope, to_read)
 
     def rank(self, query: str, mode: Mode | None, limit: int) -> tuple[Mode, "Ranking"]:
@@ -60,7 +60,7 @@ class Finder:
         vectors = None if mode == "keyword" else self._vectors(required=mode is not None)
         if vectors is None and mode == "semantic":
             return mode, Ranking([])
-        with self._corpus.mending():
+        with self._corpus.rebuild_if_damaged():
             if vectors is None:
                 return "keyword", self._ranker.rank(query, limit)
             by_words = self._ranker.rank(query, 1 if mode == "semantic" else max(limit, DEPTH))
@@ -80,11 +80,8 @@ class Finder:
         if (vectors := self._vectors(required=False)) and key in vectors[0].slots and self.embedded_share() >= 0.5:
             table, among = vectors
             return "semantic", table.nearest(table.gist(key, among), among, limit)
-        document = state.store.document(entry)
-        if document is None:
-            raise Outdated
-        with self._corpus.mending():
-            return "keyword", self._ranker.resembling(document, limit)
+        with self._corpus.rebuild_if_damaged():
+            return "keyword", self._ranker.resembling(state.document(entry), limit)
 
     def _vectors(self, *, required: bool) -> tuple["VectorTable", "Slots"] | None:
         try:
@@ -102,7 +99,7 @@ class Finder:
         return (table, among) if len(among) else None
 
     def keys(self) -> frozenset[int]:
-        with self._corpus.mending():
+        with self._corpus.rebuild_if_damaged():
             return self._corpus.keys(self._scope)
 
     def embedded_share(self) -> float:
@@ -121,15 +118,15 @@ class Finder:
         for match in matches:
             state = next((state for state in self._states if match.key in state.by_key), None)
             if state is None:
-                self._corpus.doubt()
+                self._corpus.recheck_all()
             if state is None or not state.store.is_current(state.by_key[match.key]):
                 raise Outdated
             found.append((match, state.by_key[match.key]))
         return found
 
     def document(self, match: "Match") -> Document:
-        with self._corpus.mending():
-            return self._ranker.document(match)
+        state = next(state for state in self._states if match.key in state.by_key)
+        return state.document(state.by_key[match.key])
 
     def nearest_spans(self, match: "Match", direction: bytes, most: int) -> list[tuple[int, int]]:
         return self._project.embedder().table().nearest_spans(match.key, direction, most)

@@ -20,15 +20,15 @@ def fuse(
     words, meaning = _scaled(by_words.matches, 0), _scaled(by_meaning, UNRELATED)
     trust = trust_in_meaning(familiarity, passages_each)
     trust *= _WITH_A_DATE if any(word.term.field == "signs" for word in by_words.words) else 1
-    matches = {} if by_words.required else {match.key: match for match in by_meaning}
+    keys = [] if by_words.required else [match.key for match in by_meaning]
     spans = {match.key: match.span for match in by_meaning}
     fused = []
-    for key, match in (matches | {match.key: match for match in by_words.matches}).items():
+    for key in dict.fromkeys([*keys, *(match.key for match in by_words.matches)]):
         worded = words.get(key, 0) * by_words.confidence**0.5
         meant = trust * (meaning.get(key, 0) if key in embedded else worded)  # to wait for vectors is no fault
         # A sure match of words shows those words; otherwise the snippet comes from the passage nearest in meaning.
         span = None if by_words.required or worded >= max(meant, 0.5) else spans.get(key)
-        fused.append(Match(key, worded * (1 + _FAINT) + meant, match.address, span))
+        fused.append(Match(key, worded * (1 + _FAINT) + meant, span))
     return sorted(fused, key=lambda match: (-match.score, match.key))
 
 

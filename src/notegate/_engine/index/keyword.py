@@ -18,11 +18,11 @@ from tantivy import Query
 from notegate._base.busy import is_busy, patiently, remove_file
 from notegate._base.files import ProcessLock
 from notegate._engine.index.analysis import Analysis
+from notegate._engine.index.parses import FORMAT
 from notegate._engine.index.scope import Filing
 from notegate._engine.index.snapshot import PROSE, TEXT_FIELDS, Snapshot
-from notegate._stores.document import Document
+from notegate._formats.parsed import Document
 
-_FORMAT = 3  # raise it whenever the same notes would be indexed differently
 _LOCK_WAIT_SECONDS = 2.0
 _WRITER_HEAP = 24_000_000
 _FIRST_BATCH, _LARGEST_BATCH = 3_000_000, 8_000_000  # characters
@@ -63,13 +63,12 @@ def _schema() -> tantivy.Schema:
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     for name in (*TEXT_FIELDS, "annotations"):
         builder.add_text_field(name, tokenizer_name="words", index_option="position" if name in PROSE else "freq")
-    builder.add_bytes_field("stored", stored=True)
     return builder.build()
 
 
 class KeywordIndex:
     def __init__(self, folder: Path, language: str) -> None:
-        self._shared = self._path = folder / f"keyword-{_FORMAT}-{language}"
+        self._shared = self._path = folder / f"keyword-{FORMAT}-{language}"
         self._lock = ProcessLock(folder.with_name("index.lock"))
         self._private: tempfile.TemporaryDirectory[str] | None = None
         self._schema = _schema()
@@ -103,6 +102,11 @@ class KeywordIndex:
             query = query.and_must_match(Query.term_set_query(self._schema, "id", list(ids)))
         return self.snapshot.keys(query)
 
+    def keys_beside_deleted(self) -> list[int]:
+        """Of the documents in those segments that also hold deleted ones."""
+        segments = msgspec.json.decode(self._commit or b'{"segments": []}')["segments"]
+        return self.snapshot.keys_in({number for number, segment in enumerate(segments) if segment["deletes"]})
+
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """The right to update. If another process keeps it, work on a private copy rather than wait or go stale."""
@@ -124,7 +128,7 @@ class KeywordIndex:
 
     def update(self, remove: Collection[int], add: Iterable[tuple[Filing, Document]]) -> None:
         self._path.mkdir(parents=True, exist_ok=True)
-        for older in self._shared.parent.glob(f"keyword-[0-{_FORMAT - 1}]-*"):
+        for older in self._shared.parent.glob(f"keyword-[0-{FORMAT - 1}]-*"):
             shutil.rmtree(older, ignore_errors=True)
         # A writer that met a busy file is of no more use, so a new one takes over what it had not committed.
         remaining = iter(add)
@@ -189,7 +193,6 @@ class KeywordIndex:
                 fields.add_text(field, text)
         for sign in self.analysis.signs(document):
             fields.add_text("signs", sign)
-        fields.add_bytes("stored", msgspec.msgpack.encode(msgspec.structs.replace(document, headings=[])))
         return fields
 
     def is_intact(self) -> bool:

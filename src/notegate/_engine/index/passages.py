@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from notegate._stores.document import Document
+from notegate._formats.parsed import Document, blanked
 
 _BYTES = 1000  # about 250 tokens in any script, which is what small models were trained on
 _SHORT_TAIL = 200
@@ -42,7 +42,7 @@ def cut(document: Document) -> list[Piece]:
 
 
 def _by_section(document: Document) -> Iterator[Piece]:
-    text, start = document.text_without_references, document.body_start
+    text, start = blanked(document.text, document.references), document.body_start
     for first, end in pairwise([start, *(offset for offset, _ in document.outline), len(text)]):
         # A heading with nothing under it introduces the next one, but a hit is shown where the text is.
         if end == len(text) or not _HEADING_ALONE.fullmatch(text, first, end):

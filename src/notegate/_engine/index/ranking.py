@@ -13,7 +13,7 @@ from notegate._engine.index.scope import Scope
 from notegate._engine.index.snapshot import PROSE, TEXT_FIELDS, Match, Part, Snapshot, Wanted, rarity
 from notegate._engine.index.spelling import respelt
 from notegate._engine.index.word_forms import other_forms
-from notegate._stores.document import Document
+from notegate._formats.parsed import Document
 
 _EXACT_NAME_BONUS = 1.0  # times the query's summed rarity
 _GUESS_WEIGHT = 0.7  # of a corrected word, against one that matched as typed
@@ -66,9 +66,6 @@ class Ranker:
 
     def keys(self) -> set[int]:
         return self._snapshot.keys_within(self._filters) | self._recent.keys()
-
-    def document(self, match: Match) -> Document:
-        return self._recent[match.key].document if match.key in self._recent else self._snapshot.document(match)
 
     def rank(self, text: str, limit: int) -> Ranking:
         parsed = self._analysis.parse(text)

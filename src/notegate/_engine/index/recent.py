@@ -10,7 +10,7 @@ from notegate._base.names import fold
 from notegate._engine.index.analysis import Analysis, Term
 from notegate._engine.index.scope import Filing, Scope
 from notegate._engine.index.snapshot import OTHER_FORMS, PROSE, TEXT_FIELDS, Part, Wanted
-from notegate._stores.document import Document
+from notegate._formats.parsed import Document
 
 _K1, _B = 1.2, 0.75  # tantivy's, which cannot be set
 

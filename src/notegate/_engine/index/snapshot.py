@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-import msgspec
 import tantivy
 from tantivy import Occur, Query
 
@@ -13,7 +12,6 @@ from notegate._base.names import fold
 from notegate._engine.index.analysis import Term
 from notegate._engine.index.scope import Scope
 from notegate._engine.index.word_forms import Vocabulary
-from notegate._stores.document import Document
 
 # The body field holds titles, aliases and headings too, so their weights are a bonus.
 # What is minor is a paper's reference list, and the parts of identifiers.
@@ -21,14 +19,12 @@ TEXT_FIELDS = {"body": 1.0, "title": 0.35, "headings": 0.1, "minor": 0.15}
 PROSE = ("body", "minor", "annotations")  # the fields that can make a document a hit, and have positions
 OTHER_FORMS = 0.3  # what the forms of a word add to the best of them
 _FEW_VALUES = 16
-_decode_document = msgspec.msgpack.Decoder(Document).decode
 _AVERAGE_LENGTH = re.compile(r'"value":\s*([^,]+),\s*"description":\s*"avgdl')
 
 
 class Match(NamedTuple):
     key: int
     score: float
-    address: tantivy.DocAddress | None = None
     span: tuple[int, int] | None = None  # the passage, if it matched by meaning
 
 
@@ -59,6 +55,7 @@ class Snapshot:
         self._schema = index.schema
         self._slots = self._searcher.doc_freq("every", "document")  # what tantivy's BM25 counts: deleted ones too
         self._has_deleted = self._slots != self._searcher.num_docs
+        self._has_traces: bool | None = None
         self._average_lengths: dict[str, float] = {}
         self.known_vocabulary = vocabulary
 
@@ -131,13 +128,17 @@ class Snapshot:
     def keys_within(self, filters: Filters) -> set[int]:
         return self.keys(_within(Query.all_query(), filters.found))
 
-    def document(self, match: Match) -> Document:
-        address = match.address
-        if address is None:
-            (address,) = (found.address for found in self._top(self._any_of("key", [match.key]), 1))
-        assert address is not None
-        stored: Any = self._searcher.doc(address).get_first("stored")
-        return _decode_document(stored)
+    def keys_in(self, segments: Collection[int]) -> list[int]:
+        hits = self._searcher.search(Query.all_query(), self._slots + 1, count=False).hits
+        keys: Any = self._searcher.fast_field_values("key", [at for _, at in hits if at.segment_ord in segments])
+        return list(keys)
+
+    def has_traces(self) -> bool:
+        """Whether it still has the words of a note of which no version is in it any more."""
+        if self._has_traces is None:
+            ids = self._searcher.terms_with_prefix("id", "") if self._has_deleted else []
+            self._has_traces = len(ids) > self._searcher.num_docs
+        return self._has_traces
 
     def average_length(self, field: str, samples: Iterable[str]) -> float | None:
         """tantivy tells it only in the explanation of a score, so one of the sample tokens must be in the index."""
@@ -173,7 +174,7 @@ class Snapshot:
     def _top(self, query: Query, limit: int) -> list[Match]:
         hits = self._searcher.search(query, min(limit, self._slots + 1), count=False).hits
         keys: Any = self._searcher.fast_field_values("key", [address for _, address in hits])
-        return [Match(key, score, address) for key, (score, address) in zip(keys, hits, strict=True)]
+        return [Match(key, score) for key, (score, _) in zip(keys, hits, strict=True)]
 
 
 def _union(queries: Iterable[Query]) -> Query:

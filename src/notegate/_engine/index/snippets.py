@@ -3,19 +3,17 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple
 
 from notegate._engine.index.analysis import Term
-from notegate._engine.index.excerpts import LEAD, LENGTH, excerpt, without_comments
+from notegate._engine.index.excerpts import LEAD, LENGTH, excerpt
 from notegate._engine.index.ranking import Word
 from notegate._engine.index.scripts import folded_in_place, with_marks
-from notegate._stores.document import Document
+from notegate._formats.parsed import Document, blanked
 
 _TRIES = 8  # occurrences of a word around which the others are looked for
 _MOST_WORDS = 12
-_LONGEST_KEPT = 20_000  # characters
 _LONGEST_ADDRESS = 400
 _ADDRESS = re.compile(r"[!#-(*-;=?-\[_a-~]*")
 _SYMBOLS = {"plusplus": "++", "sharp": "#"}
@@ -49,8 +47,8 @@ class Snippets:
 
     def passages(self, document: Document, spans: Sequence[Span], most: int) -> list[Passage]:
         """The best first, and at least one. `spans` are those that matched by meaning."""
-        prepare = _prepared_lately if len(document.text) < _LONGEST_KEPT else _prepared
-        text, folded = prepare(document.text, document.body_start, document.is_markdown)
+        text = blanked(document.text, document.comments)
+        folded = folded_in_place(text)
         anchors = islice(self._anchors(document, text, folded, spans), most)
         found = [(weight, _passage_at(document, text, anchor)) for weight, anchor in anchors]
         noted = []
@@ -72,15 +70,15 @@ class Snippets:
         is_found = False
         first = document.body_start if document.is_markdown else 0
         # A word in prose shows more than the same word in a reference list or a web address.
-        places = [_blanked(folded, document.references), *[folded] * bool(document.references)]
+        places = [blanked(folded, document.references, "\0"), folded] if document.references else [folded]
         shown: list[Span] = []
         for place in places:
-            place = _blanked(place, shown)
+            place = blanked(place, sorted(shown), "\0")
             while best := self._best(text, place, first, len(text)):
                 is_found = True
                 yield best
                 shown.append((max(best[1] - LEAD, 0), min(best[1] + LENGTH - LEAD, len(text))))
-                place = _blanked(place, shown[-1:])
+                place = blanked(place, shown[-1:], "\0")
         if not is_found:
             yield from islice(((0, at) for w in self._words for s in w.stubs if (at := folded.find(s, first)) >= 0), 1)
 
@@ -119,15 +117,6 @@ class Snippets:
                 start, end = merged[-1][0], max(end, merged.pop()[1])
             merged.append((start, end))
         return merged
-
-
-def _prepared(text: str, body_start: int, is_markdown: bool) -> tuple[str, str]:
-    """Without comments, and that folded."""
-    text = without_comments(text, body_start) if is_markdown else text
-    return text, folded_in_place(text)
-
-
-_prepared_lately = lru_cache(256)(_prepared)  # a query that is reworded or typed on meets the same notes again
 
 
 def _stub(token: str) -> str:
@@ -174,12 +163,6 @@ def _find(word: _Sought, text: str, folded: str, start: int, end: int) -> int:
                     after = address.end()
             at = folded.find(stub, after, end + len(stub))
     return -1
-
-
-def _blanked(text: str, spans: Sequence[Span]) -> str:
-    for start, end in spans:
-        text = text[:start] + "\0" * (end - start) + text[end:]
-    return text
 
 
 def _passage_at(document: Document, text: str, anchor: int) -> Passage:

@@ -20,7 +20,7 @@ def examine_privacy(vault: VaultStore, visible: list[Entry]) -> list[Alert]:
 
 
 def _unclear_marks(vault: VaultStore, visible: list[Entry]) -> Iterator[Alert]:
-    facts = vault.facts(visible)
+    facts = vault.parses.of(visible)
     for entry in visible:
         if value := unclear_value(facts[entry.id].properties):
             message = f"It says `ai: {clip(value, 40)}`, which does not hide it from agents."

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from notegate._base.names import ROOT, fold, join, lineage, parent
 from notegate._engine.project import Project
-from notegate._engine.stores import missing_store
 from notegate._stores.ignore import Pattern
+from notegate._stores.registry import missing_store
 from notegate._stores.vault.files import VaultFiles
 from notegate._stores.vault.identity import Record
 from notegate._stores.vault.privacy.memory import Hold

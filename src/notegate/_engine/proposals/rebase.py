@@ -6,22 +6,21 @@ from typing import Any, NamedTuple
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold
 from notegate._engine.changeset import ChangeSet, by_store
-from notegate._stores.all_steps import AnyStep
 from notegate._stores.entries import Sees
 from notegate._stores.interface import Store
-from notegate._stores.steps import Plan
+from notegate._stores.steps import Plan, Step
 
 
 class Group(NamedTuple):
     """Steps that depend on each other, and so are accepted together."""
 
     drafted: list[str]  # the ids of the steps in the proposal
-    steps: list[AnyStep]  # as they would apply now; as drafted if there is a conflict
+    steps: list[Step]  # as they would apply now; as drafted if there is a conflict
     plan: Plan[Any] | None
     conflict: str | None = None
 
 
-def groups_of(changes: ChangeSet) -> list[list[AnyStep]]:
+def groups_of(changes: ChangeSet) -> list[list[Step]]:
     """A move goes with its link repairs, and a note that takes a path goes with the one that leaves it."""
     leaders = {step_id: step_id for step_id in changes.by_id}
 
@@ -36,7 +35,7 @@ def groups_of(changes: ChangeSet) -> list[list[AnyStep]]:
     for tie in (*changes.ties, *successions):
         if len(tied := [step_id for step_id in tie if step_id in leaders]) > 1:
             leaders.update(dict.fromkeys([leader(step_id) for step_id in tied], leader(tied[0])))
-    grouped: dict[str, list[AnyStep]] = {}
+    grouped: dict[str, list[Step]] = {}
     for step in changes.steps:
         grouped.setdefault(leader(step.id), []).append(step)
     return list(grouped.values())
@@ -63,13 +62,13 @@ def rebase(changes: ChangeSet, open_store: Callable[[str], Store[Any]], sees: Se
                 yield Group(ids, plan.steps, plan)
 
 
-def _depends_on_hidden_step(steps: list[AnyStep], drafted: list[AnyStep]) -> bool:
+def _depends_on_hidden_step(steps: list[Step], drafted: list[Step]) -> bool:
     """Half a merge would copy hidden text, or delete what was not copied. Half a move would leave links to nowhere."""
     kept = {step.id for step in steps}
     lost = [step for step in drafted if step.id not in kept and (step.moves or not step.is_repair)]
     return bool(lost) and (any(step.moves for step in lost) or any(step.latest.trashed for step in steps))
 
 
-def _is_hidden(store: Store[Any], step: AnyStep) -> bool:
+def _is_hidden(store: Store[Any], step: Step) -> bool:
     entry = store.entries.by_id.get(step.id)
     return bool(entry and entry.hidden and not entry.unreadable) or any(map(store.hides, step.versions))

@@ -12,6 +12,7 @@ from notegate._base.database import Database
 from notegate._base.errors import NotegateError
 from notegate._engine.changeset import ChangeSet
 from notegate._engine.gate.caller import Caller
+from notegate._stores.registry import with_known_steps
 
 _MIGRATIONS = [
     """CREATE TABLE proposals (
@@ -68,7 +69,7 @@ class Proposals:
     def changes(self, proposal: Proposal) -> ChangeSet:
         """As they were drafted. The notes may have changed since."""
         stored = self._database.value("SELECT changes FROM proposals WHERE id = ?", proposal.id)
-        return msgspec.msgpack.decode(stored, type=ChangeSet) if stored else ChangeSet()
+        return msgspec.msgpack.decode(stored, type=with_known_steps(ChangeSet, "by_id")) if stored else ChangeSet()
 
     def author(self, proposal: Proposal) -> Caller:
         return msgspec.json.decode(

@@ -1,8 +1,7 @@
 """Reading the vault's attachments, canvases and bases."""
 
 import time
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from msgspec import structs
 
@@ -11,7 +10,6 @@ from notegate._base.names import clean_folder, join, leaf, parent
 from notegate._engine.call import Call
 from notegate._engine.workspace.folders import locate
 from notegate._stores.entries import Entry
-from notegate._stores.interface import Store
 
 if TYPE_CHECKING:
     from notegate._stores.vault.store import VaultStore
@@ -32,21 +30,6 @@ def vault_of(call: Call) -> "VaultStore":
 
 def as_file(entry: Entry) -> Entry:
     return structs.replace(entry, is_file=True)
-
-
-def searchable_canvases(call: Call, stores: Iterable[Store[Any]]) -> list[Store[Any]]:
-    """For the index, beside these stores. It takes them for one more."""
-    if not any(store.name == "vault" for store in stores) or not call.rules.may_ever_approve("std::files::read"):
-        return []
-    vault = vault_of(call)
-    vault.canvases.lock = vault.lock
-    vault.canvases.refresh()
-    return [cast(Store[Any], vault.canvases)] if vault.canvases.entries.generation else []
-
-
-def as_in_vault(entry: Entry) -> Entry:
-    """The gate's entry for one of the index."""
-    return structs.replace(entry, store="vault") if entry.is_file else entry
 
 
 class Files:

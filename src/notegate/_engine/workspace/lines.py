@@ -1,11 +1,13 @@
-"""Finding the lines that hold an exact string or fit a regular expression. It reads the notes, not the index."""
+"""Finding the lines that hold an exact string or fit a regular expression."""
 
 import time
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, repeat
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._base.names import normalized
 from notegate._engine.call import Call
@@ -36,7 +38,8 @@ class Lines:
         if call.in_trash:
             raise NotegateError("unsupported", "Deleted notes are not searched.", "List that folder with list_notes.")
         self._call = call
-        self._in_text, self._in_line = _regex(query) if is_regex else (_literal(query),) * 2
+        self._spellings = set() if is_regex else {query, normalized("NFC", query), normalized("NFD", query)}
+        self._in_text, self._in_line = _regex(query) if is_regex else (_literal(self._spellings),) * 2
         stores, self.needs_approval = call.browse("search", call.stores_of(kind, store), query=query)
         for one in stores:
             call.ask_to_read_all(one)
@@ -54,23 +57,37 @@ class Lines:
                 file for file, note in as_notes if call.view.verdict("search", note, query=query) in enough
             ]
         self.unreadable = sum(map(call.count_unreadable, stores))
+        self._stores = [store.name for store in stores]
         self._ids = {entry.id for entry in self.entries}
 
-    def of(self, entry: Entry) -> Iterator[Line]:
-        """The matching lines of one of `entries`."""
-        assert entry.id in self._ids
-        call, in_text, in_line = self._call, self._in_text, self._in_line
-        store = call.store(entry.store)
-        for page, text in Files(call).pages(entry) if entry.is_file else store.pages(entry):
-            text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-            for number, line in enumerate(text.removesuffix("\n").split("\n"), 1) if in_text(text) else ():
-                if match := in_line(line):
+    def among(self, entries: Iterable[Entry], order: Callable[[Entry], Any]) -> Iterator[Line]:
+        """The matching lines of some of `entries`."""
+        call, stores = self._call, {name: self._call.store(name) for name in self._stores}
+        found = [entry for entry in entries if entry.id in self._ids]
+        if self._spellings:
+            notes = ((store, [e for e in found if e.store == name and not e.is_file]) for name, store in stores.items())
+            files = [entry for entry in found if entry.is_file]
+            found = files + [entry for store, own in notes for entry in store.parses.holding(own, self._spellings)]
+        for (name, is_file), run in groupby(sorted(found, key=order), lambda entry: (entry.store, entry.is_file)):
+            store, group = stores[name], list(run)
+            for entry, document in zip(group, repeat(None) if is_file else store.parses.documents(group), strict=False):
+                lines = self._lines(Files(call).pages(entry) if is_file else document.pages() if document else [])
+                for count, (page, number, line, match) in enumerate(lines):
+                    if not (count or is_file or store.is_current(entry)):
+                        raise Outdated
                     yield Line(entry, store.kind, page, number, line, match)
+                if not (is_file or document):
+                    raise Outdated
+
+    def _lines(self, pages: Iterable[tuple[int | None, str]]) -> Iterator[tuple[int | None, int, str, Span]]:
+        for page, text in pages:
+            text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+            for number, line in enumerate(text.removesuffix("\n").split("\n"), 1) if self._in_text(text) else ():
+                if match := self._in_line(line):
+                    yield page, number, line, match
 
 
-def _literal(query: str) -> Matcher:
-    spellings = {query, normalized("NFC", query), normalized("NFD", query)}
-
+def _literal(spellings: set[str]) -> Matcher:
     def find(text: str) -> Span | None:
         for spelling in spellings:
             if (start := text.find(spelling)) >= 0:

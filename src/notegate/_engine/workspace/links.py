@@ -6,7 +6,7 @@ from notegate._engine.call import Call
 from notegate._engine.workspace.lookup import candidates, current
 from notegate._engine.workspace.notes import Notes, note_store
 from notegate._stores.entries import Entry
-from notegate._stores.interface import LinkGraph, Links
+from notegate._stores.links import LinkGraph, Links
 
 
 class Graph:
@@ -43,11 +43,11 @@ class Graph:
         links = self.linked(entry)
         if not self._has_links(entry):
             return links
-        facts = note_store(self._call, entry.store).facts([entry])[entry.id]
+        facts = note_store(self._call, entry.store).parses.of([entry])[entry.id]
         for citation in facts.citations:
             if source := self._source(citation):
                 links.notes.append(source)
-            elif citation not in facts.mentions:
+            elif citation not in facts.handles:
                 links.unresolved.append(citation if citation.startswith("@") else f"notegate://cite/{citation}")
         return Links(list(filter(self._admits, links.notes)), links.unresolved)
 

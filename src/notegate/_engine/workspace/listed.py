@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from notegate._engine.call import Call
+from notegate._formats.parsed import Facts
 from notegate._stores.entries import Entry
-from notegate._stores.interface import Facts, NoteStore, Store
+from notegate._stores.interface import Store
 
 T = TypeVar("T")
 
@@ -39,7 +40,7 @@ class Listed:
     @cached_property
     def facts(self) -> Mapping[str, Facts]:
         """Of the readable ones, in a store of notes."""
-        return cast(NoteStore[Any], self.store).facts(self.readable)
+        return self.store.parses.of(self.readable)
 
 
 def listed_in(call: Call, name: str) -> Listed:

@@ -1,16 +1,16 @@
-"""The notes that one caller may read as the rows of a query, and the links among them. Both outlast the call."""
+"""The notes that one caller may read as the rows of a query. They outlast the call."""
 
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any, cast
 
-from notegate._base.names import fold, leaf
 from notegate._engine.workspace.listed import Listed
 from notegate._formats.bases.context import Row
 from notegate._formats.bases.values import File, Link
-from notegate._formats.markdown.linkage import Linkage
-from notegate._formats.markdown.resolver import Resolver, link_name
-from notegate._stores.interface import Facts, NoteStore
+from notegate._formats.parsed import Facts
+from notegate._stores.entries import Entry
+from notegate._stores.interface import NoteStore
+from notegate._stores.links import LinkGraph
 
 VAULT = "vault"
 _FEW = 20  # a tuple of these is searched about as fast as a dict, and is smaller
@@ -45,61 +45,40 @@ class NoteRows:
 
     @cached_property
     def tasks(self) -> list[Row]:
-        tasks = {key: found for store, one in self.listed for key, found in store.tasks(one.readable).items()}
-        return [Row(file, task) for file in self.files for task in tasks[file.id]]
-
-    @cached_property
-    def linkage(self) -> dict[str, Linkage]:
-        return {key: found for store, one in self.listed for key, found in store.linkage(one.readable).items()}
+        return [Row(file, task) for file in self.files for task in self.facts[file.id].tasks]
 
 
 class NoteLinks:
-    """Links resolve among all that may be listed, as in `note_links`, but only notes that may be read have any."""
+    """Links resolve among all that may be listed, but only notes that may be read have any."""
 
-    def __init__(self, notes: NoteRows, attachments: tuple[str, ...]) -> None:
+    def __init__(self, notes: NoteRows, attachments: tuple[Entry, ...]) -> None:
         self._notes = notes
-        self._paths = [e.path or "" for store, one in notes.listed if store.name == VAULT for e in one.entries]
-        self._paths += attachments
-        self._resolver = Resolver(self._paths)
-        self._made_up = 0  # the size of the links that expressions made, which the resolver remembers
+        listed = (*attachments, *(entry for _, one in notes.listed for entry in one.entries))
+        self._by_address = {entry.path or entry.id: entry for entry in listed}
+        self._graphs = self._new_graphs()
+        self._made_up = 0  # the size of the links that expressions made, which a graph remembers
         self._backlinks: dict[str, Collection[File]] = {}
-        self._linkers: dict[str, list[tuple[str, list[File]]]] = {}  # by name, each spelling with its notes
+
+    def _new_graphs(self) -> dict[str, LinkGraph]:
+        by_address = self._by_address
+        return {s.name: s.link_graph(lambda e: (e.path or e.id) in by_address) for s, _ in self._notes.listed}
 
     def resolve(self, link: Link) -> str | None:
         if link.address is not None or not link.target:
             return link.address or link.source or None
-        if ":" in link.target and (address := self._elsewhere(link.target)):
-            return address
         if not link.source:
             self._made_up += len(link.target) + 100
             if self._made_up > _MOST_MADE_UP:
-                self._resolver, self._made_up = Resolver(self._paths), 0
-        return self._resolver.resolve(link.target, link.source)
-
-    def _elsewhere(self, address: str) -> str | None:
-        """The notes of other stores link to each other by an address."""
-        found = (store.linked(address) for store, _ in self._notes.listed)
-        return next((entry.id for entry in found if entry and entry.id in self._notes.modified), None)
-
-    def index(self) -> None:
-        """Needed for `backlinks`."""
-        if self._linkers:
-            return
-        by_target: dict[str, list[File]] = {}
-        for note in self._notes.files:
-            for target in self._notes.facts[note.id].links:
-                by_target.setdefault(target, []).append(note)
-        for target, notes in by_target.items():
-            address = self._elsewhere(target) if ":" in target else None
-            self._linkers.setdefault(fold(address) if address else link_name(target), []).append((target, notes))
+                self._graphs, self._made_up = self._new_graphs(), 0
+        for graph in self._graphs.values():
+            if found := graph.resolve(link.target, link.source):
+                return found.path or found.id
+        return None
 
     def backlinks(self, address: str) -> Collection[File]:
         if address not in self._backlinks:
-            names = {link_name(address), fold(leaf(address)), fold(address)}
-            spellings = (spelling for name in names for spelling in self._linkers.get(name, ()))
-            found = [
-                n for target, notes in spellings for n in notes if self.resolve(Link(target, n.address)) == address
-            ]
-            notes = dict.fromkeys(sorted(found, key=lambda note: note.path))
+            entry = self._by_address.get(address)
+            linkers = self._graphs[entry.store].incoming(entry) if entry else ()
+            notes = dict.fromkeys(filter(None, (self._notes.by_address.get(e.path or e.id) for e in linkers)))
             self._backlinks[address] = notes if len(notes) > _FEW else tuple(notes)
         return self._backlinks[address]

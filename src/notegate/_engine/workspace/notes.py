@@ -20,8 +20,9 @@ from notegate._engine.workspace.lookup import current
 from notegate._engine.workspace.repairs import Repaired, may_repair, settle_repairs
 from notegate._engine.workspace.subpaths import broken_links_warning
 from notegate._formats.markdown.edits import Append, Edit, Replace
+from notegate._formats.parsed import Facts
 from notegate._stores.entries import Entry, FolderEntry
-from notegate._stores.interface import Content, Facts, Format, NoteStore
+from notegate._stores.interface import Content, Format, NoteStore
 from notegate._stores.steps import Plan
 
 _APPLE_FOLDER = "Agency Notes"
@@ -78,7 +79,7 @@ class Notes:
             known = [own for note in notes if (own := store.entries.by_id.get(note.id)) and not own.locked]
             approved = call.own_view.select(known, "read", "approve")
             asked = call.own_view.select(known, "read", "ask") if call.reads_asked else []
-            facts |= store.facts([*approved, *filter(call.may_read, asked)])
+            facts |= store.parses.of([*approved, *filter(call.may_read, asked)])
         return facts
 
     def named(self) -> list[Entry]:

@@ -13,7 +13,6 @@ from notegate._formats.bases.context import Row, Stamp
 from notegate._formats.bases.limits import Limits
 from notegate._formats.bases.request import Of
 from notegate._formats.bases.values import File, Link
-from notegate._formats.markdown.linkage import Linkage
 from notegate._formats.markdown.subpaths import Subpaths
 from notegate._stores.entries import Entry
 from notegate._stores.sources.library import STORE as SOURCES
@@ -65,7 +64,7 @@ class Readable:
     def rows(self, of: Of) -> Iterable[Row]:
         """In the order of their paths."""
         if of == "links":
-            return (Row(note, one) for note in self._notes.files for one in self._linkage[note.id].mentions())
+            return (Row(note, one) for note in self._notes.files for one in self._notes.facts[note.id].mentions())
         with self._limits.paused():
             if of == "sources":
                 return list(map(Row, self._sources.files))
@@ -89,7 +88,7 @@ class Readable:
 
     @cached_property
     def _graph(self) -> NoteLinks:
-        basis = (self._notes, tuple(entry.path or "" for entry in self._listed_attachments))
+        basis = (self._notes, tuple(self._listed_attachments))
         with self._limits.paused():
             return kept(self._call, "note links", basis, lambda: NoteLinks(*basis))
 
@@ -103,31 +102,22 @@ class Readable:
         targets = facts.links if (facts := self._notes.facts.get(file.id)) else ()
         return [Link(target, file.address) for target in targets]
 
-    @cached_property
-    def _linkage(self) -> dict[str, Linkage]:
-        with self._limits.paused():
-            return self._notes.linkage
-
     def embeds(self, file: File) -> list[Link]:
-        mentions = self._linkage[file.id].mentions() if file.id in self._notes.facts else ()
+        mentions = self._notes.facts[file.id].mentions() if file.id in self._notes.facts else ()
         return [Link(one.target, file.address, one.subpath) for one in mentions if one.is_embed]
 
     def has_subpath(self, address: str, subpath: str) -> bool:
         note = self._notes.by_address.get(address)
         if note and note not in self._subpaths:
-            self._subpaths[note] = self._linkage[note.id].subpaths()
+            self._subpaths[note] = self._notes.facts[note.id].subpaths()
         return note is None or self._subpaths[note].reaches(subpath.removeprefix("#"))
-
-    @cached_property
-    def _indexed_graph(self) -> NoteLinks:
-        graph = self._graph
-        with self._limits.paused():
-            graph.index()
-        return graph
 
     def backlinks(self, address: str) -> Collection[File]:
         is_source = address in self._sources.by_id
-        return self._citing.get(address, ()) if is_source else self._indexed_graph.backlinks(address)
+        if is_source:
+            return self._citing.get(address, ())
+        with self._limits.paused():
+            return self._graph.backlinks(address)
 
     @cached_property
     def _citing(self) -> dict[str, dict[File, None]]:

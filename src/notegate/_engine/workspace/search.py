@@ -8,7 +8,7 @@ from msgspec import structs
 from notegate._base.errors import NotegateError
 from notegate._engine.call import Call
 from notegate._engine.gate.effects import effect_name
-from notegate._engine.workspace.files import Files, as_in_vault, searchable_canvases
+from notegate._engine.workspace.files import Files
 from notegate._engine.workspace.lookup import candidates, current
 from notegate._engine.workspace.queries import ids_where
 from notegate._stores.entries import Entry
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from notegate._engine.index.snapshot import Match
     from notegate._engine.index.snippets import Passage
 
+_PURGED_BY_A_SEARCH = 300  # documents; a server does the rest in the background
 Mode = Literal["keyword", "semantic", "hybrid"]
 
 
@@ -35,7 +36,7 @@ class Results:
         self._call = call
         self._finder = finder
         self.mode, self._ranking = finder.rank(query, mode, limit)
-        found = [(match, as_in_vault(entry)) for match, entry in finder.entries(self._ranking.matches)]
+        found = finder.entries(self._ranking.matches)
         self.hits = [Hit(entry, call.stores[entry.store].kind, match) for match, entry in found]
         self.relaxed = list(self._ranking.relaxed)
         self._snippets = Snippets(self._ranking.words, self._ranking.required)
@@ -76,7 +77,6 @@ class Search:
         within: Sequence[str] | None = None,
     ) -> Results:
         call = self._call
-        call.set_proposal_aside()
         stores = call.stores_of(kind, store)
         if within:  # so that a store which needs approval is asked for, if all that was named is in it
             named = {entry.store for reference in within if (entry := self._named(reference, query))}
@@ -118,7 +118,6 @@ class Search:
 
     def resembling(self, note: Entry, limit: int) -> tuple[Mode, list[tuple[Entry, float]]]:
         """Needs both read (similarity reveals content) and list (the row reveals the title)."""
-        self._call.set_proposal_aside()
         call, note = self._call, current(self._call, note)
         call.require("read", note)
         store = call.store(note.store)
@@ -144,20 +143,26 @@ class Search:
         only = Narrowing(tag, chosen())
         call.locks.take(call.project.index_lock)
         corpus = call.project.corpus
-        if corpus.is_far_behind(stores):
-            with call.unlocked(keep=call.project.index_lock):  # so that notes can be read meanwhile
-                corpus.sync(stores, commit=True)
-            stores = [call.store(store.name) for store in stores]
-        canvases = searchable_canvases(call, stores) if self.finds_canvases and not tag else []
-        corpus.sync([*stores, *canvases], commit=not call.project.long_lived)
+        with call.without_draft():
+            if corpus.is_far_behind(stores):
+                with call.unlocked(keep=call.project.index_lock):  # so that notes can be read meanwhile
+                    corpus.sync(stores, commit=True)
+                stores = [call.store(store.name) for store in stores]
+            finds_files = self.finds_canvases and not tag and call.rules.may_ever_approve("std::files::read")
+            canvases = [files for store in stores if finds_files for files in store.searchable_files()]
+            corpus.sync([*stores, *canvases], commit=not call.project.long_lived)
+            corpus.purge([*stores, *canvases], _PURGED_BY_A_SEARCH if call.project.long_lived else None)
+        stores = [call.store(store.name) for store in stores]
+        if call.is_showing_draft:
+            canvases = [files for store in stores if finds_files for files in store.searchable_files()]
+            corpus.hold_draft([*stores, *canvases])
 
         # A match reveals words, so a folder where searching needs approval is searched only once that is asked for.
         enough = ("approve", "ask") if verb == "list" or call.checkpoint.has_questions else ("approve",)
 
         def shows(entry: Entry) -> bool:
             if entry.is_file:
-                file = as_in_vault(entry)
-                return call.may_read(file) and shows(structs.replace(file, is_file=False))
+                return call.may_read(entry) and shows(structs.replace(entry, is_file=False))
             is_open = call.view.sees(entry) and call.view.verdict(verb, entry, **payload) in enough
             return is_open and (entry.store not in names or call.may_read(entry))
 

@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from notegate._base.database import Database
 from notegate._engine.writer.texts import WORTH_A_DELTA, Texts
-from notegate._stores.all_steps import AnyStep
+from notegate._stores.registry import with_known_steps
+from notegate._stores.steps import Step
 
 _MIGRATIONS = [
     """CREATE TABLE changes (
@@ -34,7 +35,7 @@ class Change(Struct, frozen=True, omit_defaults=True, dict=True):
     profile: str
     route: str
     rules: list[str]
-    steps: list[AnyStep]
+    steps: list[Step]
     result: dict[str, Any]  # given again to a caller who repeats the command
     fingerprint: str  # of the operation and its arguments
     undoes: str | None = None
@@ -159,4 +160,4 @@ class Journal:
 
 
 def _decoded(data: bytes) -> Change:
-    return msgspec.json.decode(data, type=Change)
+    return msgspec.json.decode(data, type=with_known_steps(Change, "steps"))

@@ -23,7 +23,7 @@ from notegate._formats.bases.values import (
     text_of,
     typed,
 )
-from notegate._formats.markdown.linkage import Mention
+from notegate._formats.parsed import Mention
 
 Field = Callable[[Context, Any], Any]
 

@@ -22,8 +22,13 @@ class Resolver:
         self._by_path: dict[str, list[str]] = {}
         self._resolved: dict[tuple[str, str], str | None] = {}
         self._respelt: dict[tuple[str, ...], bytes | None] = {}
-        self._folded = {path: fold(path) for path in paths}
-        for path, folded in self._folded.items():
+        self._folded: dict[str, str] = {}
+        self.add(paths)
+
+    def add(self, paths: Iterable[str]) -> None:
+        """Before any link is resolved that could mean one of them."""
+        for path in dict.fromkeys(paths):
+            folded = self._folded[path] = fold(path)
             self._by_path.setdefault(folded, []).append(path)
             self._by_name.setdefault(fold(leaf(path)), []).append(path)
 

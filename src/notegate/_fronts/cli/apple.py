@@ -107,7 +107,7 @@ def _paths(notes: list[Json]) -> dict[str, str]:
 
 def _relinked(store: AppleStore, markdown: str, source: str, paths: dict[str, str]) -> str:
     def address(link: re.Match[str]) -> str:
-        note = store.linked(link[0])
+        note = next(iter(store.named(store.link_name(link[0]))), None)
         if note is None or note.id not in paths:
             return link[0]
         return destination(posixpath.relpath("/" + paths[note.id], "/" + posixpath.dirname(source)))

@@ -63,6 +63,7 @@ def _build(project: Project, *, semantic: bool) -> Json:
             with store.lock:
                 store.refresh()
         project.corpus.sync(stores, commit=True)
+        project.corpus.purge(stores)
         states = [project.corpus.state(store) for store in stores]
         keys = {key for state in states for key in state.by_key}
         if not semantic:

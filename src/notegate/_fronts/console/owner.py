@@ -1,23 +1,20 @@
 """The project as the console's routes reach it."""
 
 import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any, cast
+from contextlib import contextmanager
+from typing import Any
 
 from msgspec import Struct, structs
 
-from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError, explain
 from notegate._engine.dispatcher import Dispatcher
 from notegate._engine.envelope import unwrapped
 from notegate._engine.gate.caller import Caller
 from notegate._formats.research.pdf.extractor import Extractor
-from notegate._stores.interface import NoteStore, Store
+from notegate._stores.interface import Store
 
 Json = dict[str, Any]
-_NOTES_AT_ONCE = 500
 
 
 class Input(Struct, rename="camel", forbid_unknown_fields=True):
@@ -41,17 +38,8 @@ class Owner:
         return unwrapped(self.dispatcher.call(self.caller, operation, arguments))
 
     def warm_up(self) -> None:
-        """Index the notes and read their links now, so that the first search and the first graph need not."""
+        """Index the notes now, so that the first search and the first graph need not."""
         self.dispatcher.catch_up()
-        with suppress(NotegateError, OSError, Outdated):  # whatever needs the links will report it
-            with self.opened("vault") as opened:
-                vault = cast(NoteStore[Any], opened)
-                ids = list(vault.entries.by_id)
-            for start in range(0, len(ids), _NOTES_AT_ONCE):
-                time.sleep(0.001)  # lets a waiting request take the lock
-                with vault.lock:
-                    self.project.require_open()
-                    vault.facts(filter(None, map(vault.entries.by_id.get, ids[start : start + _NOTES_AT_ONCE])))
 
     @contextmanager
     def opened(self, name: str) -> Iterator[Store[Any]]:

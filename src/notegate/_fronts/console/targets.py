@@ -49,7 +49,7 @@ class Targets:
         if not is_wikilink and target.startswith(("notegate://", "[")):
             return next(map(cited, find_citations(target.encode())), None)
         if isinstance(self._store, AppleStore):
-            linked = self._store.linked(target)
+            linked = self._store.link_graph(lambda entry: True).resolve(target, "")
             return {"view": "note", "id": linked.id} if linked else None
         # In a table, the bar before a wikilink's label is escaped.
         name, _, subpath = nfc(target.rstrip("\\") if is_wikilink else unquote(target)).partition("#")

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from itertools import accumulate
 
 from notegate._base.change import Outdated
@@ -10,15 +9,15 @@ from notegate._base.errors import NotegateError
 from notegate._base.names import fold
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.sections import heading_paths
-from notegate._formats.markdown.tasks import Task, tasks_of
+from notegate._formats.markdown.tasks import tasks_of
+from notegate._formats.parsed import Document, Facts, Parsed
 from notegate._stores.apple.editing import outline_of, section_of
 from notegate._stores.apple.from_html import lines_of_html
 from notegate._stores.apple.mirror import Mirror, revision_of
 from notegate._stores.apple.richtext import OBJECT, Line, attachments_of, tags_of, text_of, words_of
 from notegate._stores.apple.to_markdown import markdown_of
-from notegate._stores.document import Document
 from notegate._stores.entries import Entry
-from notegate._stores.interface import Content, Facts, Format
+from notegate._stores.interface import Content, Format
 
 NOTE_LINK = re.compile(r"applenotes:note/([0-9a-f-]+)[^\s)>]*", re.IGNORECASE)
 _FROM_HTML = (
@@ -30,8 +29,6 @@ _HAS_OBJECTS = f"Each {OBJECT} (U+FFFC) stands for a tag, a table or an attachme
 class Reader:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
-        self._facts: dict[str, tuple[str, Facts]] = {}
-        self._tasks: dict[str, tuple[Entry, tuple[Task, ...]]] = {}
 
     def read(self, entry: Entry, section: str | None, format: Format | None) -> Content:
         mirror, warnings = self._mirror, [self._mirror.warning]
@@ -56,36 +53,22 @@ class Reader:
             warnings.append(_HAS_OBJECTS)
         return Content(shown, revision_of(text), warning=" ".join(filter(None, warnings)) or None)
 
-    def document(self, entry: Entry) -> Document | None:
+    def parse(self, entry: Entry) -> Parsed | None:
+        """Only the database knows tags, links and checklists."""
         if self._mirror.entries.by_id.get(entry.id) != entry:
             return None
-        row = self._mirror.rows[entry.id]
+        row = self._mirror.rows.get(entry.id)
+        if entry.locked or row is None:
+            return Parsed.of(Document(entry.title, ""))
         try:
             body = self._mirror.stored_body(entry.id)
         except Outdated:
             return None
         if body:
-            return _document(entry.title, body.lines)
+            return Parsed.of(_document(entry.title, body.lines), _facts(body.lines))
         # A body that the database has but cannot give is still found by its title, and starts no script.
-        text = "" if row.stamp else self._mirror.scripted_text(row)
-        return None if text is None else Document(entry.title, text.replace(OBJECT, ""))
-
-    def facts(self, entries: Iterable[Entry]) -> dict[str, Facts]:
-        """Only the database knows tags and links."""
-        facts = {}
-        for entry in entries:
-            if self._facts.get(entry.id, ("",))[0] != entry.revision:
-                body = None if entry.locked else self._mirror.stored_body(entry.id)
-                self._facts[entry.id] = (entry.revision, _facts(body.lines) if body else Facts())
-            facts[entry.id] = Facts() if entry.locked else self._facts[entry.id][1]
-        return facts
-
-    def tasks(self, entry: Entry) -> tuple[Task, ...]:
-        """Its checklists, which only the database knows. A tick changes the entry, but not the revision."""
-        if entry.id not in self._tasks or self._tasks[entry.id][0] != entry:
-            body = None if entry.locked else self._mirror.stored_body(entry.id)
-            self._tasks[entry.id] = (entry, tuple(tasks_of(Page(markdown_of(body.lines).encode()))) if body else ())
-        return self._tasks[entry.id][1]
+        text = "" if row.stamp or entry.hidden or entry.trashed else self._mirror.scripted_text(row)
+        return None if text is None else Parsed.of(Document(entry.title, text.replace(OBJECT, "")))
 
 
 def _document(title: str, lines: list[Line]) -> Document:
@@ -106,4 +89,5 @@ def _facts(lines: list[Line]) -> Facts:
     addresses = list(dict.fromkeys(filter(None, addresses)))
     text = "\n".join([*addresses, text_of(lines)])
     page = Page(text.encode() if "@" in text or "notegate://" in text else b"")
-    return Facts(tags_of(lines), {}, list(filter(NOTE_LINK.match, addresses)), page.citations, page.mentions)
+    tasks = tuple(tasks_of(Page(markdown_of(lines).encode())))
+    return Facts(tags_of(lines), {}, list(filter(NOTE_LINK.match, addresses)), page.citations, page.mentions, tasks)

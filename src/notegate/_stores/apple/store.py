@@ -1,16 +1,15 @@
 """Apple Notes behind the store interface."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import structs
 
 from notegate._base.change import Outdated
-from notegate._base.database import Database
 from notegate._base.errors import NotegateError, concerning
 from notegate._formats.markdown.edits import Edit
-from notegate._formats.markdown.tasks import Task
+from notegate._formats.parsed import Parsed
 from notegate._stores.apple.applier import Applier
 from notegate._stores.apple.library import path_of
 from notegate._stores.apple.mirror import STORE, Mirror
@@ -19,19 +18,20 @@ from notegate._stores.apple.preview import Preview
 from notegate._stores.apple.reader import NOTE_LINK, Reader
 from notegate._stores.apple.step import AppleStep
 from notegate._stores.apple.tables import Tables
-from notegate._stores.document import Document
 from notegate._stores.entries import Entry, FolderEntry, Sees
 from notegate._stores.ignore import APPLE_IGNORE_FILE
-from notegate._stores.interface import Content, Facts, Format, LinkGraph, Links, NoteStore
+from notegate._stores.interface import Content, Format, NoteStore, Opening
 from notegate._stores.steps import Blobs, Outcome, Plan, Version
 
 
 class AppleStore(NoteStore[AppleStep]):
     name = STORE
 
-    def __init__(self, database: Database, copy: Path | None, state_folder: Path) -> None:
-        self.mirror = Mirror(Tables(database), copy, state_folder / APPLE_IGNORE_FILE)
-        super().__init__(self.mirror.entries, ["Notes"])  # the accounts are known after the first refresh
+    def __init__(self, opening: Opening) -> None:
+        copy = Path(opening.settings.apple_db) if opening.settings.apple_db else None
+        self.mirror = Mirror(Tables(opening.database), copy, opening.folder / APPLE_IGNORE_FILE)
+        super().__init__(self.mirror.entries, ["Notes"], opening)  # the accounts are known after the first refresh
+        self._identifiers: tuple[object, dict[str, str]] = (None, {})  # by id, as of one catalogue
         self._preview = Preview(self.entries)
         self._reader = Reader(self.mirror)
         self._applier = Applier(self.mirror)
@@ -53,10 +53,20 @@ class AppleStore(NoteStore[AppleStep]):
     def find(self, reference: str) -> Iterable[Entry]:
         return filter(None, [self.entries.by_id.get(reference)])
 
-    def linked(self, address: str) -> Entry | None:
-        """The note that an `applenotes:` link leads to."""
-        link, catalogue = NOTE_LINK.match(address), self.mirror.catalogue
-        return self.entries.by_id.get(catalogue.by_identifier.get(link[1].lower(), "")) if link and catalogue else None
+    def link_name(self, target: str) -> str:
+        """An `applenotes:` link holds a note's identifier, which only the database knows."""
+        return link[1].lower() if (link := NOTE_LINK.match(target)) else ""
+
+    def link_names(self, entry: Entry) -> set[str]:
+        if self._identifiers[0] is not (catalogue := self.mirror.catalogue):
+            known = catalogue.by_identifier.items() if catalogue else ()
+            self._identifiers = catalogue, {note_id: identifier for identifier, note_id in known}
+        return {self._identifiers[1][entry.id]} if entry.id in self._identifiers[1] else set()
+
+    def named(self, name: str) -> list[Entry]:
+        catalogue = self.mirror.catalogue
+        entry = self.entries.by_id.get(catalogue.by_identifier.get(name, "")) if catalogue else None
+        return [entry] if entry and not entry.trashed else []
 
     def folders(self) -> list[FolderEntry]:
         places = {(p.account.name, p.path): p for p in self.mirror.tree.places.values() if not p.trashed}
@@ -74,17 +84,12 @@ class AppleStore(NoteStore[AppleStep]):
     def read(self, entry: Entry, section: str | None, format: Format | None) -> Content:
         return self._reader.read(entry, section, format)
 
-    def document(self, entry: Entry) -> Document | None:
-        return self._reader.document(entry)
+    def version(self, entry: Entry) -> str:
+        """A tick changes the time, but not the revision. The database tells more than scripting does."""
+        return f"{entry.revision} {entry.modified} {entry.locked} {self.mirror.catalogue is None}"
 
-    def facts(self, entries: Iterable[Entry]) -> Mapping[str, Facts]:
-        return self._reader.facts(entries)
-
-    def tasks(self, entries: Iterable[Entry]) -> Mapping[str, tuple[Task, ...]]:
-        return {entry.id: self._reader.tasks(entry) for entry in entries}
-
-    def link_graph(self, sees: Sees) -> LinkGraph:
-        return _Graph(self, sees)
+    def parse(self, entry: Entry) -> Parsed | None:
+        return self._reader.parse(entry)
 
     def require_writable(self) -> None:
         self.mirror.require_writable()
@@ -177,29 +182,3 @@ class AppleStore(NoteStore[AppleStep]):
 def _joined(outcomes: list[Outcome[AppleStep]]) -> Outcome[AppleStep]:
     blobs = {digest: data for outcome in outcomes for digest, data in outcome.blobs.items()}
     return Outcome([step for outcome in outcomes for step in outcome.steps], blobs=blobs)
-
-
-class _Graph:
-    def __init__(self, store: AppleStore, sees: Sees) -> None:
-        self._store = store
-        self._sees = sees
-        self._linkers: dict[str, list[Entry]] | None = None
-
-    def outgoing(self, entry: Entry) -> Links:
-        links = Links([], [])
-        for address in self._store.facts([entry])[entry.id].links:
-            target = self._store.linked(address)
-            if target and not target.trashed and self._sees(target):
-                links.notes.append(target)
-            else:
-                links.unresolved.append(address)
-        return links
-
-    def incoming(self, entry: Entry) -> list[Entry]:
-        if self._linkers is None:
-            self._linkers = {}
-            for linker in self._store.entries.by_id.values():
-                if not linker.trashed and self._sees(linker):
-                    for target in self.outgoing(linker).notes:
-                        self._linkers.setdefault(target.id, []).append(linker)
-        return self._linkers.get(entry.id, [])

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
 from notegate._base.change import Outdated, content_hash
-from notegate._base.database import Database
 from notegate._base.errors import NotegateError, concerning
 from notegate._base.names import ROOT, fold, join, leaf, lineage
-from notegate._stores.document import Document
+from notegate._formats.parsed import PAGE_BREAK, Document, Parsed
 from notegate._stores.entries import Entry, FolderEntry, Sees
-from notegate._stores.interface import Store
+from notegate._stores.interface import Opening, Store
 from notegate._stores.sources.files import MAX_PDF_BYTES, Files
 from notegate._stores.sources.library import ACCOUNT, STORE, Library
 from notegate._stores.sources.planner import folder_title, source_at
@@ -27,8 +25,6 @@ from notegate._stores.steps import Blobs, Plan, Version
 if TYPE_CHECKING:
     from notegate._formats.research.pdf.extractor import Extractor
 
-_PAGE_BREAK = "\n\n"
-
 
 class SourceStore(Store[SourceStep]):
     name = STORE
@@ -36,11 +32,12 @@ class SourceStore(Store[SourceStep]):
     keeps_drafts = True
     is_in_database = True
 
-    def __init__(self, database: Database, folder: Path) -> None:
-        self.tables = Tables(database)
+    def __init__(self, opening: Opening) -> None:
+        folder = opening.folder / "library"
+        self.tables = Tables(opening.database)
         self.library = Library(self.tables, folder / ".aiignore")
         self.files = Files(folder / "files")
-        super().__init__(self.library.entries, [ACCOUNT])
+        super().__init__(self.library.entries, [ACCOUNT], opening)
         self._extractor: Extractor | None = None
 
     def extractor(self) -> "Extractor":
@@ -76,7 +73,7 @@ class SourceStore(Store[SourceStep]):
             return self.library.rules.hides_folder(version.folder)
         return self.library.hides_name(version.folder, version.title)
 
-    def document(self, entry: Entry) -> Document | None:
+    def parse(self, entry: Entry) -> Parsed | None:
         if not self.is_current(entry):
             return None
         source = self.library.source(entry.id)
@@ -87,10 +84,10 @@ class SourceStore(Store[SourceStep]):
         is_printed = source.file and source.reading and not source.reading.is_registered
         abstract = (source.record.metadata if is_printed else known).fields.get("abstract")
         parts = ["\n".join(filter(None, (abstract, ". ".join(filter(None, facts))))), *pages]
-        starts = list(accumulate(len(part) + len(_PAGE_BREAK) for part in parts[:-1]))
+        starts = list(accumulate(len(part) + len(PAGE_BREAK) for part in parts[:-1]))
         outline = [(start, str(number)) for number, start in enumerate(starts, 1)]
-        text = _PAGE_BREAK.join(parts)
-        return Document(
+        text = PAGE_BREAK.join(parts)
+        document = Document(
             entry.title,
             text,
             outline,
@@ -98,10 +95,9 @@ class SourceStore(Store[SourceStep]):
             tags=known.tags,
             references=reference_spans(text, self.tables.citations(source) if pages else []),
             annotations=annotations_of(source),
+            has_pages=True,
         )
-
-    def pages(self, entry: Entry) -> Iterable[tuple[int | None, str]]:
-        return enumerate(self.tables.pages(self.library.source(entry.id)), 1)
+        return Parsed.of(document)
 
     def plan_undo(
         self, steps: list[SourceStep], left_out: list[SourceStep], blobs: Blobs, sees: Sees

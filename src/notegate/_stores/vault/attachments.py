@@ -14,9 +14,9 @@ from notegate._base.errors import NotegateError
 from notegate._base.names import fold, leaf, nfc, parent
 from notegate._formats.markdown.resolver import link_name
 from notegate._stores.entries import Entry
+from notegate._stores.interface import Parses
 from notegate._stores.vault import disk
 from notegate._stores.vault.embeds import Embeds
-from notegate._stores.vault.facts import FactsCache
 from notegate._stores.vault.files import STORE, VaultFiles
 from notegate._stores.vault.scan import in_trash
 
@@ -34,7 +34,7 @@ def attachment(files: VaultFiles, path: str) -> Entry:
 class Attachments:
     """What it has worked out holds until `forget`, which each refresh calls."""
 
-    def __init__(self, files: VaultFiles, facts: FactsCache, linkers: Callable[[set[str]], list[Entry]]) -> None:
+    def __init__(self, files: VaultFiles, facts: Parses, linkers: Callable[[set[str]], list[Entry]]) -> None:
         self._files = files
         self.embeds = Embeds(files, facts, self, linkers)
         self._by_name: dict[str, list[str]] | None = None

@@ -7,9 +7,9 @@ from msgspec import structs
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._formats.markdown.canvas import Canvas
-from notegate._stores.document import Document
+from notegate._formats.parsed import Document, Parsed
 from notegate._stores.entries import Entries, Entry
-from notegate._stores.interface import Searchable
+from notegate._stores.interface import Opening, Searchable
 from notegate._stores.vault.attachments import Attachments
 from notegate._stores.vault.scan import UNSETTLED, settled_signature
 
@@ -20,7 +20,8 @@ class Canvases(Searchable):
     name = "canvases"
     kind = "notes"
 
-    def __init__(self, attached: Attachments) -> None:
+    def __init__(self, attached: Attachments, opening: Opening) -> None:
+        self.parses = opening.parses(self)
         self.entries = Entries()
         self._attached = attached
         self._signatures: dict[str, int] = {}
@@ -35,7 +36,7 @@ class Canvases(Searchable):
             signature = settled_signature(status) if status else UNSETTLED
             if signature == UNSETTLED or signature != self._signatures.get(path):
                 self._signatures[path], text = signature, self._text(path)
-                known = {"store": self.name, "revision": content_hash(text.encode()), "is_file": True}
+                known = {"revision": content_hash(text.encode()), "is_file": True}
                 self.entries.put(path, structs.replace(file, **known) if text else None)
 
     def _text(self, path: str) -> str:
@@ -43,6 +44,10 @@ class Canvases(Searchable):
             return Canvas(self._attached.text(path)).words()
         return ""
 
-    def document(self, entry: Entry) -> Document | None:
+    def parse(self, entry: Entry) -> Parsed | None:
         text = self._text(entry.id)
-        return Document(entry.title[: -len(".canvas")], text) if content_hash(text.encode()) == entry.revision else None
+        return (
+            Parsed.of(Document(entry.title[: -len(".canvas")], text))
+            if content_hash(text.encode()) == entry.revision
+            else None
+        )

@@ -8,8 +8,8 @@ from notegate._formats.markdown.canvas import canvas_links, is_canvas
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.resolver import Resolver, link_name
 from notegate._stores.entries import Entry
+from notegate._stores.interface import Parses
 from notegate._stores.steps import Blobs
-from notegate._stores.vault.facts import FactsCache
 from notegate._stores.vault.files import VaultFiles
 from notegate._stores.vault.scan import is_note
 from notegate._stores.vault.step import VaultStep
@@ -42,7 +42,7 @@ class Embeds:
     """A link that an agent writes must not make a private file public. So such a link is sealed, and never counts."""
 
     def __init__(
-        self, files: VaultFiles, facts: FactsCache, attached: "Attachments", linkers: Callable[[set[str]], list[Entry]]
+        self, files: VaultFiles, facts: Parses, attached: "Attachments", linkers: Callable[[set[str]], list[Entry]]
     ) -> None:
         self._files = files
         self._facts = facts

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,28 +10,25 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from notegate._base.change import Outdated, content_hash
-from notegate._base.database import Database
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, clean_folder, fold, join, leaf, nfc, parent
 from notegate._formats.markdown import frontmatter
 from notegate._formats.markdown.edits import Edit
-from notegate._formats.markdown.linkage import Linkage
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.plain import plain_text
+from notegate._formats.markdown.resolver import link_name
 from notegate._formats.markdown.sections import find_section
-from notegate._formats.markdown.tasks import Task
-from notegate._stores.document import Document
+from notegate._formats.parsed import Document, Parsed
 from notegate._stores.entries import Entry, FolderEntry, Sees
-from notegate._stores.interface import Content, Facts, Format, LinkGraph, NoteStore
+from notegate._stores.interface import Content, Format, NoteStore, Opening, Searchable
 from notegate._stores.steps import Blobs, Outcome, Plan, Version
 from notegate._stores.vault import disk
 from notegate._stores.vault.applier import Applier
 from notegate._stores.vault.canvases import Canvases
-from notegate._stores.vault.documents import document_of, parsed_by_helpers
 from notegate._stores.vault.embeds import Seals
-from notegate._stores.vault.facts import FactsCache
 from notegate._stores.vault.files import STORE, VaultFiles
-from notegate._stores.vault.links import LinkIndex, VaultLinkGraph
+from notegate._stores.vault.links import LinkIndex, spellings
+from notegate._stores.vault.parsing import parsed_by_helpers, parsed_note
 from notegate._stores.vault.planner import Planner, is_utf8, is_wide
 from notegate._stores.vault.preview import Preview
 from notegate._stores.vault.recording import identify
@@ -48,15 +45,15 @@ class VaultStore(NoteStore[VaultStep]):
     name = STORE
     keeps_drafts = True
 
-    def __init__(self, root: Path, database: Database, state_folder: Path, cache_folder: Path, *, watch: bool) -> None:
-        self.files = VaultFiles(root, database, state_folder, watch=watch)
-        super().__init__(self.files.entries, [self.files.account])
+    def __init__(self, opening: Opening) -> None:
+        root, database = Path(opening.settings.vault), opening.database
+        self.files = VaultFiles(root, database, opening.folder.parent, watch=opening.watch)
+        super().__init__(self.files.entries, [self.files.account], opening)
         self.settings = ObsidianSettings(root)
         self._database = database
-        self._facts = FactsCache(self.files, cache_folder)
-        self._links = LinkIndex(self.files, self._facts)
+        self._links = LinkIndex(self.files, self)
         self.attached = self._links.attached
-        self.canvases = Canvases(self.attached)
+        self._canvases = Canvases(self.attached, opening)
         self._planner = Planner(self.files, self._links)
         self._preview = Preview(self.files, self.attached)
         self._seals = Seals(database)
@@ -79,7 +76,12 @@ class VaultStore(NoteStore[VaultStep]):
         self.files.require_present()
 
     def is_current(self, entry: Entry) -> bool:
-        return self.files.is_current(entry)
+        return self.files.previewed.get(entry.path or "") is not None or self.files.is_current(entry)
+
+    def searchable_files(self) -> list[Searchable]:
+        self._canvases.lock = self.lock
+        self._canvases.refresh()
+        return [self._canvases] if self._canvases.entries.generation else []
 
     def hides(self, version: Version) -> bool:
         if version.place in self.files.listing.attachments and self.attached.embeds.is_private(version.place):
@@ -162,37 +164,31 @@ class VaultStore(NoteStore[VaultStep]):
         body = plain_text(shown) if format == "text" else shown.decode(errors="replace")
         return Content(body, content_hash(data), properties, warning)
 
-    def document(self, entry: Entry) -> Document | None:
+    def version(self, entry: Entry) -> str:
+        return "" if entry.hidden and not entry.unreadable and entry.path in self.files.unread else entry.revision
+
+    def parse(self, entry: Entry) -> Parsed | None:
         try:
+            if entry.path in self.files.unread:  # reading it might download it
+                return Parsed.of(Document(entry.title, "")) if entry.hidden else None
             data = self.files.read(entry)
         except Outdated:
             return None
         except NotegateError:
-            return Document(entry.title, "")  # too large to read, but still found by its title
-        return document_of(entry.title, data) if content_hash(data) == entry.revision else None
+            return Parsed.of(Document(entry.title, ""))  # too large to read, but still found by its title
+        return parsed_note(entry.title, data) if content_hash(data) == entry.revision else None
 
-    def pages(self, entry: Entry) -> Iterable[tuple[int | None, str]]:
-        try:
-            return [(None, self.files.read(entry).removeprefix(frontmatter.BOM).decode(errors="replace"))]
-        except NotegateError:
-            return []
-
-    def documents(self, entries: list[Entry]) -> Iterator[Document | None]:
+    def parse_many(self, entries: list[Entry]) -> Iterator[Parsed | None]:
         orders = [(f"{self.files.root}/{entry.path}", entry.revision, entry.title) for entry in entries]
-        for entry, document in zip(entries, parsed_by_helpers(orders), strict=True):
-            yield document or self.document(entry)
+        for entry, parsed in zip(entries, parsed_by_helpers(orders), strict=True):
+            yield parsed or self.parse(entry)
 
-    def facts(self, entries: Iterable[Entry]) -> Mapping[str, Facts]:
-        return self._facts.of(entries)
+    def link_names(self, entry: Entry) -> set[str]:
+        return spellings([link_name(entry.path or "")])
 
-    def tasks(self, entries: Iterable[Entry]) -> Mapping[str, tuple[Task, ...]]:
-        return self._facts.tasks.of(entries)
-
-    def linkage(self, entries: Iterable[Entry]) -> Mapping[str, Linkage]:
-        return self._facts.linkage.of(entries)
-
-    def link_graph(self, sees: Sees) -> LinkGraph:
-        return VaultLinkGraph(self._links, sees)
+    def named(self, name: str) -> list[Entry]:
+        files = map(self.attached.entry, self.attached.named([name])) if "." in name else ()
+        return [*self._links.bearers([name]).values(), *files]
 
     def plan_create(self, folder: FolderEntry, title: str, body: str) -> Plan[VaultStep]:
         return self._planner.create(folder, title, body)

@@ -1,0 +1,82 @@
+"""Parsing a note once, for everything that the index keeps of it."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from itertools import accumulate, pairwise
+
+from msgspec import msgpack
+
+from notegate._base.names import fold
+from notegate._formats.markdown.page import Link, Page
+from notegate._formats.markdown.sections import heading_paths
+from notegate._formats.markdown.subpaths import Subpaths
+from notegate._formats.markdown.tasks import tasks_of
+from notegate._formats.parsed import Document, Facts, Mention, Parsed
+
+_LOOK_AROUND = 1000
+_WIKI_LABEL = re.compile(rb"\s*\\?\|(.*?)\]\]")
+_MARKDOWN_LABEL = re.compile(rb"(!?)\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\][(:]\s*<?\Z")
+
+
+def parse_note(title: str, data: bytes) -> Parsed:
+    page = Page(data)
+    return Parsed.of(_document(title, page), _facts(page))
+
+
+def _document(title: str, page: Page) -> Document:
+    # The page counts bytes, and a document counts characters.
+    edges = (edge for span in page.comments for edge in span)
+    cuts = sorted({0, page.body_start, *(heading.start for heading in page.headings), *edges, len(page.data)})
+    pieces = [page.data[start:end].decode(errors="replace") for start, end in pairwise(cuts)]
+    offset = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
+    return Document(
+        title,
+        "".join(pieces),
+        [(offset[heading.start], name) for heading, name in zip(page.headings, _section_names(page), strict=True)],
+        offset[page.body_start],
+        page.aliases,
+        [heading.text for heading in page.headings],
+        page.tags,
+        is_markdown=True,
+        comments=[(offset[start], offset[end]) for start, end in page.comments],
+    )
+
+
+def _section_names(page: Page) -> list[str]:
+    """The shortest name by which `read_note` finds each section."""
+    texts = [fold(heading.text) for heading in page.headings]
+    if len(set(texts)) == len(texts):
+        return [heading.text for heading in page.headings]
+    counts, paths = Counter(texts), heading_paths(page.headings)
+    return [
+        heading.text if counts[text] == 1 else path if "/" in path else "/" + path
+        for heading, text, path in zip(page.headings, texts, paths, strict=True)
+    ]
+
+
+def _facts(page: Page) -> Facts:
+    ends = list(accumulate(map(len, page.data.splitlines(keepends=True)))) if page.all_links else []
+    mentions = [_mention(page.data, link, bisect_right(ends, link.start) + 1) for link in page.all_links]
+    return Facts(
+        page.tags,
+        page.properties,
+        list(dict.fromkeys([link.target for link in page.links])),
+        page.citations,
+        page.mentions,
+        tuple(tasks_of(page)),
+        msgpack.encode(mentions),
+        msgpack.encode(Subpaths.of(page)),
+    )
+
+
+def _mention(data: bytes, link: Link, line: int) -> Mention:
+    if link.syntax == "wiki":
+        end = link.end + link.subpath_size
+        label = match[1] if (match := _WIKI_LABEL.match(data, end, end + _LOOK_AROUND)) else b""
+        is_embed = data[max(link.start - 20, 0) : link.start].rstrip(b" \t").endswith(b"![[")
+    else:
+        match = _MARKDOWN_LABEL.search(data, max(link.start - _LOOK_AROUND, 0), link.start)
+        is_embed, label = (bool(match[1]), match[2]) if match else (False, b"")
+    subpath = link.subpath and "#" + link.subpath
+    return Mention(link.target, subpath, line, label.decode(errors="replace").strip(), is_embed)
