@@ -32,6 +32,7 @@ _IMAGE_PROPERTY = re.compile(
 )
 _MAY_BE_LIVE = re.compile(r"[<!`~&\t]|    ")
 _NOT_MARKDOWN = re.compile(r"\[\[[^\[\]\n]*+\]\]|%%[^%\n]*+%%")  # in Obsidian, a backtick in these opens no code
+_FIELD_OR_TASK = re.compile(r"(?:::|\[.\] )(.*)")
 _DYNAMIC_TAG = re.compile(r"<%[-_]?\s*+[*~]?\+")
 _TASKS_SCRIPT = re.compile(r"by\s++function|\{\{(?![\w. ]*+\}\})", re.I)  # a placeholder can be an expression
 _DATAVIEW_TOKEN = re.compile(r'\[\[[^\[\]]*+\]\]|//.*|"((?:[^"\\]|\\[\s\S])*+)"?')
@@ -103,16 +104,19 @@ class _Scanner(NamedTuple):
     def _readings(self, data: bytes) -> Counter[Live]:
         text, body = data.decode(), data[frontmatter.body_start(data) :].decode()
         usual = Counter(self._markdown(body, OPTIONS)) + Counter(self._properties(data))
-        plain = _NOT_MARKDOWN.sub(lambda match: match[0].replace("`", "'") if "`" in match[0] else match[0], text)
+        plain = _NOT_MARKDOWN.sub(lambda match: match[0].replace("`", "'"), text)
         other = Counter(self._markdown(plain, pyromark.Options.ENABLE_FOOTNOTES))
+        # Dataview and Tasks show a field's value or a task by itself, without the code marks around its line.
+        alone = Counter(part for line in _FIELD_OR_TASK.findall(body) for part in self._markdown(line.strip(), OPTIONS))
         # Templater reads the file itself, and its dynamic tags also from the text as it is shown.
         shown = unescape(re.sub(r"\\(?=[<%>*+~_-])", "", text))
         dynamic = Counter(tag for tag in _templater(shown) if _DYNAMIC_TAG.search(tag.text))
-        return usual | other | Counter(_templater(text)) | dynamic
+        return usual | other | alone | Counter(_templater(text)) | dynamic
 
     def _markdown(self, text: str, options: pyromark.Options) -> Iterator[Live]:
         if _MAY_BE_LIVE.search(text):
-            yield from self.html(pyromark.html(text, options=options))
+            # Once rendered, an escaped image would look like one that only Obsidian shows.
+            yield from self.html(pyromark.html(text.replace("!\\[", "!\ufdd0"), options=options))
 
     def _properties(self, data: bytes) -> Iterator[Live]:
         """Dataview shows a value as Markdown. Cards and banners load one that names an image."""
