@@ -10,8 +10,9 @@ from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError, clip, concerning
 from notegate._engine.gate.approvals import Approvals
 from notegate._engine.gate.decisions import Logged
-from notegate._engine.gate.effects import READING, Effect
+from notegate._engine.gate.effects import READING, Effect, warnings_about
 from notegate._engine.gate.policy import Decision
+from notegate._engine.gate.reach import Exemptions
 from notegate._engine.gate.rules import Rules
 
 _LONGEST_SHOWN = 200_000
@@ -30,6 +31,7 @@ class Checkpoint:
         self._proposed: list[tuple[Effect, Decision, bool]] = []
         self.guards_content = False  # the call has used something that a question is still open about
         self.decisions: list[Logged] = []
+        self.exempt = Exemptions()
 
     @property
     def has_questions(self) -> bool:
@@ -123,7 +125,7 @@ class Checkpoint:
             effects=effects,
             diff=shown,
             deleted=deleted or {},
-            reasons=reasons,
+            reasons=[*warnings_about(effects), *reasons],
             profile_decides=all(self._rules.only_profile_asks(effect, decision) for effect, decision, _ in questions),
         )
         log("ask", "")
@@ -134,7 +136,8 @@ class Checkpoint:
             with concerning(losses[0]["id"]):
                 raise NotegateError("lossy", f"This would destroy the note's {losses[0]['loss']}.", hint, request.id)
         message = f"The owner must approve {_shown(effects[0], questions[0][2])} (approval {request.id})."
-        message += "".join(f" It asks because {why}." for why in reasons)
+        warnings = warnings_about(effect for effect, _, nameable in questions if nameable)
+        message += "".join(f" It asks because {why}." for why in (*warnings, *reasons))
         raise NotegateError("approval_required", message, hint, request.id)
 
     def use_approvals(self) -> None:

@@ -26,35 +26,41 @@ _INSTRUCTIONS = re.compile(r"(?:(?:claude|agents|gemini)(?:\.local|\.override)?|
 _PLAIN_LINK = re.compile(r"\[\[[^\[\]\"'`\\$<>%{}\n]*+\]\]")
 
 
-class Reach:
-    """One for each change. Apple Notes and the library run and load nothing, so it looks only at the vault."""
+class Exemptions:
+    """Text that a change takes over from a template, or that an undo brings back."""
 
-    def __init__(self, stores: Mapping[str, Store[Any]]) -> None:
-        self._vault = cast("VaultStore", stores.get("vault"))
-        self._templated: Counter[Live] = Counter()
-        self._undone: dict[str, Version] = {}  # by id, the state in which nothing but undos have left a note
-        self._earlier: dict[str, list[tuple[Version, Blobs]]] = {}  # by id, the texts that undos go back to
+    def __init__(self) -> None:
+        self.templates: list[tuple[str, Callable[[str], str]]] = []  # each with the function that fills it in
+        self.undone: dict[str, Version] = {}  # by id, the state in which nothing but undos have left a note
+        self.earlier: dict[str, list[tuple[Version, Blobs]]] = {}  # by id, the texts that undos go back to
 
-    def allow_template(self, template: str, fill: Callable[[str], str]) -> None:
-        """Only what was live before it was filled in, since a variable's format can spell anything."""
-        for part, count in live_parts("template.md", template.encode(), self._keywords()).items():
-            self._templated[part._replace(text=fill(part.text))] += count
-
-    def allow_undo(
+    def add_undo(
         self, undone: Iterable[Step], steps: Iterable[Step], drafted: Mapping[str, Step], blobs: Blobs
     ) -> None:
         """Only what the note once held. An undo is merged with later edits, and together they may spell more."""
         for step in undone:
             if step.before and step.rewrites:
-                self._earlier.setdefault(step.id, []).append((step.before, blobs))
+                self.earlier.setdefault(step.id, []).append((step.before, blobs))
         for step in steps:
-            if step.id not in drafted or drafted[step.id].latest == self._undone.get(step.id):
-                self._undone[step.id] = step.latest
+            if step.id not in drafted or drafted[step.id].latest == self.undone.get(step.id):
+                self.undone[step.id] = step.latest
+
+
+class Reach:
+    """Apple Notes and the library run and load nothing, so it looks only at the vault."""
+
+    def __init__(self, stores: Mapping[str, Store[Any]], exempt: Exemptions) -> None:
+        self._vault = cast("VaultStore", stores.get("vault"))
+        self._exempt = exempt
 
     def effects(self, steps: Iterable[Step], blobs: Mapping[str, bytes]) -> Iterator[tuple[Step, Effect]]:
         if not (steps := [step for step in steps if step.store == "vault"]):
             return
-        keywords, spare, added = self._keywords(), self._templated.copy(), []
+        keywords, spare, added = self._keywords(), Counter[Live](), []
+        for template, fill in self._exempt.templates:
+            # Only what was live before it was filled in, since a variable's format can spell anything.
+            unfilled = live_parts("template.md", template.encode(), keywords)
+            spare.update(part._replace(text=fill(part.text)) for part in unfilled.elements())
         for step in steps:
             if self._instructs(step):
                 yield step, _effect(step, INSTRUCT, step.latest.content)
@@ -82,7 +88,7 @@ class Reach:
         return is_changed and is_named and not self._is_undo(step)
 
     def _is_undo(self, step: Step) -> bool:
-        return self._undone.get(step.id) == step.latest
+        return self._exempt.undone.get(step.id) == step.latest
 
     def _parts(self, step: Step, blobs: Mapping[str, bytes], keywords: Keywords) -> tuple[Counter[Live], Counter[Live]]:
         """Before and after. Nothing runs in the trash, so a note that is restored brings all of its text anew."""
@@ -98,7 +104,7 @@ class Reach:
         return before, after
 
     def _not_undone(self, step: Step, added: Counter[Live], keywords: Keywords) -> Counter[Live]:
-        for version, blobs in reversed(self._earlier.get(step.id, [])):
+        for version, blobs in reversed(self._exempt.earlier.get(step.id, [])):
             if added:
                 added -= live_parts(version.place, blobs(version.content), keywords)
         return added
@@ -126,4 +132,5 @@ def _effect(step: Step, name: str, digest: str, **detail: str) -> Effect:
     """The digest binds an answer to the very text that the owner was shown."""
     version = step.before if step.before and step.latest.trashed else step.latest
     place = {"account": step.account, "store": step.store, "folder": version.folder or "/", "title": version.title}
-    return Effect(name, {**place, "id": step.id, **detail, "digest": digest})
+    known_id = {"id": step.id} if step.before else {}  # a new note has another each time the call is made
+    return Effect(name, {**place, **known_id, **detail, "digest": digest})

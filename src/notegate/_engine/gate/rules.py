@@ -2,7 +2,7 @@
 
 from notegate._engine.gate.brake import Limits
 from notegate._engine.gate.caller import Caller, PolicyText, innermost, require_nested
-from notegate._engine.gate.effects import COUNTERPARTS, Effect, toolset_of
+from notegate._engine.gate.effects import COUNTERPARTS, REACHING, Effect, NotesWrite, toolset_of
 from notegate._engine.gate.policy import (
     STRICTNESS,
     Decision,
@@ -43,7 +43,7 @@ class Rules:
     def keys_matched(self, effect: str) -> tuple[str, ...]:
         """The payload keys that can make a difference."""
         if effect not in self._keys:
-            names = (effect, *COUNTERPARTS.get(effect, ()))
+            names = (effect, *COUNTERPARTS.get(effect, ["std::notes::edit"] if effect in REACHING else []))
             rules = (rule for policy in self.policies for name in names for rule in rules_for(policy, name))
             self._keys[effect] = tuple({key for rule in rules for key in rule.match})
         return self._keys[effect]
@@ -73,7 +73,9 @@ class Rules:
             return Decision("approve", "the owner's own command")
         if toolset and self.toolsets is not None and toolset not in self.toolsets:
             return Decision("reject", f"the {toolset} toolset is off")
-        if toolset and self._allow is not None and effect not in self._allow:
+        # What reaches further than the note is part of a write, and so of every set that has one.
+        wanted = NotesWrite if effect in REACHING else {effect}
+        if toolset and self._allow is not None and self._allow.isdisjoint(wanted):
             return Decision("reject", "outside the allowed capability set")
         return None
 

@@ -10,6 +10,8 @@ from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.names import fold
 from notegate._engine.call import Call
 from notegate._engine.gate.decisions import Logged
+from notegate._engine.gate.effects import warnings_about
+from notegate._engine.gate.reach import Reach
 from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.proposals.rebase import Group, rebase
 from notegate._engine.proposals.table import Proposal
@@ -23,6 +25,7 @@ class Review(NamedTuple):
     proposal: Proposal
     groups: list[Group]
     blobs: dict[str, bytes]
+    warnings: list[list[str]]  # for each group, what its text would run, load or instruct
 
 
 def name_of(step: Step) -> str:
@@ -46,7 +49,10 @@ def review(call: Call, proposal_id: str) -> Review:
     blobs = call.project.proposals.changes(proposal).blobs
     for group in groups:
         blobs |= group.plan.blobs if group.plan else {}
-    return Review(proposal, groups, blobs)
+    # Of the steps as they would apply now, since later edits are merged into them.
+    reach = Reach(call.stores, call.checkpoint.exempt)
+    found = (warnings_about(effect for _, effect in reach.effects(group.steps, blobs)) for group in groups)
+    return Review(proposal, groups, blobs, [[f"Take care: {words}." for words in warnings] for warnings in found])
 
 
 class Accept(WriteArguments):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from notegate._base.errors import NotegateError
 from notegate._base.names import TRASH, is_within
 from notegate._engine.call import Call
+from notegate._engine.gate.reach import Reach
 from notegate._engine.operation import Arguments, Operation
 from notegate._engine.workspace import lookup
 from notegate._engine.workspace.citing import Cited
@@ -128,6 +129,10 @@ class Workspace:
         made: T = last[1]
         return made
 
+    def copying(self, note: Entry) -> None:
+        """For a change that copies a note's text as it is, and so adds no script or address to the vault."""
+        self._call.checkpoint.exempt.templates.append((self.notes.read(note).body, str))
+
     def name_change(self, title: str) -> None:
         self._call.changes.title = title
 
@@ -151,10 +156,21 @@ class Workspace:
             self._call.budget, self._call.sees_proposal = self.budget, sees_proposal
 
 
+def _judge_whole_draft(call: Call) -> None:
+    """Raise the effects of what its text would run, load or instruct. A host is part of a note's content."""
+    steps = [] if call.caller.owner else call.changes.steps
+    for step, effect in Reach(call.stores, call.checkpoint.exempt).effects(steps, call.changes.blobs):
+        entry = step.entry(step.versions[0])
+        may_read = step.before is None or call.may_read(entry)
+        call.checkpoint.require(effect, nameable=may_read and call.own_view.may_name(entry))
+
+
 def run_operation(call: Call) -> Any:
     """The operation's result, which must not leave the engine before the call's questions are settled."""
     try:
-        return call.operation.run(Workspace(call), call.args)
+        result = call.operation.run(Workspace(call), call.args)
+        _judge_whole_draft(call)
+        return result
     except NotegateError as error:
         if call.checkpoint.guards_content and error.code != "rejected":
             call.checkpoint.settle()  # even an error tells something about what was read

@@ -156,4 +156,6 @@ class History:
             self._call.judge(Plan(moves))
             leave_unreadable(self._call, plan)
             subjects = [step.id for step in plan.steps if step.id in change.subject_ids] or None
+            exempt = self._call.checkpoint.exempt
+            exempt.add_undo(change.steps, plan.steps, self._call.changes.by_id, self._journal.blob)
             self._call.draft(plan, subjects=subjects)

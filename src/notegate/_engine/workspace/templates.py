@@ -1,5 +1,6 @@
 """New notes from templates, daily notes among them. A template is a note, and is read like any other."""
 
+import re
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from notegate._formats.markdown.templates import filled, has_templater_code, wit
 from notegate._stores.entries import Entry
 
 _NAMED = 20
+_PLAIN_TITLE = re.compile(r"[\w ,.-]*")  # any other could end a string in the template's script, and go on as code
 
 
 class Filled(NamedTuple):
@@ -77,4 +79,7 @@ class Templates:
         text, settings = Notes(self._call).read(template).body, vault_of(self._call).settings.templates()
         formats = (settings.date_format, settings.time_format, daily_format or settings.date_format)
         warning = "The template's Templater code (<% … %>) was left as it is, not run." * has_templater_code(text)
+        if template.id not in self._call.changes.by_id:  # otherwise it is the caller's own text
+            plain = title if _PLAIN_TITLE.fullmatch(title) else ""
+            self._call.checkpoint.exempt.templates.append((text, lambda part: filled(part, plain, time, *formats)))
         return Filled(filled(text, title, time, *formats), warning)

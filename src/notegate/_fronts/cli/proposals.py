@@ -52,20 +52,22 @@ def _list(shell: Shell) -> None:
 
 def _show(shell: Shell) -> None:
     require_owner(shell.options)
-    proposal, groups, blobs = shell.open(narrowed=False)[0].review(shell.options.id)
+    proposal, groups, blobs, warnings = shell.open(narrowed=False)[0].review(shell.options.id)
     rows = [
         {
             "paths": list(map(name_of, group.steps)),
             "diff": diff_of(group.steps, blobs.__getitem__),
             "conflict": group.conflict,
+            "warnings": words,
         }
-        for group in groups
+        for group, words in zip(groups, warnings, strict=True)
     ]
 
     def lines(result: Json) -> Iterator[str]:
         yield _line(proposal)
         for row in result["groups"]:
             yield f"\n! This cannot be accepted now: {row['conflict']}" if row["conflict"] else ""
+            yield from (f"! {warning}" for warning in row["warnings"])
             yield row["diff"].rstrip("\n")
 
     shell.show({**_row(proposal), "groups": rows, "diff": "".join(str(row["diff"]) for row in rows)}, lines)

@@ -14,8 +14,12 @@ from notegate._stores.steps import Step, Version
 def proposal(owner: Owner, given: ById) -> Json:
     review = owner.dispatcher.review(given.id)
     groups = [
-        {"conflict": group.conflict, "files": [_file(owner, step, review.blobs) for step in group.steps]}
-        for group in review.groups
+        {
+            "conflict": group.conflict,
+            "warnings": words,
+            "files": [_file(owner, step, review.blobs) for step in group.steps],
+        }
+        for group, words in zip(review.groups, review.warnings, strict=True)
     ]
     return {"proposal": review.proposal, "groups": groups}
 

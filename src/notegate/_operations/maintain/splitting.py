@@ -88,6 +88,7 @@ def write_chapters(workspace: Workspace, args: WriteChapters) -> Files:
     )
     width = max(len(str(chapters[-1].number)), 2)
     titles = {chapter.key: portable_title(f"{chapter.number:0{width}} {chapter.heading}") for chapter in chapters}
+    workspace.copying(source)
     workspace.name_change(f"Split {source.title} by chapters")
     files, written = _Files(workspace, source, folder), list[ChapterFile]()
     try:

@@ -85,7 +85,8 @@ function reviewPage({ proposal, groups }, leftOut, outcome, reload) {
     const taken = chosen().flatMap((group) => group.files);
     const left = files.length - taken.length;
     const rest = left > 0 && ` The other ${count(left, "file")} will stay in the proposal.`;
-    const content = [summary(taken), el("p.aside", "It becomes one change, which you can undo under Activity.", rest)];
+    const warnings = [...new Set(chosen().flatMap((group) => group.warnings))].map((words) => notice("red", words));
+    const content = [summary(taken), warnings, el("p.aside", "It becomes one change, which you can undo under Activity.", rest)];
     confirmation(`Accept changes to ${count(taken.length, "file")}?`, content, "Yes, accept", async () => {
       const only = left === 0 ? null : chosen().map((group) => group.files[0].id);
       const { accepted } = await api("accept", { id, updatedAt, only });
@@ -186,6 +187,7 @@ function groupItem(group, goTo, toggle) {
     "article.card.change",
     { tabindex: -1, "aria-label": name },
     group.conflict && notice("amber", el("strong", "This cannot be accepted just now. "), group.conflict),
+    group.warnings.map((warning) => notice("red", warning)),
     sections,
     repairs.length > 0 && folded,
     main.length > 1 && el("p.aside", "These depend on each other, so they are accepted together."),
