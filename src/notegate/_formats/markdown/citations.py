@@ -78,6 +78,17 @@ def _links(prose: bytes) -> Iterator[Citation]:
 
 
 def _keys(prose: bytes) -> Iterator[Citation]:
+    # Most notes have an `@` in one or two paragraphs at most, and only those are looked at.
+    start = 0
+    while at := _AT.search(prose, start):
+        start = max(prose.rfind(b"\n\n", start, at.start()), start)
+        end = blank if (blank := prose.find(b"\n\n", at.end())) >= 0 else len(prose)
+        for found in _keys_in(prose[start:end]):
+            yield found._replace(start=start + found.start, end=start + found.end)
+        start = end
+
+
+def _keys_in(prose: bytes) -> Iterator[Citation]:
     for pattern in (WIKILINK, _NO_CITATIONS):
         prose = pattern.sub(lambda found: bytes(len(found[0])), prose)
     groups = [group.span() for group in _GROUP.finditer(prose)]

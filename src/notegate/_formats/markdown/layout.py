@@ -23,13 +23,14 @@ class Layout(NamedTuple):
     headings: list[tuple[int, int, int]]  # level, start and end of those outside lists and quotes
     code: list[Span]  # and formulas, in order
     markup: list[Span]  # HTML, where `#fff` is no tag
-    inline_links: list[Span]
+    inline_links: list[Span]  # except those to the web
     footnotes: list[Span]  # their definitions
 
 
 def source_of(body: bytes) -> str:
     """The parser needs valid UTF-8 and reports byte offsets, so every stand-in keeps its length."""
-    return _LONE_CR.sub(b"\n", body).decode(errors="surrogateescape").encode(errors="replace").decode()
+    body = _LONE_CR.sub(b"\n", body) if b"\r" in body else body
+    return body.decode() if body.isascii() else body.decode(errors="surrogateescape").encode(errors="replace").decode()
 
 
 def layout_of(data: bytes, body_start: int) -> Layout:
@@ -67,7 +68,7 @@ def _parsed(data: bytes, shift: int) -> tuple[Layout, list[int]]:
             if opened == "HtmlBlock":
                 layout.markup.append(span)
         elif target := opened.get("Link") or opened.get("Image"):
-            if target["link_type"] == "Inline":
+            if target["link_type"] == "Inline" and not target["dest_url"].startswith(("https://", "http://")):
                 layout.inline_links.append(span)
         elif "CodeBlock" in opened:
             layout.code.append(span)

@@ -154,7 +154,7 @@ class Page:
     def cited(self) -> list[Citation]:
         return find_citations(self.prose)
 
-    @property
+    @cached_property
     def citations(self) -> list[str]:
         """The id in each `notegate://cite/<id>`, and each `@key`."""
         return list(dict.fromkeys(citation.source for citation in self.cited))
