@@ -141,7 +141,7 @@ def test_a_client_that_declines_unasked_gets_the_console_the_second_time(desktop
 
 
 def test_the_screen_is_found_when_the_client_does_not_pass_it_on():
-    server = "from notegate._fronts.console.desktop import *; print(desktop_environment()['WAYLAND_DISPLAY'])"
+    server = "from notegate._fronts.console.summons import *; print(desktop_environment()['WAYLAND_DISPLAY'])"
     client = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {server!r}], env={{}})"
     done = subprocess.run([sys.executable, "-c", client], env={"WAYLAND_DISPLAY": "ours"}, capture_output=True)
     assert done.stdout == b"ours\n"

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from mcp import StdioServerParameters
 
-from notegate._fronts.setup.skill import SKILL
+from notegate._fronts.setup.clients import SKILL
 from notegate._operations.catalogue import operations
 from support import need, write_files
 from support.mcp import connected

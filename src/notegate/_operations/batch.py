@@ -1,4 +1,4 @@
-"""Many calls as one."""
+"""Many calls as one, and telling an agent about the operations that it can use in them."""
 
 import re
 from typing import Annotated, Any
@@ -11,6 +11,7 @@ from notegate._engine.arguments import parse_arguments
 from notegate._engine.gate.effects import TOOLSETS, NotesRead, NotesWrite, SourcesRead, SourcesWrite
 from notegate._engine.operation import Arguments, Operation, Result, WriteArguments, operation
 from notegate._engine.paging import fitting, weight
+from notegate._engine.schemas import input_schema, result_schema
 from notegate._engine.workspace import Workspace
 from notegate._operations.catalogue import find_operation
 from notegate._operations.shapes import Name
@@ -114,3 +115,23 @@ def _id(reference: str, earlier: list[dict[str, Any]]) -> str:
         message = f"{reference} is not an earlier step whose result has an id."
         raise NotegateError("bad_argument", message, "Steps are counted from 1.")
     return str(earlier[int(found[1]) - 1]["id"])
+
+
+class Describe(Arguments):
+    op: Annotated[str, Meta(min_length=1, max_length=200)]
+
+
+class Description(Result):
+    op: str
+    description: str
+    writes: bool
+    input_schema: dict[str, Any]
+    result_schema: dict[str, Any]
+
+
+@operation(toolsets=TOOLSETS)
+def describe(workspace: Workspace, args: Describe) -> Description:
+    """Give the arguments and result of any operation, so that you can use it as a step of batch."""
+    found = find_operation(args.op, ["public"])
+    locked = ["folder"] if workspace.folder else []
+    return Description(found.name, found.description, found.writes, input_schema(found, locked), result_schema(found))

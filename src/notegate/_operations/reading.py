@@ -9,7 +9,7 @@ from notegate._base.errors import NotegateError, clip
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import encode_cursor, fitting_text, page_of_text, start_of_page, weight
 from notegate._engine.workspace import Workspace
-from notegate._formats.markdown.outline import outline
+from notegate._formats.markdown.sections import outline
 from notegate._operations.shapes import Id, Name, Note, note_of, section_of
 from notegate._stores.entries import Entry
 

@@ -46,7 +46,7 @@ class FileWrites:
             new = old if old is not None and written == shown else self._whole_canvas(written, old or b"", shown)
             written = Canvas(new).showing(self._files.shows_card)
         else:
-            from notegate._formats.bases.checking import require_valid
+            from notegate._formats.bases.base_file import require_valid
 
             require_valid(text.removeprefix("\ufeff"))
             new = written

@@ -8,7 +8,7 @@ from notegate._engine.workspace.listed import kept
 from notegate._engine.workspace.sources import Sources
 from notegate._formats.bases.limits import Limits
 from notegate._formats.bases.values import File, Named, Person
-from notegate._formats.research.local_paths import without_local_paths
+from notegate._formats.research.metadata import without_local_paths
 from notegate._stores.entries import Entry
 from notegate._stores.sources.records import Source
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from msgspec import Struct
 
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.names import fold
-from notegate._formats.bases.syntax import Expression
+from notegate._formats.bases.syntax import Expression, parse
 from notegate._formats.markdown.frontmatter import InvalidFrontMatter, parse_yaml
 
 _FENCED = re.compile(
@@ -17,6 +18,7 @@ _FENCED = re.compile(
 )
 _MOST_COLUMNS = 200
 _MOST_BLOCKS = 100
+_MOST_VIEWS = 100
 
 
 class Junction(NamedTuple):
@@ -153,3 +155,20 @@ def read_view(text: str, name: str | None) -> View:
             if isinstance(shown, dict) and shown.get("displayName")
         },
     )
+
+
+def require_valid(text: str) -> None:
+    """Its layout and the syntax of its expressions. Names are not checked, since a plugin may add functions."""
+    names = dict.fromkeys(read_view(text, None).view_names)
+    if len(names) * len(text) > _MOST_VIEWS * 100_000 or len(names) > _MOST_VIEWS:
+        raise NotegateError("too_large", f"The base has more than {_MOST_VIEWS} views, or is too long.", "Split it.")
+    expressions: set[Expression] = set()
+    for view in (read_view(text, name) for name in names):
+        expressions.update(view.formulas.values(), view.own_summaries.values(), _within(view.filters))
+    for expression in sorted(expressions):
+        parse(expression)
+
+
+def _within(filters: Iterable[Filter]) -> Iterator[Expression]:
+    for one in filters:
+        yield from _within(one.filters) if isinstance(one, Junction) else [one]

@@ -7,19 +7,37 @@ from itertools import islice
 from typing import Any
 
 from notegate._base.errors import NotegateError
+from notegate._base.names import fold
 from notegate._formats.bases.base_file import Column, Filter, Junction, View
 from notegate._formats.bases.compiler import Compiler
 from notegate._formats.bases.context import Context, Row
-from notegate._formats.bases.names import Evaluate
+from notegate._formats.bases.names import Evaluate, unknown
 from notegate._formats.bases.operators import equals, identity
 from notegate._formats.bases.request import Request
-from notegate._formats.bases.summaries import summary_named
 from notegate._formats.bases.syntax import Expression
 from notegate._formats.bases.values import File, is_empty, is_truthy, items_of, plain, sort_key, typed
 
 _DIRECTION = re.compile(r"(?<=\s)(asc|desc)(?:ending)?$", re.IGNORECASE)
 _ROW_COST = 20
 _ROWS_PER_STEP = 25
+_NUMBERS = 'values.filter(value.isType("number") || value.isType("duration"))'
+_DATES = 'values.filter(value.isType("date"))'
+_BUILT_IN = {
+    "Average": "values.mean()",
+    "Min": f"{_NUMBERS}.min()",
+    "Max": f"{_NUMBERS}.max()",
+    "Sum": "values.sum() || 0",
+    "Range": f"if({_DATES}, {_DATES}.max() - {_DATES}.min(), {_NUMBERS}.max() - {_NUMBERS}.min())",
+    "Median": "values.median()",
+    "Stddev": "values.stddev()",
+    "Earliest": f"{_DATES}.min()",
+    "Latest": f"{_DATES}.max()",
+    "Checked": 'values.reduce(acc + (value.isType("boolean") && value), 0)',
+    "Unchecked": 'values.reduce(acc + (value.isType("boolean") && !value), 0)',
+    "Empty": "values.reduce(acc + value.isEmpty(), 0)",
+    "Filled": "values.reduce(acc + !value.isEmpty(), 0)",
+    "Unique": "values.filter(!value.isEmpty()).unique().length",
+}
 
 
 class Table:
@@ -164,3 +182,12 @@ class Table:
     def review(self) -> list[str]:
         """After all else. Raises a mistake that only the rows could show, and returns warnings."""
         return list(dict.fromkeys([*self._compiler.names.warnings, *self._compiler.sites.review()]))
+
+
+def summary_named(view: View, column: Column, name: str) -> Expression:
+    if name in view.own_summaries:
+        return view.own_summaries[name]
+    origin = f"the summary of {column.name}"
+    if text := {fold(known): text for known, text in _BUILT_IN.items()}.get(fold(name)):
+        return Expression(text, origin, True)
+    raise unknown(Expression(name, origin), 0, "summary", name, [*view.own_summaries, *_BUILT_IN])

@@ -1,4 +1,4 @@
-"""Finding a section by heading, heading path or block id."""
+"""Finding a section by heading, heading path or block id, and a note's outline."""
 
 import re
 from collections import Counter
@@ -155,3 +155,14 @@ def _block(page: Page, block_id: str) -> Section:
         body = opening.end()
     end = page.line_end(max(mark, start + len(page.data[start : items[-1][3]].rstrip()) - 1) if items else mark)
     return Section(start, body, max(body, len(page.data[:mark].rstrip())), end, "Item" if items else "Block")
+
+
+def outline(markdown: str) -> str:
+    """A line for each heading. One whose text is repeated is given as the path that finds it."""
+    page = Page(markdown.encode())
+    counts = Counter(fold(heading.text) for heading in page.headings)
+    lines = [f"({len(markdown)} characters in all)"]
+    for heading, path, end in zip(page.headings, heading_paths(page.headings), section_ends(page), strict=True):
+        name = heading.text if counts[fold(heading.text)] == 1 else path
+        lines.append(f"{'#' * heading.level} {name} ({len(page.data[heading.start : end].decode())})")
+    return "\n".join(lines) + "\n"

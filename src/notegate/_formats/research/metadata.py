@@ -1,6 +1,13 @@
-"""What is known about a work. These structs are a stored format."""
+"""What is known about a work, with or without paths on its owner's disk. These structs are a stored format."""
 
-from msgspec import Struct
+import re
+
+from msgspec import Struct, structs
+
+# BibDesk's fields hold a path in Base64. A repeated field has a number after its name.
+_FILE_FIELD = re.compile(r"(?:files?|pdf|local-?(?:url|file)|bdsk-file|attachments?|ris-l[124])(?:-\d+)?")
+_WEB_LINKS = re.compile(r"(?:(?:https?|ftp)://[^\s;]++[\s;]*+)++", re.IGNORECASE)
+_FILE_LINK = re.compile(r"file:[/\\]|[a-z]:\\|/(?:Users|home)/", re.IGNORECASE)
 
 
 class Author(Struct, frozen=True):
@@ -21,3 +28,17 @@ class Metadata(Struct, frozen=True, omit_defaults=True):
     tags: list[str] = []
     entry_type: str = ""  # as BibLaTeX names it: article, book, incollection
     fields: dict[str, str] = {}  # all else (volume, pages, abstract), kept so that an export loses nothing
+
+
+def is_local(link: str) -> bool:
+    return bool(_FILE_LINK.match(link))
+
+
+def without_local_paths(work: Metadata) -> Metadata:
+    fields = {name: kept for name, text in work.fields.items() if (kept := _without_paths(name, text))}
+    return structs.replace(work, url="" if is_local(work.url) else work.url, fields=fields)
+
+
+def _without_paths(name: str, text: str) -> str:
+    is_path = (lambda line: not _WEB_LINKS.fullmatch(line)) if _FILE_FIELD.fullmatch(name) else is_local
+    return "\n".join(line for line in text.split("\n") if not is_path(line))

@@ -12,9 +12,8 @@ from notegate._fronts.cli.asking import has_notes, require_a_project
 from notegate._fronts.cli.parser import Parser
 from notegate._fronts.cli.profiles import changed_by
 from notegate._fronts.cli.shell import Json, Shell, UsageError
-from notegate._fronts.setup.clients import CLIENTS, Client, clients
+from notegate._fronts.setup.clients import CLIENTS, SKILL, Client, clients, install_skill
 from notegate._fronts.setup.connection import Connection
-from notegate._fronts.setup.skill import SKILL, install_skill
 
 
 def connect_command(parser: Parser) -> None:

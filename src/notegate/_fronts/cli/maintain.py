@@ -1,10 +1,11 @@
-"""`maintain`: the operations that no agent can reach."""
+"""`call` and `maintain`: any operation, with JSON."""
 
 import argparse
 import signal
 import sys
 from collections.abc import Iterator
 
+from notegate._base.errors import NotegateError
 from notegate._fronts.cli.parser import Parser, narrowing
 from notegate._fronts.cli.shell import (
     Json,
@@ -16,8 +17,7 @@ from notegate._fronts.cli.shell import (
     print_json,
     table,
 )
-from notegate._operations.catalogue import operations
-from notegate._operations.maintain.runs import Cancelled
+from notegate._operations.catalogue import find_operation, operations
 
 
 def maintain_command(parser: Parser) -> None:
@@ -32,6 +32,8 @@ def maintain_command(parser: Parser) -> None:
 
 
 def _maintain(shell: Shell) -> int:
+    from notegate._operations.maintain.runs import Cancelled  # `call` need not load these operations
+
     options = shell.options
     arguments = json_input(options)
     if options.batch is not None:
@@ -85,3 +87,20 @@ def _passage_lines(inspection: Json) -> Iterator[str]:
         for number, row in enumerate(inspection["passages"], 1)
     )
     yield f"\nWhat {inspection['task']} would send:\n\n{inspection['instructions']}\n\n{inspection['prompt']}"
+
+
+def call_command(parser: Parser) -> None:
+    parser.add_argument("operation", metavar="OP")
+    add_input_options(parser)
+    parser.set_defaults(run=_call)
+
+
+def _call(shell: Shell) -> None:
+    shell.options.json = True
+    try:
+        operation = find_operation(shell.options.operation, ["public"])
+    except NotegateError as error:
+        known = operations().get(shell.options.operation)
+        hint = "The owner runs it with `notegate maintain`." if known and known.tier == "maintainer" else error.hint
+        raise UsageError(error.message, hint) from None
+    print_json({"ok": True, "result": shell.call(operation.name, json_input(shell.options))})

@@ -1,13 +1,17 @@
-"""The library as a table."""
+"""The library as a table, a source with its anchors, and one of its pages as a picture."""
 
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, cast
 
 from msgspec import Meta
 
+from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, fold, is_within, lineage
-from notegate._fronts.console.owner import Input, Json, Owner
+from notegate._formats.research.quotes import find_quote
+from notegate._fronts.console.matches import passage_in
+from notegate._fronts.console.owner import ById, Input, Json, Owner
 from notegate._stores.sources.library import STORE
 from notegate._stores.sources.store import SourceStore
 
@@ -18,6 +22,7 @@ _ORDERS: dict[str, Callable[[Json], Any]] = {
     "year": lambda row: row["year"],
     "modified": lambda row: row["modified"],
 }
+_LONGEST_TEXT = 200_000
 
 
 class Selection(Input):
@@ -67,3 +72,53 @@ def _is_wanted(row: Json, given: Selection) -> bool:
         return False
     text = fold(" ".join([row["title"], *row["authors"], row["venue"], str(row["year"] or "")]))
     return all(word in text for word in fold(given.words).split())
+
+
+def source(owner: Owner, given: ById) -> Json:
+    details = owner.call("get_source", id=given.id)
+    with owner.opened(STORE) as opened:
+        store = cast(SourceStore, opened)
+        return {**details, "anchors": store.library.source(details["id"]).anchors}
+
+
+class Page(ById):
+    page: Annotated[int, Meta(ge=1, le=1_000_000)]
+    passage: Annotated[str, Meta(max_length=2000)] = ""  # a hit's snippet
+    words: list[str] = []  # and the words that matched in it
+
+
+def page(owner: Owner, given: Page) -> Json:
+    """A picture with the places of its anchors or, for a source that is no PDF, the page's text."""
+    with owner.opened(STORE) as opened:
+        store = cast(SourceStore, opened)
+        entry = store.library.survivor(given.id)
+        if entry is None:
+            raise NotegateError("not_found", "There is no such source.", "Find it under Search.")
+        found = store.library.source(entry.id)
+        texts = store.tables.pages(found)
+    if not found.file:
+        pages = owner.call("get_source_text", id=found.id, pages=given.page)["pages"]
+        return {"text": _around("".join(one["text"] for one in pages), given)}
+    quotes = {
+        anchor.id: anchor.quote
+        for anchor in found.anchors
+        if anchor.quote
+        and (
+            anchor.page == given.page
+            or anchor.page == given.page - 1 == find_quote(texts, anchor.quote, given.page).page
+        )
+    }
+    quotes |= {"match": given.passage.strip("…")} if given.passage else {}
+    rendered = owner.extractor.render(store.files.path(found.file), given.page, list(quotes.values()))
+    return {
+        "image": "data:image/png;base64," + b64encode(rendered.png).decode(),
+        "width": rendered.width,
+        "height": rendered.height,
+        "highlights": dict(zip(quotes, rendered.highlights, strict=True)),
+    }
+
+
+def _around(text: str, given: Page) -> list[str]:
+    """Before the match, the match, and after it."""
+    start, end = passage_in(text, given.passage, given.words) or (0, 0)
+    return [text[max(start - _LONGEST_TEXT, 0) : start], text[start:end], text[end : end + _LONGEST_TEXT]]

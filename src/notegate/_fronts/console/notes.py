@@ -1,7 +1,8 @@
-"""One note: rendered, as it is written, and with its links and images."""
+"""Searching, and a note with its links and images."""
 
 from base64 import b64encode
-from typing import Annotated, cast
+from itertools import chain, pairwise
+from typing import Annotated, Literal, cast
 from urllib.parse import quote
 
 from msgspec import Meta
@@ -18,6 +19,7 @@ from notegate._stores.vault.store import VaultStore
 
 _PART_BYTES = 100_000
 _MOST_LINKS = 1000
+_HITS = 20
 
 
 class NotePart(ById):
@@ -88,3 +90,20 @@ def image(owner: Owner, given: Image) -> Json:
             raise NotegateError("not_found", "The vault has no such image.", "Reload the page.")
         data = vault.attached.read(given.path)
     return {"image": f"data:{media_type};base64,{b64encode(data).decode()}"}
+
+
+class Search(Input):
+    query: str
+    scope: Literal["all", "notes", "sources"] = "all"
+    cursor: str | None = None
+
+
+def search(owner: Owner, given: Search) -> Json:
+    found = owner.call("search", query=given.query, scope=given.scope, cursor=given.cursor, limit=_HITS)
+    for hit in found["hits"]:
+        snippet = hit.get("snippet") or ""
+        edges = [0, *chain.from_iterable(hit.get("matches", ())), len(snippet)]
+        hit["parts"] = [snippet[start:end] for start, end in pairwise(edges)]  # unmarked and marked in turn
+        if (hit.get("path") or "").lower().endswith(".canvas"):
+            hit["obsidian"] = obsidian_link(owner, hit["path"])
+    return found

@@ -14,15 +14,15 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from notegate._base.errors import NotegateError, explain
+from notegate._base.errors import NotegateError, clip, explain
 from notegate._base.version import VERSION
 from notegate._engine.dispatcher import Dispatcher
 from notegate._engine.envelope import Envelope
 from notegate._engine.gate.approvals import ApprovalRequest
 from notegate._engine.gate.caller import Caller
 from notegate._engine.gate.rules import Rules
+from notegate._fronts.cli.shell import harmless
 from notegate._fronts.console.summons import summon_console
-from notegate._fronts.mcp.question import FORM, is_shortened, question_text, shows_forms
 from notegate._fronts.mcp.tools import tool_arguments, tool_error, tool_result, tools_for
 
 Context = ServerRequestContext[Any, Any]
@@ -39,6 +39,13 @@ _IN_THE_CONSOLE = (
 )
 _ANSWER_SECONDS = 50  # some clients never show the form, and give up on the call after 60
 _MOST_OPEN_QUESTIONS = 1000
+FORM = {
+    "type": "object",
+    "properties": {"approve": {"type": "boolean", "title": "Allow once"}},
+    "required": ["approve"],
+}
+_MOST_LINES = 100
+_MOST_CHARACTERS = 6000
 
 
 def build_server(
@@ -163,3 +170,34 @@ async def _elicit(context: Context, question: str) -> object:
         except MCPError:
             return None
     return None
+
+
+def shows_forms(capabilities: types.ClientCapabilities | None) -> bool:
+    """A client that names no mode has forms: they were the only mode at first."""
+    modes = capabilities.elicitation if capabilities else None
+    return modes is not None and (modes.form is not None or modes.url is None)
+
+
+def is_shortened(request: ApprovalRequest) -> bool:
+    return _start_of(request.diff) != request.diff
+
+
+def question_text(request: ApprovalRequest, *, has_console: bool) -> str:
+    arguments = "\n".join(f"{name}: {clip(str(value), 400)}" for name, value in request.arguments.items())
+    parts = [f"Notegate: {request}.", _start_of(request.diff).rstrip("\n") or arguments]
+    if is_shortened(request):
+        parts.append(_what_is_left_out(request, has_console))
+    return harmless("\n\n".join(parts))
+
+
+def _start_of(diff: str) -> str:
+    return "".join(diff[:_MOST_CHARACTERS].splitlines(keepends=True)[:_MOST_LINES])
+
+
+def _what_is_left_out(request: ApprovalRequest, has_console: bool) -> str:
+    rest = request.diff.removeprefix(_start_of(request.diff))
+    size = f"{len(rest.splitlines()):,} more line(s), {len(rest):,} characters"
+    # The gate itself keeps only the start of an enormous diff, and marks where it stopped.
+    size, amount = (f"at least {size}", "more") if rest.endswith("…") else (size, "all")
+    console = "dismiss this question, which opens the console," if has_console else "open the console (`notegate ui`)"
+    return f"Not shown: {size}. To see {amount} of it, {console} or run `notegate approvals show {request.id}`."

@@ -1,14 +1,16 @@
-"""The MCP clients that `connect` knows, and where each keeps its settings for this user."""
+"""The MCP clients that `connect` knows, and where each keeps its settings and skills for this user."""
 
+import os
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from notegate._fronts.setup.places import app_settings, folder_named_by
+from notegate._base.files import write_atomic
 from notegate._fronts.setup.settings_file import SettingsFile
 
 CLIENTS = ("claude-desktop", "claude-code", "cursor", "vscode", "codex")
 _PORTABLE = (".mcp.json", "mcp-config.json")  # VS Code reads these in the other clients' format
+SKILL = Path(__file__).parent / "skills/notegate/SKILL.md"
 
 
 class Client(NamedTuple):
@@ -52,3 +54,26 @@ def _claude_desktop_file() -> Path:
         folders[:0] = sorted(packages.glob("Claude_*/LocalCache/Roaming/Claude"))
     files = [folder / "claude_desktop_config.json" for folder in folders]
     return next((file for file in files if file.exists()), files[0])
+
+
+def folder_named_by(variable: str, otherwise: Path) -> Path:
+    return Path(os.environ.get(variable) or otherwise).expanduser()
+
+
+def app_settings() -> Path:
+    """The folder that Electron applications use: Obsidian, Claude Desktop and VS Code."""
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support"
+    if sys.platform == "win32":
+        return folder_named_by("APPDATA", Path.home() / "AppData/Roaming")
+    return folder_named_by("XDG_CONFIG_HOME", Path.home() / ".config")
+
+
+def install_skill(skills_folder: Path) -> Path:
+    """A copy that differs, being older or edited, is kept beside the new one."""
+    target, text = skills_folder / SKILL.parent.name / SKILL.name, SKILL.read_bytes()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.exists() and target.read_bytes() != text:
+        target.replace(target.with_name(f"{target.name}.bak"))
+    write_atomic(target, text)
+    return target

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from notegate._fronts.setup.places import app_settings
+from notegate._fronts.setup.clients import app_settings
 
 _SANDBOXED = (".var/app/md.obsidian.Obsidian/config", "snap/obsidian/current/.config")  # Flatpak and Snap
 

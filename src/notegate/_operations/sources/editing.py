@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Meta, structs
 
 from notegate._base.errors import NotegateError, clip, did_you_mean
-from notegate._base.names import fold
-from notegate._engine.operation import WriteArguments, operation
+from notegate._base.names import ROOT, fold, leaf
+from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.workspace import Workspace
 from notegate._formats.research.metadata import Author
 from notegate._operations.listing import clean_tag
@@ -39,6 +39,7 @@ _FIELDS_HELP = (
     'Any of title, authors (["Family, Given"]), year, venue, doi, url, citeKey, kind, entryType, abstract, '
     'volume, pages, publisher and the like; "" clears one'
 )
+FolderPath = Annotated[Name, Meta(min_length=1, description="In full, such as ML/Caching")]
 
 
 class EditSourceMetadata(WriteArguments):
@@ -207,3 +208,41 @@ def delete_source(workspace: Workspace, args: DeleteSource) -> SourceWithJob:
 
     deleted = updated(workspace, trashed, entry)
     return SourceWithJob(**structs.asdict(deleted), job_id=workspace.sources.stop_extracting(entry))
+
+
+class OneFolder(WriteArguments):
+    path: FolderPath
+    folder: Name | None = None
+
+
+class SourceFolder(Result):
+    name: str
+    path: str
+
+
+def _shape(path: str) -> SourceFolder:
+    return SourceFolder(leaf(path) or ROOT, path)
+
+
+@operation("sources::create")
+def create_source_folder(workspace: Workspace, args: OneFolder) -> SourceFolder:
+    """Make a folder in the library, and those above it."""
+    return _shape(workspace.source_folders.make(args.path))
+
+
+class RenameSourceFolder(WriteArguments):
+    path: FolderPath
+    to_path: FolderPath
+    folder: Name | None = None
+
+
+@operation("sources::move")
+def rename_source_folder(workspace: Workspace, args: RenameSourceFolder) -> SourceFolder:
+    """Rename or move a folder of the library, with all that is in it."""
+    return _shape(workspace.source_folders.rename(args.path, args.to_path))
+
+
+@operation("sources::delete")
+def delete_source_folder(workspace: Workspace, args: OneFolder) -> SourceFolder:
+    """Delete an empty folder of the library."""
+    return _shape(workspace.source_folders.delete(args.path))

@@ -12,7 +12,7 @@ from notegate._engine.paging import page_of_text, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.citations import find_citations
 from notegate._formats.markdown.page import Page
-from notegate._formats.research.local_paths import without_local_paths
+from notegate._formats.research.metadata import without_local_paths
 from notegate._operations.shapes import Id, Name, order_of
 from notegate._stores.entries import Entry
 

@@ -15,8 +15,7 @@ from notegate._base.names import fold
 from notegate._engine.workspace import Workspace
 from notegate._formats.research.bibliography import BibEntry, make_cite_key
 from notegate._formats.research.bibliography.keys import latex_key
-from notegate._formats.research.local_paths import without_local_paths
-from notegate._formats.research.metadata import Metadata
+from notegate._formats.research.metadata import Metadata, without_local_paths
 from notegate._formats.research.words import STOP_WORDS, words
 from notegate._stores.entries import Entry
 from notegate._stores.sources.records import ZOTERO

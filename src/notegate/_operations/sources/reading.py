@@ -20,7 +20,7 @@ from notegate._engine.paging import (
     weight,
 )
 from notegate._engine.workspace import Workspace
-from notegate._formats.research.local_paths import without_local_paths
+from notegate._formats.research.metadata import without_local_paths
 from notegate._operations.listing import clean_tag
 from notegate._operations.shapes import Name, order_of
 from notegate._operations.sources.shapes import Source, SourceId, fields_of, notice_of, shape_of

@@ -10,7 +10,7 @@ from notegate._base.names import TRASH
 from notegate._engine.operation import Result
 from notegate._engine.paging import fitting, weight
 from notegate._engine.workspace import Workspace
-from notegate._formats.research.local_paths import is_local
+from notegate._formats.research.metadata import is_local
 from notegate._operations.shapes import Id
 from notegate._stores.entries import Entry
 from notegate._stores.sources import records

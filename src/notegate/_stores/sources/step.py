@@ -9,7 +9,7 @@ from msgspec import Struct, field, structs
 
 from notegate._base.merge import unified_diff
 from notegate._base.names import TRASH, join
-from notegate._formats.research.local_paths import without_local_paths
+from notegate._formats.research.metadata import without_local_paths
 from notegate._stores.sources.origin import Origin
 from notegate._stores.sources.records import Record
 from notegate._stores.steps import Blobs, Step, Version

@@ -3,12 +3,19 @@
 import re
 
 from notegate._formats.research.bibliography.attachments import FILE_FIELDS, attached_pdfs
-from notegate._formats.research.bibliography.bibtex_fields import KEY_FIELDS, OLD_NAMES, VERBATIM, venue_fields
 from notegate._formats.research.bibliography.bibtex_syntax import Fault, RawEntry, scan
 from notegate._formats.research.bibliography.entries import Bibliography
 from notegate._formats.research.bibliography.latex import from_latex, from_verbatim, split_outside_braces
 from notegate._formats.research.bibliography.names import read_bibtex_names, write_names
-from notegate._formats.research.bibliography.record import NAME_FIELDS, Record, to_metadata
+from notegate._formats.research.bibliography.record import (
+    KEY_FIELDS,
+    NAME_FIELDS,
+    OLD_NAMES,
+    VERBATIM,
+    Record,
+    to_metadata,
+    venue_fields,
+)
 from notegate._formats.research.metadata import Author, Metadata
 
 # Types that Mendeley and others write, by BibLaTeX's names.

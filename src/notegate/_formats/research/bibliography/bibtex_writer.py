@@ -3,18 +3,21 @@
 import re
 
 from notegate._formats.research.bibliography.attachments import FILE_FIELDS
-from notegate._formats.research.bibliography.bibtex_fields import KEY_FIELDS, OLD_NAMES, VERBATIM, venue_fields
 from notegate._formats.research.bibliography.keys import distinct_keys, latex_key
 from notegate._formats.research.bibliography.latex import to_latex, to_verbatim
 from notegate._formats.research.bibliography.names import read_names, write_bibtex_names
 from notegate._formats.research.bibliography.record import (
+    KEY_FIELDS,
     MONTHS,
     NAME_FIELDS,
+    OLD_NAMES,
     TYPE_FIELD,
+    VERBATIM,
     Record,
     for_export,
     iso_date,
     take_date,
+    venue_fields,
 )
 from notegate._formats.research.metadata import Author, Metadata
 from notegate._formats.research.words import STOP_WORDS

@@ -5,11 +5,16 @@ from xml.etree.ElementTree import Element
 
 from notegate._base.errors import NotegateError
 from notegate._formats.research.bibliography.attachments import attached_pdfs
-from notegate._formats.research.bibliography.entries import Bibliography
-from notegate._formats.research.bibliography.kinds import entry_type_of
+from notegate._formats.research.bibliography.entries import Bibliography, elements
 from notegate._formats.research.bibliography.names import read_name, write_names
-from notegate._formats.research.bibliography.record import Values, is_issn, one_line, record_of, to_metadata
-from notegate._formats.research.bibliography.xml import elements
+from notegate._formats.research.bibliography.record import (
+    Values,
+    entry_type_of,
+    is_issn,
+    one_line,
+    record_of,
+    to_metadata,
+)
 from notegate._formats.research.metadata import Metadata
 
 _FIELDS = {

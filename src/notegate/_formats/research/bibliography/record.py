@@ -24,6 +24,33 @@ _CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud8
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?/*")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|[nm]dash|[lr][sd]quo|#\d{2,5}|#x[0-9a-fA-F]{2,4});")
 _PROCEEDINGS = re.compile(r"\b(?:proc\b|proceedings of the \d|conference|workshop|symposium)", re.IGNORECASE)
+_KINDS = {
+    "article": "article journalarticle magazinearticle newspaperarticle electronicarticle review editorial letter note",
+    "book": "book electronicbook",
+    "collection": "editedbook",
+    "incollection": "booksection bookchapter chapter electronicbooksection",
+    "inproceedings": "conferencepaper conferenceproceedings conferenceabstract proceedingspaper",
+    "inreference": "encyclopedia encyclopediaarticle dictionary dictionaryentry",
+    "jurisdiction": "case",
+    "legislation": "bill statute",
+    "online": "webpage blog blogpost forumpost preprint",
+    "report": "report governmentdocument",
+    "software": "computerprogram software",
+    "unpublished": "manuscript unpublishedwork presentation",
+    "video": "film videorecording tvbroadcast",
+    "audio": "audiorecording podcast radiobroadcast",
+    "image": "artwork map figure",
+    **{name: name for name in ("thesis", "dataset", "patent", "standard")},
+}
+_TYPES = {name: entry_type for entry_type, names in _KINDS.items() for name in names.split()}
+# Fields that hold links or identifiers, not LaTeX.
+VERBATIM = re.compile(r"doi|eprint|uri|ee|link|(?!local-).*url(?:-\d+)?|urls|urlraw|verb[abc]")
+KEY_FIELDS = ("crossref", "xref", "xdata", "ids", "related", "entryset")
+
+# BibTeX's names for BibLaTeX's fields.
+OLD_NAMES = {"address": "location", "school": "institution", "annote": "annotation"}
+
+_PARTS_OF_BOOKS = ("inproceedings", "conference", "incollection", "inbook", "inreference", "bookinbook", "suppbook")
 
 
 def tidy(text: str) -> str:
@@ -156,3 +183,17 @@ def take_date(record: Record) -> list[int]:
 
 def iso_date(parts: list[int]) -> str:
     return "-".join(f"{part:02}" if index else f"{part:04}" for index, part in enumerate(parts))
+
+
+def entry_type_of(name: str, default: str = "misc") -> str:
+    """As BibLaTeX names it."""
+    return _TYPES.get(re.sub("[^a-z]", "", name.lower()), default)
+
+
+def venue_fields(entry_type: str) -> tuple[str, ...]:
+    """Where the venue may stand, the usual place first."""
+    if entry_type in _PARTS_OF_BOOKS:
+        return ("booktitle", "journaltitle", "journal")
+    if entry_type == "article":
+        return ("journaltitle", "journal", "booktitle")
+    return ("howpublished", "journaltitle", "journal")

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from notegate._base.errors import NotegateError, clip
 from notegate._formats.research.bibliography.attachments import attached_pdfs
 from notegate._formats.research.bibliography.entries import Bibliography, Skipped
-from notegate._formats.research.bibliography.kinds import entry_type_of
 from notegate._formats.research.bibliography.names import read_name_list, write_names
-from notegate._formats.research.bibliography.record import Values, record_of, to_metadata
+from notegate._formats.research.bibliography.record import Values, entry_type_of, record_of, to_metadata
 from notegate._formats.research.metadata import Metadata
 
 # Each field's headings, the best first. Those of two letters are Web of Science's.

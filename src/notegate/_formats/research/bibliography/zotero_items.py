@@ -11,9 +11,8 @@ from msgspec import Struct
 
 from notegate._base.errors import NotegateError
 from notegate._formats.research.bibliography.entries import Bibliography
-from notegate._formats.research.bibliography.kinds import entry_type_of
 from notegate._formats.research.bibliography.names import write_names
-from notegate._formats.research.bibliography.record import record_of, to_metadata
+from notegate._formats.research.bibliography.record import entry_type_of, record_of, to_metadata
 from notegate._formats.research.metadata import Author, Metadata
 
 _FIELDS = {
