@@ -15,6 +15,7 @@ from notegate._engine.gate.policy import mistakes, rules_for
 from notegate._engine.gate.rules import Rules
 from notegate._engine.gate.view import View
 from notegate._engine.privacy.checks import examine_privacy
+from notegate._engine.privacy.other_stores import OtherStores
 from notegate._engine.project import Project
 from notegate._formats.markdown import frontmatter
 from notegate._stores.entries import Entry
@@ -156,8 +157,9 @@ def policy_mistakes(exam: Examination) -> Iterator[Finding]:
 
 def privacy(exam: Examination) -> Iterator[Finding]:
     """It names hidden notes, so a caller who is confined like an agent is told nothing."""
-    if exam.vault and not exam.rules.caller.is_narrowed:
-        for alert in examine_privacy(exam.vault, exam.notes):
+    if not exam.rules.caller.is_narrowed:
+        in_vault = examine_privacy(exam.vault, exam.notes) if exam.vault else []
+        for alert in in_vault + OtherStores(exam.project).alerts():
             yield Finding("privacy", alert.level, alert.where, alert.message, alert.remedy)
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from notegate._base.names import ROOT, join
 from notegate._engine.privacy.near_misses import near_misses
-from notegate._engine.privacy.overview import hidden_things, newly_visible
+from notegate._engine.privacy.overview import Hidden, Visible, hidden_things, newly_visible
 from notegate._stores.vault.files import VaultFiles
 from notegate._stores.vault.privacy.rules import ignore_paths
 from notegate._stores.vault.scan import IGNORE_FILE, in_trash
@@ -23,11 +23,13 @@ class Alert(Struct, frozen=True):
 
 
 def alerts(files: VaultFiles, *, most_names: int | None = None) -> list[Alert]:
-    return [*ignore_mistakes(files), *_became_visible(files, most_names), *_held(files, most_names)]
+    memory = files.privacy.memory
+    things = hidden_things(files) if memory.held_paths or memory.held_notes else []
+    visible = became_visible(newly_visible(files), most_names)
+    return [*ignore_mistakes(files), *visible, *still_hidden(things, most_names)]
 
 
-def _became_visible(files: VaultFiles, most: int | None) -> Iterator[Alert]:
-    notes = newly_visible(files)
+def became_visible(notes: list[Visible], most: int | None) -> Iterator[Alert]:
     for why in dict.fromkeys(note.why for note in notes):
         paths = [note.path for note in notes if note.why == why]
         count = "1 note that was hidden is" if len(paths) == 1 else f"{len(paths):,} notes that were hidden are"
@@ -35,9 +37,7 @@ def _became_visible(files: VaultFiles, most: int | None) -> Iterator[Alert]:
         yield Alert("notice", "Now visible", f"{count} now visible to agents ({why}): {_names(paths, most)}.", remedy)
 
 
-def _held(files: VaultFiles, most: int | None) -> Iterator[Alert]:
-    memory = files.privacy.memory
-    things = hidden_things(files) if memory.held_paths or memory.held_notes else []
+def still_hidden(things: list[Hidden], most: int | None) -> Iterator[Alert]:
     held = [thing for thing in things if thing.by == "hold" and not in_trash(thing.path)]
     remedy = "`notegate private add PATH` makes that a rule; `notegate private release PATH` shares it."
     yield from (Alert("notice", thing.path, f"It stays hidden, because {thing.why}.", remedy) for thing in held[:most])

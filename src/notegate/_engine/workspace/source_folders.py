@@ -68,7 +68,7 @@ class SourceFolders:
         plan = Plan[SourceStep]()
         add_folder_step(plan, old, new)
         for before, after in moves:
-            add_step(plan, before, after)
+            add_step(self._store.library, plan, before, after)
         add_folders(self._store.library, plan, map(renamed, below), below)
         self._call.draft(plan, "move")
         return new

@@ -121,7 +121,9 @@ class Sources:
         """What has changed of all that may be listed without asking. None if nothing has."""
         store, view = self._store, self._call.view
         judge = (store, self._call.rules, view.confinement(STORE))
-        now = Position(judge, store.entries.generation, (store.library.rules, store.tables.folders()))
+        now = Position(
+            judge, store.entries.generation, (store.privacy.rules, store.privacy.memory, store.tables.folders())
+        )
         if now == since:
             return None
         known = since.generation if since and since.judge == judge else 0
@@ -149,7 +151,7 @@ class Sources:
     def require_open(self, sources: Iterable[Source] = (), folders: Iterable[str] = ()) -> None:
         """A write must not make its own subject vanish."""
         library = self._store.library
-        if any(library.hides(s) for s in sources if not s.trashed) or any(map(library.rules.hides_folder, folders)):
+        if any(library.hides(s) for s in sources if not s.trashed) or any(map(library.privacy.hides_folder, folders)):
             raise NotegateError("rejected", "That folder or name is closed to agents.", "Choose another.")
 
     # Writes
@@ -158,7 +160,7 @@ class Sources:
         self.require_open(after for _, after in pairs)
         plan = Plan[SourceStep]()
         for before, after in pairs:
-            add_step(plan, before, after)
+            add_step(self._store.library, plan, before, after)
         add_folders(self._store.library, plan)
         return plan
 

@@ -45,6 +45,7 @@ def _database(mirror: Mirror) -> Iterator[Finding]:
         else:
             where = "Full Disk Access" if error.code == "permission_denied" else "NoteStore.sqlite"
             message = f"{error.message} Scripting is used instead: it is slower, and sees no tags or checklists."
+            message += " So a private tag hides nothing."
             yield Finding("apple-database", "notice", where, message, error.hint)
 
 

@@ -4,13 +4,15 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import filterfalse
 
 import msgspec
 
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._engine.privacy import changes
-from notegate._engine.privacy.alerts import Alert, alerts, ignore_mistakes
+from notegate._engine.privacy.alerts import Alert, ignore_mistakes
+from notegate._engine.privacy.other_stores import OtherStores, project_alerts
 from notegate._engine.privacy.overview import Hidden, Visible, hidden_things, newly_visible, vault_files
 from notegate._engine.project import Project
 from notegate._fronts.cli.asking import agrees, require_a_project, require_owner, say
@@ -22,12 +24,14 @@ _NAMES_AT_START = 10
 
 def private_command(parser: Parser) -> None:
     parser.epilog = (
-        "`add` names folders or notes in the vault's .aiignore. `release` shares what stayed hidden after a rename, "
+        "`add` names folders or notes in .aiignore. `release` shares what stayed hidden after a rename, "
         "a copy or a deletion; it asks at a terminal, even with --yes. `dismiss` ends the report of notes that "
         "became visible."
     )
     parser.add_argument("action", nargs="?", choices=["list", "add", "release", "dismiss"], default="list")
-    parser.add_argument("paths", nargs="*", metavar="PATH", help="from the top of the vault")
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="from the top of the vault, or after apple: or library:"
+    )
     parser.set_defaults(run=_private)
 
 
@@ -38,19 +42,37 @@ def _private(shell: Shell) -> None:
     if bool(options.paths) != (options.action in ("add", "release")):
         problem = "takes no path" if options.paths else "needs a path"
         raise UsageError(f"`private {options.action}` {problem}.", "See `notegate private --help`.")
-    with vault_files(shell.owners_project()) as files:
-        paths = [changes.path_named(files, typed) for typed in options.paths]
+    project = shell.owners_project()
+    names_apple = any(typed.startswith("apple:") for typed in options.paths)
+    others = OtherStores(project, may_start_notes=names_apple or not project.config.vault)
+    for typed in filter(others.has, options.paths):
         if options.action == "add":
+            others.add(typed)
+        else:
+            _confirm(things := others.releasable(typed))
+            others.release(things)
+    if options.action == "dismiss":
+        others.dismiss()
+    in_vault = list(filterfalse(others.has, options.paths))
+    hidden, visible, mistakes = _in_vault(shell, in_vault) if project.config.vault else ([], [], [])
+    hidden, visible = hidden + others.hidden(), visible + others.visible()
+    result = msgspec.to_builtins({"hidden": hidden, "becameVisible": visible, "mistakes": mistakes})
+    shell.show(result, lambda _: _lines(hidden, visible, mistakes))
+
+
+def _in_vault(shell: Shell, typed_paths: list[str]) -> tuple[list[Hidden], list[Visible], list[Alert]]:
+    options = shell.options
+    with vault_files(shell.owners_project()) as files:
+        paths = [changes.path_named(files, typed) for typed in typed_paths]
+        if paths and options.action == "add":
             changes.add(files, paths)
-        elif options.action == "release":
+        elif paths:
             things = [thing for path in paths for thing in changes.releasable(files, path)]
             _confirm(things)
             changes.release(files, things)
         elif options.action == "dismiss":
             changes.dismiss(files)
-        hidden, visible, mistakes = hidden_things(files), newly_visible(files), list(ignore_mistakes(files))
-    result = msgspec.to_builtins({"hidden": hidden, "becameVisible": visible, "mistakes": mistakes})
-    shell.show(result, lambda _: _lines(hidden, visible, mistakes))
+        return hidden_things(files), newly_visible(files), list(ignore_mistakes(files))
 
 
 def _confirm(things: list[Hidden]) -> None:
@@ -89,7 +111,5 @@ def _worded(alert: Alert) -> str:
 def report_at_start(project: Project) -> None:
     """On a server's standard error, which its client keeps as a log. A call reports what fails here."""
     with suppress(NotegateError, OSError, Outdated, sqlite3.Error):
-        with vault_files(project) as files:
-            found = alerts(files, most_names=_NAMES_AT_START)
-        if found:
+        if found := project_alerts(project, _NAMES_AT_START):
             say(*(f"notegate: {_worded(alert)}" for alert in found))

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 
 from notegate._fronts.cli import citations
+from notegate._fronts.cli.asking import is_interactive
 from notegate._fronts.cli.notes import add_write_options
-from notegate._fronts.cli.parser import Parser
+from notegate._fronts.cli.parser import Parser, narrowing
 from notegate._fronts.cli.shell import Json, Shell, UsageError, table, way_back
 from notegate._fronts.cli.source_import import add_sources, import_file, refresh_sources
 
@@ -154,6 +155,8 @@ def _write(shell: Shell, done: str, operation: str, arguments: Json) -> None:
 def _tag(shell: Shell) -> None:
     options = shell.options
     key, done = ("remove", "Untagged") if options.remove else ("add", "Tagged")
+    if options.remove and is_interactive(options) and not narrowing(options):
+        shell.act_as_owner()  # nobody else sees a source that its tag hides
     _write(shell, done, "set_source_tags", {"id": options.source, key: options.tags})
 
 
@@ -184,5 +187,5 @@ def _ignore_file(shell: Shell) -> None:
 
     store = shell.owners_project().stores["sources"]
     assert isinstance(store, SourceStore)
-    store.library.ignore_file.parent.mkdir(exist_ok=True)
-    shell.show({"path": str(store.library.ignore_file)}, lambda result: [result["path"]])
+    store.privacy.ignore_file.parent.mkdir(exist_ok=True)
+    shell.show({"path": str(store.privacy.ignore_file)}, lambda result: [result["path"]])

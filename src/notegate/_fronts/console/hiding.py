@@ -1,9 +1,10 @@
-"""Making a folder of the vault private, and releasing what is private."""
+"""Making a folder private, and releasing what is private."""
 
 from notegate._base.errors import NotegateError
 from notegate._base.files import write_atomic
 from notegate._base.names import fold, join
 from notegate._engine.privacy import changes
+from notegate._engine.privacy.other_stores import OtherStores
 from notegate._engine.privacy.overview import Hidden, hidden_things, newly_visible, vault_files
 from notegate._fronts.console.owner import Input, Json, Owner
 from notegate._stores.ignore import is_above
@@ -14,12 +15,17 @@ _MOST_LISTED = 500
 
 
 def hidden(owner: Owner, given: Input) -> Json:
-    if owner.project.config.vault is None:
-        return {"things": [], "more": 0, "visible": 0}
-    with vault_files(owner.project) as files:
-        things = [thing for thing in hidden_things(files) if not in_trash(thing.path)]
-        rows = [{"thing": t, "canRelease": t.by == "hold" or bool(_own_line(files, t))} for t in things[:_MOST_LISTED]]
-        return {"things": rows, "more": len(things) - len(rows), "visible": len(newly_visible(files))}
+    others = OtherStores(owner.project)
+    rows = [{"thing": thing, "canRelease": thing.by == "hold"} for thing in others.hidden()]
+    count, visible = len(rows), len(others.visible())
+    if owner.project.config.vault is not None:
+        with vault_files(owner.project) as files:
+            things = [thing for thing in hidden_things(files) if not in_trash(thing.path)]
+            rows[:0] = (
+                {"thing": t, "canRelease": t.by == "hold" or bool(_own_line(files, t))} for t in things[:_MOST_LISTED]
+            )
+            count, visible = count + len(things), visible + len(newly_visible(files))
+    return {"things": rows[:_MOST_LISTED], "more": max(count - _MOST_LISTED, 0), "visible": visible}
 
 
 class OfPath(Input):
@@ -27,18 +33,27 @@ class OfPath(Input):
 
 
 def hide(owner: Owner, given: OfPath) -> Json:
+    if (others := OtherStores(owner.project)).has(given.path):
+        others.add(given.path)
+        return {}
     with vault_files(owner.project) as files:
         changes.add(files, [changes.path_named(files, given.path)])
     return {}
 
 
 def hide_again(owner: Owner, given: Input) -> Json:
-    with vault_files(owner.project) as files:
-        changes.add(files, [note.path for note in newly_visible(files)])
+    for note in (others := OtherStores(owner.project)).visible():
+        others.add(note.path)
+    if owner.project.config.vault is not None:
+        with vault_files(owner.project) as files:
+            changes.add(files, [note.path for note in newly_visible(files)])
     return {}
 
 
 def release(owner: Owner, given: OfPath) -> Json:
+    if (others := OtherStores(owner.project)).has(given.path):
+        others.release([thing for thing in others.releasable(given.path) if thing.path == given.path])
+        return {"stillHidden": None}
     with vault_files(owner.project) as files:
         thing = _thing_at(files, given.path)
         if thing and thing.by == "hold":
@@ -52,8 +67,10 @@ def release(owner: Owner, given: OfPath) -> Json:
 
 
 def dismiss(owner: Owner, given: Input) -> Json:
-    with vault_files(owner.project) as files:
-        changes.dismiss(files)
+    OtherStores(owner.project).dismiss()
+    if owner.project.config.vault is not None:
+        with vault_files(owner.project) as files:
+            changes.dismiss(files)
     return {}
 
 

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from notegate._engine.privacy.alerts import Alert, alerts
-from notegate._engine.privacy.overview import vault_files
+from notegate._engine.privacy.alerts import Alert
+from notegate._engine.privacy.other_stores import project_alerts
 from notegate._fronts.console.owner import Input, Json, Owner
 
 _MOST_NAMES = 5
@@ -11,10 +11,7 @@ _UNDER_ACCESS = "Decide under Access, in “Private, for every agent”."
 
 
 def warnings(owner: Owner, given: Input) -> Json:
-    if owner.project.config.vault is None:
-        return {"alerts": []}
-    with vault_files(owner.project) as files:
-        return {"alerts": [_without_commands(alert) for alert in alerts(files, most_names=_MOST_NAMES)]}
+    return {"alerts": [_without_commands(alert) for alert in project_alerts(owner.project, _MOST_NAMES)]}
 
 
 def _without_commands(alert: Alert) -> Json:

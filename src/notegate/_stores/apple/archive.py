@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import structs
 
 from notegate._stores.apple.richtext import MAX_INDENT, OBJECT, Attachment, Line, Look, Span, Style, merged
-from notegate._stores.apple.wire import Message, Undecodable
+from notegate._stores.apple.wire import Message, Undecodable, unpack
 
 Resolve = Callable[[str, str], Attachment]  # from an attachment's identifier and type
 
@@ -26,7 +26,7 @@ def body_lines(data: bytes, resolve: Resolve) -> list[Line]:
 
 
 def _note(data: bytes) -> Message:
-    document = Message.unpacked(data).at(2)
+    document = Message(unpack(data)).at(2)
     if not document.has(3):
         raise Undecodable
     return document.at(3)
@@ -86,7 +86,7 @@ def _look(run: Message) -> Look:
 
 def table_rows(data: bytes, resolve: Resolve) -> list[list[list[Line]]]:
     try:
-        return _Table(Message.unpacked(data).at(2, 3)).rows(resolve)
+        return _Table(Message(unpack(data)).at(2, 3)).rows(resolve)
     except (LookupError, StopIteration):
         raise Undecodable from None
 

@@ -1,7 +1,8 @@
 """Reading NoteStore.sqlite. It is never written, and only the columns named here are read: not the password hint."""
 
+import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ from msgspec import Struct
 from notegate._base.errors import NotegateError
 from notegate._stores.apple import archive
 from notegate._stores.apple.library import Account, Folder, Row
-from notegate._stores.apple.richtext import Attachment, Line
-from notegate._stores.apple.wire import Undecodable
+from notegate._stores.apple.richtext import Attachment, Line, tags_of
+from notegate._stores.apple.wire import Undecodable, unpack
 
 _APPLE_EPOCH = 978307200
 _OBJECTS = "ZICCLOUDSYNCINGOBJECT"
@@ -35,6 +36,7 @@ class Catalogue(Struct, frozen=True):
     trashes: dict[str, str]
     rows: dict[str, Row]
     by_identifier: dict[str, str]  # links between notes name this, in lower case, and not the id
+    tagged: dict[str, bool | None]  # the notes that have the private tag; None if the body could not be read
 
 
 class Body(Struct, frozen=True):
@@ -43,7 +45,8 @@ class Body(Struct, frozen=True):
 
 
 class NotesDatabase:
-    def __init__(self, path: Path, *, is_live: bool) -> None:
+    def __init__(self, path: Path, is_private_tag: Callable[[str], bool], *, is_live: bool) -> None:
+        self._is_private_tag = is_private_tag
         self._path = path
         self._is_live = is_live
         self._connection: sqlite3.Connection | None = None
@@ -56,7 +59,8 @@ class NotesDatabase:
         with self._reading():
             version = self._rows("PRAGMA data_version")[0][0]
             if self._catalogue is None or self._catalogue[0] != version:
-                self._catalogue, self._attachment_keys = (version, self._read_catalogue()), None
+                self._attachment_keys = None
+                self._catalogue = (version, self._read_catalogue())
             return self._catalogue[1]
 
     def body(self, row: Row, *, with_lines: bool = True) -> Body | None:
@@ -94,7 +98,27 @@ class NotesDatabase:
             raise _unknown("it has no account")
         notes = [(_row(prefix, found), found[0]) for found in self._rows(_notes_query())]
         by_identifier = {identifier.lower(): row.id for row, identifier in notes if identifier}
-        return Catalogue(accounts, folders, trashes, {row.id: row for row, _ in notes}, by_identifier)
+        return Catalogue(
+            accounts, folders, trashes, {row.id: row for row, _ in notes}, by_identifier, self._tagged(prefix)
+        )
+
+    def _tagged(self, prefix: str) -> dict[str, bool | None]:
+        """A tag's row can outlast the tag, so the bodies decide. Only those that name such a row are decoded."""
+        labels = self._rows(
+            f"SELECT ZIDENTIFIER, ZALTTEXT FROM {_OBJECTS} WHERE ZALTTEXT NOTNULL AND ZIDENTIFIER NOTNULL"
+        )
+        names = b"|".join(re.escape(name.encode()) for name, label in labels if self._is_private_tag(label))
+        tagged: dict[str, bool | None] = {}
+        for found in self._rows(_notes_query(", d.ZDATA")) if names else ():
+            note_id, data = _row(prefix, found).id, found[-1] or b""
+            try:
+                if re.search(names, unpack(data)):
+                    tagged[note_id] = any(
+                        map(self._is_private_tag, tags_of(archive.body_lines(data, self._attachment)))
+                    )
+            except Undecodable:
+                tagged[note_id] = None
+        return tagged
 
     def _attachment(self, identifier: str, kind: str, *, in_table: bool = False) -> Attachment:
         if self._attachment_keys is None:  # the column has no index

@@ -8,16 +8,18 @@ from heapq import nlargest
 from pathlib import Path
 from typing import NoReturn
 
+from msgspec import structs
+
 from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
-from notegate._base.names import join
+from notegate._base.names import TRASH, join
 from notegate._stores.apple.database import Body, Catalogue, NotesDatabase, Unreadable, live_path
 from notegate._stores.apple.library import Row, Tree
 from notegate._stores.apple.script import NoteState, Report, Script
 from notegate._stores.apple.tables import Awaited, Origin, Tables
 from notegate._stores.apple.wire import Undecodable
 from notegate._stores.entries import Entries, Entry
-from notegate._stores.ignore import IgnoreRules, read_lone_file
+from notegate._stores.privacy import Privacy, Thing
 
 STORE = "apple"
 _SETTLING_SECONDS = 2  # scripting gives times in whole seconds, so a note this fresh may change again unnoticed
@@ -33,16 +35,19 @@ def revision_of(text: str) -> str:
     return content_hash(journal_text(text))
 
 
+def _path(folder: str, title: str) -> str:
+    return join(folder, title.replace("/", "∕") or "_")
+
+
 class Mirror:
-    def __init__(self, tables: Tables, copy: Path | None, ignore_file: Path) -> None:
+    def __init__(self, tables: Tables, copy: Path | None, privacy: Privacy) -> None:
         """With a `copy` of the database, Notes itself is never asked."""
         self.tables = tables
         self.script = Script()
-        self.database = NotesDatabase(copy or live_path(), is_live=copy is None)
+        self.database = NotesDatabase(copy or live_path(), privacy.is_private_tag, is_live=copy is None)
         self.is_copy = copy is not None
         self.entries = Entries()
-        self.rules = IgnoreRules({})
-        self._ignore_file = ignore_file
+        self._privacy = privacy
         self.tree = Tree([], [], {}, {})
         self.rows: dict[str, Row] = {}
         self.catalogue: Catalogue | None = None
@@ -68,8 +73,8 @@ class Mirror:
         if self._is_held:
             return
         started = time.time()
-        if (files := read_lone_file(self._ignore_file)) != self.rules.files:
-            self.rules, self._filed = IgnoreRules(files), None
+        if self._privacy.pull():
+            self._filed = None
         catalogue = self.catalogue = self._catalogue()
         lagging = set() if catalogue is None or self.is_copy else self._lagging(catalogue)
         if catalogue is None or lagging:
@@ -154,7 +159,8 @@ class Mirror:
         return stored if stored.locked or not row.locked else None
 
     def _file(self, origins: dict[str, Origin], started: float) -> None:
-        present = set()
+        filed: list[tuple[Entry, Thing]] = []
+        tagged = self.catalogue.tagged if self.catalogue else {}
         for row in self.rows.values():
             # A note whose folder is unknown cannot be judged, so it is not there.
             if (place := self.tree.places.get(row.folder)) is None:
@@ -168,16 +174,21 @@ class Mirror:
             revision = row.stamp or str(started if is_fresh else row.modified)
             entry = Entry(
                 STORE, place.account.name, row.id, row.title, path, row.modified, revision,
-                hidden=self.hides(path, row.title), trashed=place.trashed, locked=row.locked,
+                trashed=place.trashed, locked=row.locked,
             )  # fmt: skip
-            self.entries.put(row.id, entry)
-            present.add(row.id)
-        for note_id in self.entries.by_id.keys() - present:
+            is_tagged = tagged.get(row.id, False if row.stamp and not row.locked else None)
+            filed.append((entry, Thing(row.id, (_path(path or TRASH, row.title),), place.id, place.trashed, is_tagged)))
+        folders = {place.id: place.path for place in self.tree.places.values() if not place.trashed}
+        self._privacy.review(folders, [thing for _, thing in filed])
+        for entry, _ in filed:
+            is_hidden = self._privacy.remembers(entry.id) or self.hides(entry.folder, entry.title)
+            self.entries.put(entry.id, structs.replace(entry, hidden=is_hidden))
+        for note_id in self.entries.by_id.keys() - {entry.id for entry, _ in filed}:
             self.entries.put(note_id, None)
 
     def hides(self, folder: str, title: str) -> bool:
         """A note that was trashed from an unknown folder may have come from a hidden one."""
-        return self.rules.hides_file(join(folder, title.replace("/", "∕") or "_")) if folder else bool(self.rules.files)
+        return self._privacy.hides_path(_path(folder, title)) if folder else self._privacy.hides_by_place
 
     def stored_body(self, note_id: str) -> Body | None:
         """None if the database cannot supply it."""

@@ -21,6 +21,7 @@ from notegate._stores.apple.tables import Tables
 from notegate._stores.entries import Entry, FolderEntry, Sees
 from notegate._stores.ignore import APPLE_IGNORE_FILE
 from notegate._stores.interface import Content, Format, NoteStore, Opening
+from notegate._stores.privacy import Privacy
 from notegate._stores.steps import Blobs, Outcome, Plan, Version
 
 
@@ -29,7 +30,8 @@ class AppleStore(NoteStore[AppleStep]):
 
     def __init__(self, opening: Opening) -> None:
         copy = Path(opening.settings.apple_db) if opening.settings.apple_db else None
-        self.mirror = Mirror(Tables(opening.database), copy, opening.folder / APPLE_IGNORE_FILE)
+        self.privacy = Privacy(opening, STORE, opening.folder / APPLE_IGNORE_FILE)
+        self.mirror = Mirror(Tables(opening.database), copy, self.privacy)
         super().__init__(self.mirror.entries, ["Notes"], opening)  # the accounts are known after the first refresh
         self._identifiers: tuple[object, dict[str, str]] = (None, {})  # by id, as of one catalogue
         self._preview = Preview(self.entries)
@@ -70,14 +72,14 @@ class AppleStore(NoteStore[AppleStep]):
 
     def folders(self) -> list[FolderEntry]:
         places = {(p.account.name, p.path): p for p in self.mirror.tree.places.values() if not p.trashed}
-        shown = (place for place in places.values() if not self.mirror.rules.hides_folder(place.path))
+        shown = (place for place in places.values() if not self.privacy.hides_folder(place.path))
         return [FolderEntry(place.id, place.account.name, place.path) for place in shown]
 
     def locate_folder(self, path: str) -> FolderEntry:
         if not self.mirror.tree.accounts:
             self.refresh()
         place, missing = self.mirror.tree.locate(path)
-        if self.mirror.rules.hides_folder(place.path):
+        if self.privacy.hides_folder(place.path):
             return FolderEntry("", self.accounts[0], path, exists=False)
         return FolderEntry("" if missing else place.id, place.account.name, path_of(place, missing), not missing)
 

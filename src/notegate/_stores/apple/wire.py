@@ -11,6 +11,17 @@ class Undecodable(Exception):
     pass
 
 
+def unpack(data: bytes) -> bytes:
+    unpacker = zlib.decompressobj(wbits=31)
+    try:
+        plain = unpacker.decompress(data, _MAX_UNPACKED_BYTES)
+    except zlib.error:
+        raise Undecodable from None
+    if not unpacker.eof:
+        raise Undecodable
+    return plain
+
+
 class Message:
     def __init__(self, data: bytes) -> None:
         self._fields: dict[int, list[int | bytes]] = {}
@@ -26,17 +37,6 @@ class Message:
                     raise Undecodable
                 value, position = data[position : position + length], position + length
             self._fields.setdefault(key >> 3, []).append(value)
-
-    @classmethod
-    def unpacked(cls, data: bytes) -> "Message":
-        unpacker = zlib.decompressobj(wbits=31)
-        try:
-            plain = unpacker.decompress(data, _MAX_UNPACKED_BYTES)
-        except zlib.error:
-            raise Undecodable from None
-        if not unpacker.eof:
-            raise Undecodable
-        return cls(plain)
 
     def has(self, field: int) -> bool:
         return field in self._fields

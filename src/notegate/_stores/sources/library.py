@@ -1,11 +1,10 @@
 """The sources as they are now, kept in step with other processes through a rising sequence number."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 from notegate._base.names import ROOT, fold, join, lineage
 from notegate._stores.entries import Entries, Entry
-from notegate._stores.ignore import IgnoreRules, read_lone_file
+from notegate._stores.privacy import Privacy, Thing
 from notegate._stores.sources.records import Source, mark
 from notegate._stores.sources.tables import Row, Tables
 
@@ -14,26 +13,34 @@ ACCOUNT = "library"
 
 
 class Library:
-    def __init__(self, tables: Tables, ignore_file: Path) -> None:
+    def __init__(self, tables: Tables, privacy: Privacy) -> None:
         self.tables = tables
-        self.ignore_file = ignore_file
+        self.privacy = privacy
         self.entries = Entries()
-        self.rules = IgnoreRules({})
         self._sequence = 0
         self._rows: dict[str, Row] = {}
+        self._tagged: set[str] = set()
         self._sources: dict[str, Source] = {}  # decoded when first needed
         self._marked: dict[str, set[str]] | None = None  # built when first needed
         self._real_rows: dict[str, Row | None] = {}  # of the sources that a preview has replaced
         self._previewed_folders: dict[str, bool] = {}  # whether each exists
 
     def refresh(self) -> None:
-        if (files := read_lone_file(self.ignore_file)) != self.rules.files:
-            self.rules = IgnoreRules(files)
-            for row in self._rows.values():
-                self._publish(row)
-        for row in self.tables.rows_after(self._sequence):
+        privacy = self.privacy
+        is_changed, rows = privacy.pull(), self.tables.rows_after(self._sequence)
+        for row in rows:
             self._put(row.id, row if row.record else None)
             self._sequence = row.sequence
+        entries = self.entries.by_id
+        concerns_private = any(row.id in privacy.memory or (row.record and entries[row.id].hidden) for row in rows)
+        if concerns_private or (is_changed and (privacy.rules.files or privacy.memory)):
+            real = list(filter(None, (self._rows | self._real_rows).values()))
+            inhabited = {row.folder for row in real if not row.trashed}
+            folders = {above: above for path in {*inhabited, *self.tables.folders()} for above in lineage(path)[1:]}
+            things = [Thing(r.id, _paths(r), r.folder, r.trashed > 0, r.id in self._tagged) for r in real]
+            is_changed |= privacy.review(folders, things)
+        for row in self._rows.values() if is_changed else ():
+            self._publish(row)
 
     def preview(self, sources: Iterable[Source], made: list[str], removed: list[str]) -> None:
         for source in sources:
@@ -48,6 +55,7 @@ class Library:
 
     def _put(self, source_id: str, row: Row | None) -> None:
         self._sources.pop(source_id, None)
+        self._tagged.discard(source_id)
         if (old := self._rows.pop(source_id, None)) and self._marked is not None:
             for name in old.marks.split("\n"):
                 self._marked[name].discard(source_id)
@@ -56,6 +64,10 @@ class Library:
         else:
             self._rows[source_id] = row
             self._index(row)
+            # Few records have the word, and the others need not be decoded.
+            tag = self.privacy.tag
+            if tag and tag in fold((row.record or b"").decode()) and self.is_tagged(self.source(source_id)):
+                self._tagged.add(source_id)
             self._publish(row)
 
     def _index(self, row: Row) -> None:
@@ -64,7 +76,7 @@ class Library:
                 self._marked.setdefault(name, set()).add(row.id)
 
     def _publish(self, row: Row) -> None:
-        hidden = bool(self.rules.files) and self._hides(row.folder, [row.id, row.title], row.marks.split("\n"))
+        hidden = row.id in self._tagged or self.privacy.remembers(row.id) or self._hides(row)
         self.entries.put(
             row.id,
             Entry(
@@ -73,15 +85,15 @@ class Library:
         )
 
     def hides(self, source: Source) -> bool:
-        return bool(self.rules.files) and self._hides(source.folder, [source.id, source.metadata.title], source.marks())
+        """By its folder or one of its names."""
+        return self._hides(Row.of(source, 0)) if self.privacy.rules.files else self.privacy.hides_folder(source.folder)
 
-    def hides_name(self, folder: str, name: str) -> bool:
-        return self.rules.hides_file(join(folder, name.replace("/", " ")))
+    def _hides(self, row: Row) -> bool:
+        rules = self.privacy.rules
+        return self.privacy.hides_folder(row.folder) or (bool(rules.files) and any(map(rules.hides_file, _paths(row))))
 
-    def _hides(self, folder: str, names: list[str], marks: list[str]) -> bool:
-        """To `.aiignore` a source is a file with several names: its id, title, cite keys and PDF's name."""
-        names += [name.partition(":")[2] for name in marks if name.startswith(("key:", "name:"))]
-        return any(self.hides_name(folder, name) for name in names)
+    def is_tagged(self, source: Source) -> bool:
+        return any(map(self.privacy.is_private_tag, source.record.metadata.tags))
 
     def source(self, source_id: str) -> Source:
         if source_id not in self._sources:
@@ -123,4 +135,14 @@ class Library:
             if exists
         )
         paths = [ROOT, *sorted({above for path in inhabited for above in lineage(path)}), *made]
-        return {fold(path): path for path in paths if not self.rules.hides_folder(path)}
+        return {fold(path): path for path in paths if not self.privacy.hides_folder(path)}
+
+
+def path_of(folder: str, name: str) -> str:
+    return join(folder, name.replace("/", " "))
+
+
+def _paths(row: Row) -> tuple[str, ...]:
+    """To `.aiignore` a source is a file with several names: its title, id, cite keys and PDF's name."""
+    marked = (mark.partition(":")[2] for mark in row.marks.split("\n") if mark.startswith(("key:", "name:")))
+    return tuple(path_of(row.folder, name) for name in (row.title, row.id, *marked))

@@ -14,10 +14,11 @@ from notegate._stores.sources.step import FOLDER_ID, SourceStep
 from notegate._stores.steps import Blobs, Plan, Version
 
 
-def add_step(plan: Plan[SourceStep], before: Source | None, after: Source) -> None:
+def add_step(library: Library, plan: Plan[SourceStep], before: Source | None, after: Source) -> None:
     def version(source: Source) -> Version:
         place = join(TRASH if source.trashed else source.folder, source.id)
-        return Version(source.folder, source.metadata.title, place, plan.keep(source.record.encoded()), source.trashed)
+        content = plan.keep(source.record.encoded())
+        return Version(source.folder, source.metadata.title, place, content, source.trashed, library.is_tagged(source))
 
     plan.steps.append(SourceStep(ACCOUNT, after.id, version(before) if before else None, version(after)))
 

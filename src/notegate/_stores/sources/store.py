@@ -12,8 +12,9 @@ from notegate._base.names import ROOT, fold, join, leaf, lineage
 from notegate._formats.parsed import PAGE_BREAK, Document, Parsed
 from notegate._stores.entries import Entry, FolderEntry, Sees
 from notegate._stores.interface import Opening, Store
+from notegate._stores.privacy import Privacy
 from notegate._stores.sources.files import MAX_PDF_BYTES, Files
-from notegate._stores.sources.library import ACCOUNT, STORE, Library
+from notegate._stores.sources.library import ACCOUNT, STORE, Library, path_of
 from notegate._stores.sources.planner import folder_title, source_at
 from notegate._stores.sources.records import Content, Extraction, Material, Source
 from notegate._stores.sources.searchable import annotations_of, reference_spans
@@ -35,7 +36,8 @@ class SourceStore(Store[SourceStep]):
     def __init__(self, opening: Opening) -> None:
         folder = opening.folder / "library"
         self.tables = Tables(opening.database)
-        self.library = Library(self.tables, folder / ".aiignore")
+        self.privacy = Privacy(opening, STORE, folder / ".aiignore")
+        self.library = Library(self.tables, self.privacy)
         self.files = Files(folder / "files")
         super().__init__(self.library.entries, [ACCOUNT], opening)
         self._extractor: Extractor | None = None
@@ -70,8 +72,8 @@ class SourceStore(Store[SourceStep]):
 
     def hides(self, version: Version) -> bool:
         if version.place == folder_title(version.folder):
-            return self.library.rules.hides_folder(version.folder)
-        return self.library.hides_name(version.folder, version.title)
+            return self.privacy.hides_folder(version.folder)
+        return version.private or self.privacy.hides_path(path_of(version.folder, version.title))
 
     def parse(self, entry: Entry) -> Parsed | None:
         if not self.is_current(entry):

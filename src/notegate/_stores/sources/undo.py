@@ -24,9 +24,9 @@ def plan_undo(library: Library, steps: list[SourceStep], blobs: Blobs, sees: See
             add_folder_step(plan, *(version.folder if version else None for version in (step.after, step.before)))
         elif step.before is None:
             if not (now := library.source(step.id)).trashed:
-                add_step(plan, now, structs.replace(now, trashed=True))
+                add_step(library, plan, now, structs.replace(now, trashed=True))
         else:
-            add_step(plan, library.source(step.id), _taken_back(library, step, step.before, blobs))
+            add_step(library, plan, library.source(step.id), _taken_back(library, step, step.before, blobs))
     if not plan.steps:
         raise NotegateError("conflict", "What that change added is deleted already.", "There is nothing to undo.")
     made, removed = folder_changes(steps)
@@ -45,10 +45,10 @@ def plan_redo(library: Library, steps: list[SourceStep], blobs: Blobs) -> Plan[S
         if not step.has_entry:
             add_folder_step(plan, *(version.folder if version else None for version in (step.before, step.after)))
         elif step.before is None:
-            add_step(plan, None, source_at(library, step, step.latest, blobs))
+            add_step(library, plan, None, source_at(library, step, step.latest, blobs))
         elif step.id in library.entries.by_id:
             opposite = structs.replace(step, before=step.after, after=step.before)
-            add_step(plan, library.source(step.id), _taken_back(library, opposite, step.latest, blobs))
+            add_step(library, plan, library.source(step.id), _taken_back(library, opposite, step.latest, blobs))
         else:
             raise NotegateError("conflict", "A source of this change is no longer there.", "Reject that part.")
         plan.steps[-1] = structs.replace(plan.steps[-1], details=Details(file=step.details.file))

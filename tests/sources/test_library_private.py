@@ -1,0 +1,38 @@
+"""Privacy follows a folder or source in the library."""
+
+from support import APPROVE_ALL, run_cli
+from support.library import sources_of, write_ignore_file
+from support.terminal import at_terminal
+
+
+def titles(gate):
+    return {source.title for source in sources_of(gate)}
+
+
+def test_a_folder_or_source_that_the_owner_renames_stays_hidden(open_gate, home):
+    gate = open_gate(policy=APPROVE_ALL)
+    gate.add_source_ref(title="Secret", folder="Open/Deep").unwrap()
+    named = gate.add_source_ref(title="Plain").unwrap()
+    changes = [gate.rename_source_folder("Open", "Shut"), gate.edit_source_metadata(named.id, {"title": "Hushed"})]
+    write_ignore_file(home, "/Shut/\nHushed\n")
+    assert titles(gate) == set()
+    for change in changes:
+        assert run_cli("undo", change.unwrap().change_id).returncode == 0
+    write_ignore_file(home, "")
+    assert titles(gate) == titles(open_gate(policy=APPROVE_ALL)) == set()
+    assert gate.add_source_ref(title="Later", folder="Open/Deep").code == "rejected"
+    assert "library:Open/Deep" in run_cli("doctor").stdout
+    assert at_terminal("private", "release", "library:Open", answers=["y"]).returncode == 0
+    assert titles(gate) == {"Secret"}
+
+
+def test_the_private_tag_hides_a_source_and_only_the_owner_sets_or_removes_it(open_gate):
+    gate = open_gate(policy=APPROVE_ALL)
+    source = gate.add_source_ref(title="Private lives").unwrap()
+    assert gate.set_source_tags(source.id, ["Private"]).code == "approval_required"
+    assert titles(gate) == {"Private lives"}
+    assert run_cli("--yes", "source", "tag", source.id, "Private").returncode == 0
+    assert titles(gate) == set() and gate.search("lives").unwrap().hits == gate.history().unwrap().changes == []
+    assert run_cli("source", "tag", source.id, "Private", "--remove").returncode == 1
+    assert at_terminal("source", "tag", source.id, "Private", "--remove", answers=[]).returncode == 0
+    assert titles(gate) == {"Private lives"}
