@@ -57,6 +57,25 @@ def test_a_proposal_from_first_write_to_undo_while_the_owner_edits(page, open_co
     assert snapshot(vault) == {**before, "Plan.md": owners.encode()}
 
 
+def test_a_remote_image_is_pointed_out_and_its_host_can_be_trusted(page, open_console, open_gate):
+    console = open_console({"Plan.md": PLAN})
+    console.set_profile("helper", "review")
+    console.set_profile("writer", "inbox")
+    image, writer = "![](https://far.example/a.png)", open_gate(profile="writer")
+    proposal = open_gate(profile="helper").append_to_note("Plan.md", image).unwrap().proposal_id
+    assert not writer.create_note("One", image, folder="Inbox").ok
+    page.goto(console.link)
+    expect(page.get_by_text("would load something from far.example")).to_be_visible()
+    press(page, "Always allow…")
+    expect(page.locator("dialog")).to_contain_text("that loads from far.example in Inbox")
+    press(page, "Yes, always allow")
+    expect(page.get_by_text("Allowed from now on")).to_be_visible()
+    assert writer.create_note("Two", image, folder="Inbox").ok
+    assert writer.create_note("Three", image.replace("far", "other"), folder="Inbox").code == "approval_required"
+    visit(page, console, f"proposal?id={proposal}")
+    expect(page.locator("article")).to_contain_text("Take care: the text would load something from far.example")
+
+
 def test_500_notes_by_keyboard_without_an_overlap_or_an_unseen_addition(page, open_console, open_gate, vault):
     paths = [f"{number:03}.md" for number in range(500)]
     console = open_console(dict.fromkeys(paths, "old\n"))

@@ -367,14 +367,11 @@ def test_rewriting_a_word_in_real_notes_never_asks(refusing, asked, real_vault):
     steps = []
     for path in paths:
         text = path.read_bytes().decode()
-        # A word of a sentence or heading, on a line that is there once.
-        lines = (
-            line for line in text.splitlines() if re.fullmatch(r"[#>\w ,.'%:\[\]-]*", line) and text.count(line) == 1
-        )
-        word = next(filter(None, (re.search(r"(?<= )[A-Za-z]{3,}\b", line) for line in lines)), None)
-        new = word and f"{word.string[: word.start()]}other{word.string[word.end() :]}"
-        steps += [step("edit_note", id=path.relative_to(folder).as_posix(), old=word.string, new=new)] if word else []
-    assert len(steps) > 0.9 * len(paths)
+        # On a line that is there once, and if possible outside the owner's own scripts.
+        lines = sorted((line for line in text.splitlines() if text.count(line) == 1), key=lambda line: "<%" in line)
+        word = next(filter(None, (re.search(r"(?<![^\s{])[A-Za-z]{3,}\b(?!:/)", line) for line in lines)))
+        new = f"{word.string[: word.start()]}other{word.string[word.end() :]}"
+        steps.append(step("edit_note", id=path.relative_to(folder).as_posix(), old=word.string, new=new))
     gate = refusing(vault=folder)
     for start in range(0, len(steps), 500):
         assert gate.batch(steps[start : start + 500]).ok and not asked
