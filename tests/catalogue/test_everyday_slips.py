@@ -1,6 +1,10 @@
 """Inputs that once gave a wrong answer which looked right: merges, escapes, empty arguments, odd spaces."""
 
 import json
+import os
+import subprocess
+import sys
+import time
 import unicodedata
 
 import pytest
@@ -173,6 +177,16 @@ def test_a_file_to_import_is_found_by_its_path_in_the_vault(open_gate, tmp_path,
     assert gate.import_bibliography("Lib/a.bib").unwrap().imported == 1
     assert gate.attach_file("N.md", "/Lib/a.bib").ok
     assert str(gate.import_bibliography("Shut/a.bib")) == str(gate.import_bibliography("Shut/b.bib"))
+
+
+def test_a_later_change_is_not_the_time_of_creation(open_gate, vault):
+    gate, tomorrow = open_gate({"a.md": ""}), time.time() + 86400
+    if sys.platform == "linux":
+        birth = subprocess.run(["stat", "-c%W", vault / "a.md"], capture_output=True, text=True).stdout
+        if birth.strip() == "0":
+            pytest.skip("this disk keeps no time of creation")
+    os.utime(vault / "a.md", (tomorrow, tomorrow))
+    assert gate.query(where="file.mtime > now() && (now() - file.ctime).minutes.abs() < 5").unwrap().total == 1
 
 
 def test_an_address_holds_no_tag(open_gate, vault):

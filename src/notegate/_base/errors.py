@@ -92,11 +92,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def listing(names: Collection[str], most: int, total: int | None = None) -> str:
+def listing(names: Collection[str], most: int, total: int | None = None, separator: str = ", ") -> str:
     """Such as `a, b and 3 more`. Pass the `total` if there are more than these names."""
     shown = list(islice(names, most))
     rest = (len(names) if total is None else total) - len(shown)
-    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
+    return separator.join(shown) + (f" and {rest:,} more" if rest else "")
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """Atomic, durable files, and the lock that processes share."""
 
 import os
+import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from notegate._base.busy import remove_file, replace_file
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
+
+_AT_FDCWD, _STATX_BTIME = -100, 0x800
 
 
 def sync_file(descriptor: int) -> None:
@@ -65,6 +68,19 @@ def write_atomic(path: Path, data: bytes, *, durable: bool = True, mode: int = 0
         replace_file(draft, path)
     if durable:
         sync_folder(path.parent)
+
+
+def created_at(path: Path, status: os.stat_result) -> float:
+    """When the file was made, or its last change on a disk that does not keep that."""
+    if sys.platform == "linux":  # Python's `stat` leaves it out there
+        import ctypes
+
+        found, statx = ctypes.create_string_buffer(256), getattr(ctypes.pythonapi, "statx", None)
+        if statx and statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, found) == 0:
+            mask, seconds, nanoseconds = struct.unpack_from("=I76xqI", found)
+            if mask & _STATX_BTIME and seconds > 0:
+                return float(seconds + nanoseconds / 1e9)
+    return getattr(status, "st_birthtime", status.st_ctime if sys.platform == "win32" else status.st_mtime)
 
 
 class ProcessLock:

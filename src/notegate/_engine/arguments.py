@@ -54,7 +54,7 @@ def parse_arguments(operation: Operation, given: object) -> Arguments:
 
 def _is_left_out(name: str, value: Any, schema: Schema) -> bool:
     if name in _TEXTS:
-        return value is None or (value == "" and name != "body" and not schema.get("minLength"))
+        return value is None or (value == "" and not schema.get("minLength"))
     if isinstance(value, list) and schema.get("type") == "array":
         return not schema.get("minItems") and all(item in (None, "") for item in value)
     if isinstance(value, str):

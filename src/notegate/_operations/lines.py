@@ -42,6 +42,6 @@ def _position(line: Line) -> Position:
 def _hit(line: Line) -> dict[str, Any]:
     start = max(min(line.match[0] - _LONGEST_SNIPPET // 3, len(line.text) - _LONGEST_SNIPPET), 0)
     end, entry = start + _LONGEST_SNIPPET, line.entry
-    snippet = "…" * bool(start) + line.text[start:end] + "…" * (end < len(line.text))
+    snippet = ("…" if start else "") + line.text[start:end] + ("…" if end < len(line.text) else "")
     fields = {"id": entry.id, "kind": line.kind.removesuffix("s"), "title": entry.title, "folder": entry.folder}
     return {**fields, "score": 1.0, "path": entry.path, "page": line.page, "snippet": snippet, "line": line.number}

@@ -73,7 +73,8 @@ def _require_plain(args: ListNotes) -> None:
     """An empty list would be believed, although the filter was not understood."""
     values = (item for v in (args.properties or {}).values() for item in (v if isinstance(v, list) else [v]))
     odd = [value for value in values if isinstance(value, dict) or _COMPARISON.match(str(value))]
-    odd += [args.tag] * bool(re.search(r'[\s,\["]', clean_tag(args.tag or "")))
+    if re.search(r'[\s,\["]', clean_tag(args.tag or "")):
+        odd.append(args.tag)
     if odd:
         message = f"Nothing equals {clip(repr(odd[0]), 200)}, and list_notes tests only for one tag and equal values."
         raise NotegateError("bad_argument", message, 'For more, use query, as in where: "rating >= 6".')

@@ -10,16 +10,16 @@ from notegate._base.names import leaf
 from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.workspace import Workspace
 from notegate._engine.workspace.renames import Renamed, destination
-from notegate._operations.shapes import Id, Name, Note, note_of
+from notegate._operations.shapes import Id, Name, note_of
+from notegate._operations.writing import MovedNote
 
-_Named = Annotated[str, Meta(min_length=1, max_length=4096)]
 _Accept = Annotated[bool, Meta(description="Go on even if some notes may not be changed")]
 
 
 class Rename(WriteArguments):
     what: Literal["tag", "property", "heading", "folder", "file"]
-    old: _Named
-    new: _Named
+    old: Id
+    new: Id
     id: Annotated[Id, Meta(description="The note that has the heading")] | None = None
     folder: Name | None = None
     accept_broken_links: _Accept = False
@@ -81,18 +81,12 @@ class MergeNotes(WriteArguments):
     accept_broken_links: _Accept = False
 
 
-class MergedNote(Note, kw_only=True):
-    repaired_notes: int
-    broken_notes: int
-    warning: str | None = None
-
-
 @operation("notes::edit", needs=("notes::read", "notes::delete"))
-def merge_notes(workspace: Workspace, args: MergeNotes) -> MergedNote:
+def merge_notes(workspace: Workspace, args: MergeNotes) -> MovedNote:
     """Add the text and properties of `drop` to `keep`, point links to `drop` at `keep`, and delete `drop`."""
     keep, drop = workspace.open(args.keep, "edit"), workspace.open(args.drop, "delete")
     merged = workspace.renames(accept_broken_links=args.accept_broken_links).merge(keep, drop)
-    return MergedNote(
+    return MovedNote(
         **structs.asdict(note_of(structs.replace(keep, modified=time.time()))),
         repaired_notes=merged.repairs.repaired,
         broken_notes=merged.repairs.broken,

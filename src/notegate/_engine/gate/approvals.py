@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from notegate._base.clock import DAY
 from notegate._base.database import Database
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, listing
 from notegate._engine.gate.decisions import DecisionLog, Logged
 from notegate._engine.gate.effects import Effect
 
@@ -64,10 +64,8 @@ class ApprovalRequest(Struct, frozen=True, rename="camel"):
 
     def __str__(self) -> str:
         described = list(dict.fromkeys(effect.describe() for effect in self.effects))
-        more = f" and {len(described) - 5} more" if len(described) > 5 else ""
-        return (
-            f"{self.operation} wants to {'; '.join(described[:5])}{more}{''.join(f' ({why})' for why in self.reasons)}"
-        )
+        reasons = "".join(f" ({why})" for why in self.reasons)
+        return f"{self.operation} wants to {listing(described, 5, separator='; ')}{reasons}"
 
 
 class Approval(Struct, frozen=True):

@@ -76,7 +76,8 @@ class Checkpoint:
             self.guards_content |= effect.name.endswith((*READING, "::import"))
             return
         self.log(effect, *decision)
-        self._proposed += [(effect, decision, nameable)] * (decision.action == "propose")
+        if decision.action == "propose":
+            self._proposed.append((effect, decision, nameable))
         if decision.action == "reject":
             unconfined = effect.payload.get("folder") == "" and self._rules.may_ever_approve(effect.name)
             raise NotegateError(

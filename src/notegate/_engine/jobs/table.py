@@ -84,9 +84,6 @@ class Jobs:
         condition = f"state = 'processing' AND subject NOT IN ({','.join('?' * len(busy))})"
         return next(iter(self._select(f"{condition} ORDER BY patient, rowid LIMIT 1", *busy)), None)
 
-    def count_waiting(self) -> int:
-        return int(self._database.value("SELECT count(*) FROM jobs WHERE state = 'processing'"))
-
     def updated_since(self, moment: float) -> list[Job]:
         return self._select("updated >= ? AND state != 'held'", moment)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from msgspec import structs
 
 from notegate._base.errors import NotegateError
+from notegate._base.files import created_at
 from notegate._base.names import clean_folder, join, leaf, parent
 from notegate._engine.call import Call
 from notegate._engine.workspace.folders import locate
@@ -62,7 +63,7 @@ class Files:
     def described(self, file: Entry) -> File:
         vault, path = vault_of(self._call), file.path or ""
         status, drafted = vault.attached.status(path), vault.files.previewed.get(path)
-        created = getattr(status, "st_birthtime", status.st_mtime) if status else time.time()
+        created = created_at(vault.files.root / path, status) if status else time.time()
         if status is None or drafted is not None:
             return File(file, len(drafted or b""), created, time.time())
         return File(file, status.st_size, created, status.st_mtime)

@@ -1,6 +1,6 @@
 """The links to headings and blocks that an edit breaks. Only notes that the caller may read are looked at."""
 
-from notegate._base.errors import clip
+from notegate._base.errors import clip, listing
 from notegate._engine.call import Call
 from notegate._engine.workspace.addresses import namesakes
 from notegate._engine.workspace.files import vault_of
@@ -31,5 +31,6 @@ def broken_links_warning(call: Call, note: Entry, before: bytes, after: bytes) -
                 is_ours = not link.target or resolver.resolve(link.target, source) == note.path
                 if is_ours and old.reaches(link.subpath) and not new.reaches(link.subpath):
                     broken[f"#{clip(link.subpath, 80)} in {'this note' if linker is note else source}"] = None
-    listed = ", ".join(list(broken)[:_NAMED]) + f" and {len(broken) - _NAMED} more" * (len(broken) > _NAMED)
-    return f"This breaks the links to {listed}. `rename` changes a heading and its links together." * bool(broken)
+    if not broken:
+        return ""
+    return f"This breaks the links to {listing(broken, _NAMED)}. `rename` changes a heading and its links together."

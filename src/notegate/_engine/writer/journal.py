@@ -137,7 +137,7 @@ class Journal:
         below = self._database.value("SELECT sequence FROM changes WHERE id = ?", before) or 0 if before else 2**62
         tables = "change_keys JOIN changes USING (sequence) WHERE key = ? AND" if key else "changes WHERE"
         sql = f"SELECT sequence, change FROM {tables} sequence < ? AND state = 'done' ORDER BY sequence DESC LIMIT 200"
-        while rows := self._database.rows(sql, *[key] * bool(key), below):
+        while rows := self._database.rows(sql, *([key] if key else []), below):
             yield from (_decoded(change) for _, change in rows)
             below = rows[-1][0]
 

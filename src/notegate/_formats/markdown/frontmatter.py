@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 BOM = b"\xef\xbb\xbf"
+AS_ASCII = bytes(range(128)) + b"x" * 128
 MAX_BYTES = 1_000_000
 _MAX_DEPTH = 32
 _MAX_VALUES = 200_000

@@ -36,7 +36,6 @@ _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 _ENTITY = re.compile(r"&(#?\w+;)")
 # Obsidian decodes no sign that has a meaning in an address, such as `&` or `,`. So an entity is spoilt after its `&`.
 _NEEDS_ESCAPE = re.compile(r"""[\s()<>#%\\"|`]|(?<=&)\w(?=\w*;)""")
-_AS_ASCII = bytes(range(128)) + b"x" * 128
 _ON_ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 _FOLD = re.compile(r"[ \t]*[\r\n]\s*")
 
@@ -139,7 +138,7 @@ def _scalars(data: bytes, block: frontmatter.Block) -> list[_Scalar]:
 
     scalars, sound = [], block.start
     # The scanner counts characters, and we need bytes.
-    scanner: Any = yaml.CSafeLoader(data[block.start : block.end].translate(_AS_ASCII))
+    scanner: Any = yaml.CSafeLoader(data[block.start : block.end].translate(frontmatter.AS_ASCII))
     try:
         for token in iter(scanner.get_token, None) if block.end - block.start <= frontmatter.MAX_BYTES else ():
             if type(token) is yaml.ScalarToken:

@@ -8,8 +8,8 @@ from notegate._base.errors import NotegateError
 from notegate._base.names import fold
 from notegate._formats.markdown import frontmatter
 
-_TAGS = ("tags", "tag")
-ALWAYS_LISTS = (*_TAGS, "aliases", "alias", "cssclasses", "cssclass")
+TAG_KEYS = ("tags", "tag")
+ALWAYS_LISTS = (*TAG_KEYS, "aliases", "alias", "cssclasses", "cssclass")
 _MOST_ITEMS = 10_000
 
 
@@ -35,7 +35,7 @@ def with_items(name: str, value: Any, added: Any, dropped: Any) -> Any:
     for item in items_of(name, as_meant(name, added)):
         if (key := _key(name, item)) not in present:
             present.add(key)
-            new.append(_tag(item) if fold(name) in _TAGS else item)
+            new.append(_tag(item) if fold(name) in TAG_KEYS else item)
     return value if new == old else new
 
 
@@ -44,13 +44,13 @@ def items_of(name: str, value: Any) -> list[Any]:
         hint = 'Give items as in {"tags": ["a"]}, or replace the whole value with `set`.'
         raise NotegateError("bad_argument", f"{name!r} is not a list of at most {_MOST_ITEMS:,} items.", hint)
     if isinstance(value, str) and fold(name) in ALWAYS_LISTS:
-        parts = value.replace(",", " ").split() if fold(name) in _TAGS else value.split(",")
+        parts = value.replace(",", " ").split() if fold(name) in TAG_KEYS else value.split(",")
         return [part.strip() for part in parts if part.strip()]
     return value if isinstance(value, list) else [] if value in (None, "") else [value]
 
 
 def _key(name: str, item: Any) -> str:
-    return fold(str(item)).strip().lstrip("#" if fold(name) in _TAGS else "")
+    return fold(str(item)).strip().lstrip("#" if fold(name) in TAG_KEYS else "")
 
 
 def _tag(item: Any) -> str:

@@ -14,13 +14,12 @@ from notegate._formats.markdown.canvas import Replacement
 from notegate._formats.markdown.edits import SetProperties, apply_edit, splice
 from notegate._formats.markdown.layout import Span, covers
 from notegate._formats.markdown.links import Link, destination
+from notegate._formats.markdown.lists import TAG_KEYS
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.sections import find_section
 from notegate._formats.markdown.subpaths import BLOCK_MARK, Subpaths, link_form
 
-_TAG_KEYS = ("tags", "tag")
 _LISTED_TAG = re.compile(rb"""[^\s,"'#]+""")
-_AS_ASCII = bytes(range(128)) + b"x" * 128
 _PLAIN_KEY = re.compile(r"\w[\w ./()-]*")
 _HEADING_MARK = re.compile(rb"[ \t]*#{1,6}(?:[ \t]+|(?=[\r\n]|\Z))")
 _CLOSING_MARK = re.compile(rb"(?:[ \t]+#+)?\s*\Z")
@@ -45,7 +44,7 @@ def _properties(data: bytes) -> list[_Property]:
     if block is None or not frontmatter.parse_or_empty(data):
         return []
     # The parser counts characters, and we need bytes.
-    parser: Any = yaml.CSafeLoader(data[block.start : block.end].translate(_AS_ASCII))
+    parser: Any = yaml.CSafeLoader(data[block.start : block.end].translate(frontmatter.AS_ASCII))
     found, depth, is_key = list[_Property](), 0, True
     try:
         for event in iter(parser.get_event, None):
@@ -90,12 +89,12 @@ class TagRename:
         expected = {fold(self.renamed(tag)) for tag in page.tags}
         if all(self.renamed(tag) == tag and fold(tag) != fold(self.old) for tag in page.tags):
             return data
-        values = (span for one in _properties(data) if one.name.lower() in _TAG_KEYS for span in one.values)
+        values = (span for one in _properties(data) if one.name.lower() in TAG_KEYS for span in one.values)
         listed = [match.span() for span in values for match in _LISTED_TAG.finditer(data, *span)]
         edited = splice(data, self._at(data, listed + page.tag_spans()))
         for name, tags in Page(edited).properties.items():
             # A list that had both names keeps one.
-            if name.lower() in _TAG_KEYS and isinstance(tags, list) and _once(page.properties[name]) is None:
+            if name.lower() in TAG_KEYS and isinstance(tags, list) and _once(page.properties[name]) is None:
                 edited = apply_edit(edited, SetProperties({name: once}, [])) if (once := _once(tags)) else edited
         if set(map(fold, Page(edited).tags)) != expected:
             raise CannotRename

@@ -7,7 +7,7 @@ from itertools import islice
 import msgspec
 
 from notegate._base.clock import iso, parse_since
-from notegate._base.errors import NotegateError, quoted
+from notegate._base.errors import NotegateError, listing, quoted
 from notegate._engine.changeset import diff_of
 from notegate._engine.gate.effects import Effect
 from notegate._engine.writer.journal import Change, Journal
@@ -58,9 +58,9 @@ def _log(shell: Shell) -> None:
 
     def lines(_: Json) -> Iterator[str]:
         for change, row in zip(changes, rows, strict=True):
-            more = f" and {len(change.steps) - 1} more" if len(change.steps) > 1 else ""
+            places = listing(row["places"], 1, len(change.steps))
             title = f" {quoted(change.title)}:" if change.title else ""
-            what = f"{change.operation}{title} {row['places'][0]}{more}{' (undone)' * bool(row['undoneBy'])}"
+            what = f"{change.operation}{title} {places}{' (undone)' if row['undoneBy'] else ''}"
             yield f"{change.id}  {_local(change.time)}  {change.profile} via {change.route}  {what}"
             yield from (f"    allowed by {rule}" for rule in change.rules)
             yield from (f"    ! {notice}" for notice in change.owner_notices)
@@ -120,8 +120,7 @@ def undo_command(parser: Parser) -> None:
     parser.epilog = "`notegate undo --profile NAME --since 1h` takes back all that one agent did in that time."
     parser.add_argument("change", nargs="?", help="a change's id from `notegate log`")
     parser.add_argument("--since", metavar="WHEN", help="every change since then, newest first")
-    add_write_options(parser)
-    parser.set_defaults(run=_undo)
+    add_write_options(parser, run=_undo)
 
 
 def _undo(shell: Shell) -> int:

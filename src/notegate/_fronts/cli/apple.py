@@ -24,7 +24,7 @@ _LINK_TO_NOTE = re.compile(rf"(?<=\]\(){NOTE_LINK.pattern}", re.IGNORECASE)
 
 
 def apple_command(parser: Parser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION", parser_class=Parser)
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
     export = actions.add_parser("export", help="write every note that may be read as a Markdown file")
     export.add_argument("directory", metavar="DIR", help="a new or empty folder")
     export.set_defaults(run=_export)
@@ -99,7 +99,7 @@ def _paths(notes: list[Json]) -> dict[str, str]:
 
     return {
         note["id"]: claim(
-            folder_at((*[note["account"]] * has_accounts, *note["folder"].split("/"))), note["title"], ".md"
+            folder_at((*([note["account"]] if has_accounts else []), *note["folder"].split("/"))), note["title"], ".md"
         )
         for note in notes
     }

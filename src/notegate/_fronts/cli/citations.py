@@ -1,7 +1,6 @@
 """`source export`, `source keep` and `source check`: a note's citations and its bibliography."""
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +10,7 @@ import msgspec
 from notegate._base.errors import NotegateError
 from notegate._engine.doctor import Finding
 from notegate._engine.envelope import unwrapped
-from notegate._fronts.cli.parser import Parser
-from notegate._fronts.cli.shell import Json, Shell, UsageError, harmless, table
+from notegate._fronts.cli.shell import Json, Shell, UsageError, table
 
 _FAULTS = {
     "key": "names no source in the library",
@@ -22,21 +20,13 @@ _FAULTS = {
 }
 
 
-def add_selection(parser: Parser) -> None:
-    parser.add_argument("--note", help="only the sources that this note cites")
-    parser.add_argument("--tag", help="only the sources with this tag")
-
-
 def export(shell: Shell) -> None:
     options = shell.options
     format = options.format or ("text" if options.style else "bibtex")
     chosen = {"ids": options.sources or None, "note": options.note, "tag": options.tag}
     result = shell.call("export_bibliography", {"format": format, "style": options.style, **chosen})
-    shell.show(result, lambda _: ())
-    if not options.json:
-        sys.stdout.write(harmless(result["text"]) if sys.stdout.isatty() else result["text"])
-        if missing := result.get("missing"):
-            print(harmless(f"Cited, but not in the library: {', '.join(missing)}"), file=sys.stderr)
+    missing = ", ".join(result.get("missing", []))
+    shell.show_text(result, result["text"], missing and f"Cited, but not in the library: {missing}")
 
 
 def keep(shell: Shell) -> None:
@@ -68,9 +58,8 @@ def keep(shell: Shell) -> None:
 
 def _described(shell: Shell, problems: list[Json]) -> Iterator[tuple[str, str]]:
     """Where each problem is, and what."""
-    dispatcher, caller = shell.open()
     ids = {problem["id"] for problem in problems}
-    notes = dispatcher.look(caller, lambda workspace: {each: workspace.find(each) for each in ids})
+    notes = shell.look(lambda workspace: {each: workspace.find(each) for each in ids})
     for problem in problems:
         message = f"{problem['citation']} {_FAULTS[problem['kind']]}."
         message += f" Nearest: {problem['nearest']}" if "nearest" in problem else ""
@@ -96,7 +85,7 @@ def citation_findings(shell: Shell) -> list[Finding]:
     """For `doctor`. A vault without a library may well cite from elsewhere."""
     dispatcher, caller = shell.open()
     with suppress(NotegateError):  # the caller has no library, or may not read notes
-        if dispatcher.look(caller, lambda workspace: workspace.sources.rows()):
+        if shell.look(lambda workspace: workspace.sources.rows()):
             problems = unwrapped(dispatcher.call(caller, "check_citations", {}))["problems"]
             remedy = "Correct the citation, or add its source to the library."
             return [Finding("citations", "notice", *each, remedy) for each in _described(shell, problems)]

@@ -46,10 +46,6 @@ def _completion(shell: Shell) -> None:
                 vars(action)["complete"] = {"zsh": "()"}
             return action
 
-        def add_subparsers(self, **settings: Any) -> Any:
-            settings["parser_class"] = Completing
-            return super().add_subparsers(**settings)
-
         def add_mutually_exclusive_group(self, **settings: Any) -> Any:
             return self
 

@@ -2,28 +2,14 @@
 
 import sys
 from base64 import b64decode
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from notegate._formats.markdown.frontmatter import plain_value
 from notegate._fronts.cli.asking import say
-from notegate._fronts.cli.naming import NOTE_HELP, call_on_note, note_id
+from notegate._fronts.cli.naming import NOTE_HELP, note_id
 from notegate._fronts.cli.notes import add_write_options, write
 from notegate._fronts.cli.parser import Parser
-from notegate._fronts.cli.shell import Json, Shell, UsageError, harmless, read_input
-
-
-def _report(shell: Shell, operation: str, arguments: Json, summary: Callable[[Json], str]) -> None:
-    def lines(result: Json) -> Iterator[str]:
-        yield (result["diff"].rstrip("\n") or "Nothing would change.") if result.get("dryRun") else summary(result)
-        if "warning" in result:
-            yield result["warning"]
-        yield from (f"Another program's text was kept in {copy}" for copy in result.get("conflictCopies", []))
-        if "changeId" in result:
-            yield f"To take it back: notegate undo {result['changeId']}"
-
-    common = {"dryRun": shell.options.dry_run, "idempotencyKey": shell.options.idempotency_key}
-    send = call_on_note if getattr(shell.options, "note", None) else Shell.call
-    shell.show(send(shell, operation, {**arguments, **common}), lines)
+from notegate._fronts.cli.shell import Json, Shell, UsageError, read_input
 
 
 def rename_command(parser: Parser) -> None:
@@ -32,8 +18,7 @@ def rename_command(parser: Parser) -> None:
     parser.add_argument("new")
     parser.add_argument("--in", dest="note", metavar="NOTE", help=f"for a heading: {NOTE_HELP}")
     parser.add_argument("--accept-broken-links", action="store_true")
-    add_write_options(parser)
-    parser.set_defaults(run=_rename)
+    add_write_options(parser, run=_rename)
 
 
 def _rename(shell: Shell) -> None:
@@ -44,16 +29,15 @@ def _rename(shell: Shell) -> None:
     options = shell.options
     if (options.what == "heading") != bool(options.note):
         raise UsageError("--in names the note of a heading, and is only for that.", "See `notegate rename --help`.")
-    names = {"what": options.what, "old": options.old, "new": options.new}
-    _report(shell, "rename", {**names, "acceptBrokenLinks": options.accept_broken_links}, summary)
+    names = shell.given("what", "old", "new")
+    write(shell, summary, "rename", {**names, "acceptBrokenLinks": options.accept_broken_links})
 
 
 def merge_command(parser: Parser) -> None:
     parser.add_argument("keep", help=NOTE_HELP)
     parser.add_argument("drop", help="the note that is added to it, and then deleted")
     parser.add_argument("--accept-broken-links", action="store_true")
-    add_write_options(parser)
-    parser.set_defaults(run=_merge)
+    add_write_options(parser, run=_merge)
 
 
 def _merge(shell: Shell) -> None:
@@ -65,13 +49,12 @@ def attach_command(parser: Parser) -> None:
     parser.add_argument("note", help=NOTE_HELP)
     parser.add_argument("file")
     parser.add_argument("--section")
-    add_write_options(parser)
-    parser.set_defaults(run=_attach)
+    add_write_options(parser, run=_attach)
 
 
 def _attach(shell: Shell) -> None:
     arguments = {"path": shell.options.file, "section": shell.options.section}
-    _report(shell, "attach_file", arguments, lambda result: f"Embedded {result['attachment']} in {result['path']}")
+    write(shell, lambda result: f"Embedded {result['attachment']} in {result['path']}", "attach_file", arguments)
 
 
 def file_command(parser: Parser) -> None:
@@ -81,22 +64,18 @@ def file_command(parser: Parser) -> None:
         "--write", metavar="FROM", help="write a canvas or base from this file, or - for standard input"
     )
     parser.add_argument("--revision", help="to replace a file: the one that --json shows")
-    add_write_options(parser)
-    parser.set_defaults(run=_file)
+    add_write_options(parser, run=_file)
 
 
 def _file(shell: Shell) -> None:
     options = shell.options
     if options.write:
         arguments = {"path": options.path, "text": read_input(options.write), "revision": options.revision}
-        _report(shell, "write_file", arguments, lambda result: f"Wrote {result['path']}")
+        write(shell, lambda result: f"Wrote {result['path']}", "write_file", arguments)
         return
     file = shell.call("read_file", {"path": options.path, "page": options.page})
-    shell.show(file, lambda _: ())
-    if options.json:
-        return
-    if "text" in file:
-        sys.stdout.write(harmless(file["text"]) if sys.stdout.isatty() else file["text"])
+    if "text" in file or options.json:
+        shell.show_text(file, file.get("text", ""))
     elif sys.stdout.isatty():
         say(f"It is an image ({file['mimeType']}). To save it, end the command with > and a file name.")
     else:
@@ -109,13 +88,9 @@ def edit_command(parser: Parser) -> None:
     parser.add_argument("new")
     parser.add_argument("--section", help="look only here")
     parser.add_argument("--all", action="store_true", help="replace every occurrence")
-    add_write_options(parser)
-    parser.set_defaults(run=_edit)
-
-
-def _edit(shell: Shell) -> None:
-    given = {name: getattr(shell.options, name) for name in ("old", "new", "section", "all")}
-    write(shell, "Edited", "edit_note", given)
+    add_write_options(
+        parser, run=lambda shell: write(shell, "Edited", "edit_note", shell.given("old", "new", "section", "all"))
+    )
 
 
 def set_command(parser: Parser) -> None:
@@ -124,8 +99,7 @@ def set_command(parser: Parser) -> None:
     parser.add_argument("--remove", action="append", default=[], metavar="NAME", help="remove a property")
     parser.add_argument("--add", action="append", default=[], metavar="NAME=ITEM", help="add to a list, such as tags")
     parser.add_argument("--drop", action="append", default=[], metavar="NAME=ITEM", help="take out of a list")
-    add_write_options(parser)
-    parser.set_defaults(run=_set)
+    add_write_options(parser, run=_set)
 
 
 def _set(shell: Shell) -> None:
@@ -149,9 +123,6 @@ def task_command(parser: Parser) -> None:
     parser.add_argument("line", type=int, help="counted from 1")
     parser.add_argument("text", help="the task's text, after its box")
     parser.add_argument("--status", default="done", help="done (the default), open, or the character for the box")
-    add_write_options(parser)
-    parser.set_defaults(run=_task)
-
-
-def _task(shell: Shell) -> None:
-    write(shell, "Edited", "set_task", {name: getattr(shell.options, name) for name in ("line", "text", "status")})
+    add_write_options(
+        parser, run=lambda shell: write(shell, "Edited", "set_task", shell.given("line", "text", "status"))
+    )

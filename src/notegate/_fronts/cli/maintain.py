@@ -2,7 +2,6 @@
 
 import argparse
 import signal
-import sys
 from collections.abc import Iterator
 
 from notegate._base.errors import NotegateError
@@ -12,7 +11,6 @@ from notegate._fronts.cli.shell import (
     Shell,
     UsageError,
     add_input_options,
-    harmless,
     json_input,
     print_json,
     table,
@@ -46,10 +44,7 @@ def _maintain(shell: Shell) -> int:
     try:
         result = shell.call(options.operation, arguments)
     except Cancelled as cancelled:
-        if options.json:
-            print_json({"ok": False, "error": cancelled.report.to_json()})
-        else:
-            print(harmless(f"{cancelled.report.message}\n{cancelled.report.hint}"), file=sys.stderr)
+        shell.show_error(cancelled.report)
         return 130
     if options.json or "batchId" in result or "passages" in result:
         shell.show(result, _passage_lines if "passages" in result else _batch_lines)

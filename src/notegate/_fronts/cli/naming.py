@@ -1,24 +1,15 @@
 """Notes and folders as people name them: by title, or by a path that the shell completed."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.names import TRASH, clean_folder, fold, join, leaf
-from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.addresses import day_in
 from notegate._fronts.cli.shell import Json, Shell
 from notegate._stores.entries import Entry
 
-T = TypeVar("T")
 NOTE_HELP = "an id, a path, a title that only one note has, [[Name]] or daily:today"
 _SUGGESTED = 8
-
-
-def _look(shell: Shell, work: Callable[[Workspace], T]) -> T:
-    dispatcher, caller = shell.open()
-    return dispatcher.look(caller, work)
 
 
 def call_on_note(shell: Shell, operation: str, arguments: Json) -> Json:
@@ -27,19 +18,19 @@ def call_on_note(shell: Shell, operation: str, arguments: Json) -> Json:
     try:
         return shell.call(operation, {"id": typed, **arguments})
     except NotegateError as error:
-        if error.code != "not_found" or day_in(typed) or _look(shell, lambda workspace: workspace.find(typed)):
+        if error.code != "not_found" or day_in(typed) or shell.look(lambda workspace: workspace.find(typed)):
             raise
     return shell.call(operation, {"id": _meant(shell, typed, trashed=operation == "restore_note"), **arguments})
 
 
 def note_id(shell: Shell, typed: str) -> str:
-    return typed if _look(shell, lambda workspace: workspace.find(typed)) else _meant(shell, typed, trashed=False)
+    return typed if shell.look(lambda workspace: workspace.find(typed)) else _meant(shell, typed, trashed=False)
 
 
 def _meant(shell: Shell, typed: str, *, trashed: bool) -> str:
     vault, on_disk = shell.open()[0].project.config.vault, Path(typed).expanduser().resolve()
     path = on_disk.relative_to(vault).as_posix() if vault and on_disk.is_relative_to(vault) else typed
-    notes = _look(shell, lambda workspace: workspace.notes.named())
+    notes = shell.look(lambda workspace: workspace.notes.named())
     names = {fold(name).removesuffix(".md") for name in (typed, path)}
     fitting = [entry for entry in notes if names & {fold(entry.title), fold(_address(entry))}]
     wanted = [entry for entry in fitting if entry.trashed == trashed] or fitting
@@ -59,7 +50,7 @@ def _address(entry: Entry) -> str:
 
 
 def folder_names(shell: Shell) -> list[str]:
-    return _look(shell, lambda workspace: workspace.notes.named_folders())
+    return shell.look(lambda workspace: workspace.notes.named_folders())
 
 
 def is_folder(shell: Shell, typed: str) -> bool:

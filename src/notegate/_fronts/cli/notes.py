@@ -1,14 +1,13 @@
 """Short commands for notes."""
 
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from notegate._base.errors import did_you_mean
 from notegate._base.names import TRASH, join
 from notegate._fronts.cli.asking import has_notes, say
 from notegate._fronts.cli.naming import NOTE_HELP, call_on_note, folder_names, is_folder
 from notegate._fronts.cli.parser import Parser
-from notegate._fronts.cli.shell import Json, Shell, UsageError, harmless, read_input, table, way_back
+from notegate._fronts.cli.shell import Json, Shell, UsageError, read_input, table, way_back
 
 
 def place(row: Json) -> str:
@@ -37,19 +36,14 @@ def _search(shell: Shell) -> None:
             if hit.get("snippet"):
                 yield f"    {hit['snippet']}"
         if not result["hits"]:
-            yield (
-                "Nothing found."
-                if has_notes(shell)
-                else "Nothing found. No notes are set up; `notegate init` does that."
-            )
+            hint = "" if has_notes(shell) else " No notes are set up; `notegate init` does that."
+            yield f"Nothing found.{hint}"
         if "unreadable" in result:
             yield f"Left out: {result['unreadable']:,} notes that cannot be read now. `notegate doctor` names them."
 
     if not "".join(shell.options.query).strip():
         raise UsageError("There is nothing to search for.", "Give some words or a question.")
-    given = {
-        name: getattr(shell.options, name) for name in ("scope", "tag", "mode", "limit", "where", "within", "passages")
-    }
+    given = shell.given("scope", "tag", "mode", "limit", "where", "within", "passages")
     shell.show(shell.call("search", {"query": " ".join(shell.options.query), **given}), lines)
 
 
@@ -65,9 +59,8 @@ def ls_command(parser: Parser) -> None:
 def _ls(shell: Shell) -> None:
     options = shell.options
     key = "folders" if options.folders else "tags" if options.tags else "notes"
-    rows = shell.all_pages(
-        f"list_{key}", {"folder": options.within, **({"tag": options.tag} if options.tag else {})}, key
-    )
+    tagged = {"tag": options.tag} if options.tag else {}
+    rows = shell.all_pages(f"list_{key}", {"folder": options.within, **tagged}, key)
     if not rows and not options.json:
         within = options.within or shell.open()[0].project.rules_for(shell.open()[1]).folder
         if within and not is_folder(shell, within):
@@ -86,13 +79,8 @@ def cat_command(parser: Parser) -> None:
 
 
 def _cat(shell: Shell) -> None:
-    options = shell.options
-    note = call_on_note(shell, "read_note", {"section": options.section, "format": options.format})
-    shell.show(note, lambda _: ())
-    if not options.json:
-        sys.stdout.write(harmless(note["body"]) if sys.stdout.isatty() else note["body"])
-        if "warning" in note:
-            say(note["warning"])
+    note = call_on_note(shell, "read_note", shell.given("section", "format"))
+    shell.show_text(note, note["body"], note.get("warning"))
 
 
 def links_command(parser: Parser) -> None:
@@ -109,31 +97,35 @@ def _links(shell: Shell) -> None:
         if "nextCursor" in result:
             yield "There are more; `notegate call note_links` pages through them."
 
-    options = shell.options
-    arguments = {"direction": options.direction, "hops": options.hops, "limit": 1000}
-    shell.show(call_on_note(shell, "note_links", arguments), lines)
+    shell.show(call_on_note(shell, "note_links", {**shell.given("direction", "hops"), "limit": 1000}), lines)
 
 
-def add_write_options(parser: Parser) -> None:
+def add_write_options(parser: Parser, run: Callable[[Shell], object]) -> None:
+    parser.set_defaults(run=run)
     parser.add_argument("--dry-run", action="store_true", help="show the diff and change nothing")
     parser.add_argument("--idempotency-key", metavar="KEY", help="a repeat with the same key changes nothing")
 
 
-def write(shell: Shell, done: str, operation: str, arguments: Json) -> None:
+def write(shell: Shell, done: str | Callable[[Json], str], operation: str, arguments: Json) -> None:
+    """`done` is what was done to the note or source that comes back, or makes that line from the result."""
+
     def lines(result: Json) -> Iterator[str]:
         if result.get("dryRun"):
             yield result["diff"].rstrip("\n") or "Nothing would change."
-            return
-        yield f"{done} {place(result)}  [{result['id']}]"
-        if result.get("repairedNotes") or result.get("brokenNotes"):
-            yield f"Links repaired in {result['repairedNotes']} notes, left broken in {result['brokenNotes']}."
+        elif callable(done):
+            yield done(result)
+        else:
+            yield f"{done} {place(result)}  [{result['id']}]"
+            if result.get("repairedNotes") or result.get("brokenNotes"):
+                yield f"Links repaired in {result['repairedNotes']} notes, left broken in {result['brokenNotes']}."
         if "warning" in result:
             yield result["warning"]
         yield from (f"Another program's text was kept in {copy}" for copy in result.get("conflictCopies", []))
-        yield way_back(result)
+        if not result.get("dryRun"):
+            yield way_back(result)
 
     common = {"dryRun": shell.options.dry_run, "idempotencyKey": shell.options.idempotency_key}
-    send = call_on_note if "note" in shell.options else Shell.call
+    send = call_on_note if getattr(shell.options, "note", None) is not None else Shell.call
     shell.show(send(shell, operation, {**arguments, **common}), lines)
 
 
@@ -146,8 +138,7 @@ def new_command(parser: Parser) -> None:
     parser.add_argument("body", nargs="?", help="Markdown, or - for standard input")
     parser.add_argument("--store", choices=["vault", "apple"])
     parser.add_argument("--template", metavar="NAME", help="begin with this template")
-    add_write_options(parser)
-    parser.set_defaults(run=_new)
+    add_write_options(parser, run=_new)
 
 
 def _new(shell: Shell) -> None:
@@ -163,8 +154,7 @@ def append_command(parser: Parser) -> None:
     parser.add_argument("--section")
     parser.add_argument("--position", choices=["end", "start", "beforeSubsections"])
     parser.add_argument("--create-section", action="store_true", help="make the section if it is missing")
-    add_write_options(parser)
-    parser.set_defaults(run=_append)
+    add_write_options(parser, run=_append)
 
 
 def _append(shell: Shell) -> None:
@@ -177,8 +167,7 @@ def mv_command(parser: Parser) -> None:
     parser.add_argument("note", help=NOTE_HELP)
     parser.add_argument("target", help="a folder (a new one ends in /), a new title, or Folder/Title")
     parser.add_argument("--accept-broken-links", action="store_true")
-    add_write_options(parser)
-    parser.set_defaults(run=_mv)
+    add_write_options(parser, run=_mv)
 
 
 def _mv(shell: Shell) -> None:
@@ -190,11 +179,9 @@ def _mv(shell: Shell) -> None:
 
 def rm_command(parser: Parser) -> None:
     parser.add_argument("note", help=NOTE_HELP)
-    add_write_options(parser)
-    parser.set_defaults(run=lambda shell: write(shell, "Moved to", "delete_note", {}))
+    add_write_options(parser, run=lambda shell: write(shell, "Moved to", "delete_note", {}))
 
 
 def undelete_command(parser: Parser) -> None:
     parser.add_argument("note", help='its title, its former path, or an id from `notegate ls "Recently Deleted"`')
-    add_write_options(parser)
-    parser.set_defaults(run=lambda shell: write(shell, "Restored", "restore_note", {}))
+    add_write_options(parser, run=lambda shell: write(shell, "Restored", "restore_note", {}))

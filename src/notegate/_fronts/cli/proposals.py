@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from notegate._base.clock import iso
+from notegate._base.errors import counted
 from notegate._engine.changeset import diff_of
 from notegate._engine.proposals.review import name_of
 from notegate._engine.proposals.table import Proposal
@@ -41,7 +42,7 @@ def _row(proposal: Proposal) -> Json:
 
 
 def _line(proposal: Proposal) -> str:
-    return f"{proposal.id}  {proposal.profile} proposes {proposal.count} change{'s' * (proposal.count != 1)}"
+    return f"{proposal.id}  {proposal.profile} proposes {counted(proposal.count, 'change')}"
 
 
 def _list(shell: Shell) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -21,9 +21,11 @@ from notegate._engine.gate.caller import Caller, Route
 from notegate._engine.gate.policy import Policy
 from notegate._engine.home import Home
 from notegate._engine.project import Project
+from notegate._engine.workspace import Workspace
 from notegate._fronts.opening import Options, open_project
 from notegate._stores.accepted_losses import AcceptedLosses, kinds_in
 
+T = TypeVar("T")
 Json = dict[str, Any]
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
 _DIFF_LINES_SHOWN = 60
@@ -83,6 +85,14 @@ class Shell:
             AcceptedLosses(dispatcher.project.database).accept(for_good)
         return result
 
+    def look(self, work: Callable[[Workspace], T]) -> T:
+        dispatcher, caller = self.open()
+        return dispatcher.look(caller, work)
+
+    def given(self, *names: str) -> Json:
+        """These options, as arguments of the same names."""
+        return {name: getattr(self.options, name) for name in names}
+
     def all_pages(self, operation: str, arguments: Json, key: str) -> list[Json]:
         rows, cursor = [], None
         while True:
@@ -98,6 +108,20 @@ class Shell:
         else:
             for line in lines(result):
                 print(harmless(line))
+
+    def show_text(self, result: Json, text: str, warning: str | None = None) -> None:
+        """A pipe gets the text exactly."""
+        self.show(result, lambda _: ())
+        if not self.options.json:
+            sys.stdout.write(harmless(text) if sys.stdout.isatty() else text)
+            if warning:
+                print(harmless(warning), file=sys.stderr)
+
+    def show_error(self, error: NotegateError, prefix: str = "") -> None:
+        if self.options.json:
+            print_json({"ok": False, "error": error.to_json()})
+        else:
+            print(harmless(f"{prefix}{error.message}\n{error.hint}"), file=sys.stderr)
 
     def close(self) -> None:
         if self._opened is not None:
@@ -131,10 +155,7 @@ def run_command(options: argparse.Namespace) -> int:
         return 0
     except Exception as raised:
         error = explain(raised)
-        if options.json:
-            print_json({"ok": False, "error": error.to_json()})
-        else:
-            print(harmless(f"{error.code}: {error.message}\n{error.hint}"), file=sys.stderr)
+        shell.show_error(error, f"{error.code}: ")
         return 2 if isinstance(error, UsageError) else 75 if error.code in RETRYABLE else 1
     finally:
         shell.close()

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 from notegate._fronts.cli import citations
 from notegate._fronts.cli.asking import is_interactive
-from notegate._fronts.cli.notes import add_write_options
+from notegate._fronts.cli.notes import add_write_options, write
 from notegate._fronts.cli.parser import Parser, narrowing
-from notegate._fronts.cli.shell import Json, Shell, UsageError, table, way_back
+from notegate._fronts.cli.shell import Json, Shell, UsageError, table
 from notegate._fronts.cli.source_import import add_sources, import_file, refresh_sources
 
 _SOURCE_HELP = "an id or a cite key"
@@ -43,7 +43,8 @@ def source_command(parser: Parser) -> None:
     keep.add_argument("--format", choices=["bibtex", "biblatex"], default="bibtex")
     keep.add_argument("--stop", action="store_true", help="leave the file as it is from now on")
     for selecting in (export, keep):
-        citations.add_selection(selecting)
+        selecting.add_argument("--note", help="only the sources that this note cites")
+        selecting.add_argument("--tag", help="only the sources with this tag")
     command("check", "check the citations of a note, or of all", citations.check).add_argument("note", nargs="?")
     listing = command("ls", "list sources", _ls)
     listing.add_argument("within", nargs="?", metavar="FOLDER")
@@ -70,7 +71,7 @@ def source_command(parser: Parser) -> None:
     merge.add_argument("duplicate", help=_SOURCE_HELP)
     command("ignore-file", "print the path of the library's .aiignore", _ignore_file)
     for writing in (importing, tag, edit, move, remove, merge):
-        add_write_options(writing)
+        add_write_options(writing, writing.get_default("run"))
 
 
 def _name(author: Json) -> str:
@@ -141,15 +142,7 @@ def _duplicates(shell: Shell) -> None:
 
 
 def _write(shell: Shell, done: str, operation: str, arguments: Json) -> None:
-    def lines(result: Json) -> Iterator[str]:
-        if result.get("dryRun"):
-            yield result["diff"].rstrip("\n") or "Nothing would change."
-        else:
-            yield f"{done} {result['title']}  [{result['id']}]"
-            yield way_back(result)
-
-    common = {"dryRun": shell.options.dry_run, "idempotencyKey": shell.options.idempotency_key}
-    shell.show(shell.call(operation, {**arguments, **common}), lines)
+    write(shell, lambda result: f"{done} {result['title']}  [{result['id']}]", operation, arguments)
 
 
 def _tag(shell: Shell) -> None:

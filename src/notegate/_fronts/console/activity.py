@@ -8,7 +8,7 @@ from typing import Annotated, Literal, cast
 
 from msgspec import Meta
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, counted
 from notegate._base.names import fold
 from notegate._engine.changeset import diff_of
 from notegate._engine.gate.decisions import Logged
@@ -162,7 +162,7 @@ def _phrase(decision: Logged) -> Phrase:
     if decision.effect != PROPOSAL:
         return phrase_of_effect(Effect(decision.effect, decision.payload))
     count = int(decision.payload["count"])
-    return Phrase(f"change {count:,} file{'s' * (count != 1)}")
+    return Phrase(f"change {counted(count, 'file')}")
 
 
 def _asker(decision: Logged) -> str | None:

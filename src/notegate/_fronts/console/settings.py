@@ -45,7 +45,7 @@ def _preset_of(profile: Profile) -> tuple[str | None, str]:
         for folder in sorted(named_folders(profile)) if name == "inbox" else [profile.folder or ""]:
             with suppress(NotegateError):
                 if preset_rules(name, folder or None) == profile.policy:
-                    return name, folder * (name == "inbox")
+                    return name, folder if name == "inbox" else ""
     return None, ""
 
 

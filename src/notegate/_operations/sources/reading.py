@@ -23,7 +23,7 @@ from notegate._engine.workspace import Workspace
 from notegate._formats.research.metadata import without_local_paths
 from notegate._operations.listing import clean_tag
 from notegate._operations.shapes import Name, order_of
-from notegate._operations.sources.shapes import Source, SourceId, fields_of, notice_of, shape_of
+from notegate._operations.sources.shapes import OneSource, Source, SourceId, fields_of, notice_of, shape_of
 from notegate._operations.sources.structure import section_texts
 from notegate._stores.sources import records
 
@@ -67,11 +67,6 @@ def list_sources(workspace: Workspace, args: ListSources) -> SourceList:
     budget = workspace.budget and workspace.budget - weight(result)
     result.sources, result.next_cursor = page_of(rows, order_of, lambda e: shape_of(source(e), budget), args, budget)
     return result
-
-
-class OneSource(Arguments):
-    id: SourceId
-    folder: Name | None = None
 
 
 class SourceDetails(Source, kw_only=True):

@@ -7,16 +7,21 @@ from msgspec import Meta, field, structs
 
 from notegate._base.errors import clip
 from notegate._base.names import TRASH
-from notegate._engine.operation import Result
+from notegate._engine.operation import Arguments, Result
 from notegate._engine.paging import fitting, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.research.metadata import is_local
-from notegate._operations.shapes import Id
+from notegate._operations.shapes import Id, Name
 from notegate._stores.entries import Entry
 from notegate._stores.sources import records
 
 SourceId = Annotated[Id, Meta(description="A source's id or cite key")]
 _ROW_BUDGET = 12_000  # some papers have thousands of authors
+
+
+class OneSource(Arguments):
+    id: SourceId
+    folder: Name | None = None
 
 
 class Author(Result):

@@ -11,15 +11,10 @@ from notegate._engine.paging import fitting, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.research import structure
 from notegate._operations.shapes import Name
-from notegate._operations.sources.shapes import SourceId, notice_of
+from notegate._operations.sources.shapes import OneSource, SourceId, notice_of
 from notegate._stores.entries import Entry
 
 _NOT_READ_YET = "It was read before Notegate kept outlines. refresh_source reads it again."
-
-
-class GetSourceOutline(Arguments):
-    id: SourceId
-    folder: Name | None = None
 
 
 class SourceSection(Result):
@@ -43,7 +38,7 @@ class SourceOutline(Result):
 
 
 @operation("sources::read", output_tags=("contains-note-content",))
-def get_source_outline(workspace: Workspace, args: GetSourceOutline) -> SourceOutline:
+def get_source_outline(workspace: Workspace, args: OneSource) -> SourceOutline:
     """List a PDF's sections, and the captions of its figures and tables, with their pages."""
     entry = workspace.open(args.id, "read", "sources")
     source, stored = workspace.sources.read(entry), workspace.sources.outline(entry)
