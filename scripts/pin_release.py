@@ -1,7 +1,8 @@
 """Record projects as a release leaves them on disk, and its answers, for tests/release.
 
-    PYTHONPATH=CLONE_OF_THE_RELEASE/src python scripts/pin_release.py
+    PYTHONPATH=CLONE_OF_THE_RELEASE/src python scripts/pin_release.py NAME [PART...]
 
+This writes tests/release/NAME.tar.xz, with every part in `PARTS` or those named.
 It needs Linux and Node.js. A recording stands for what users have on their disks: never remake it with later code.
 """
 
@@ -21,7 +22,6 @@ from filelock import FileLock
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 sys.path.insert(0, str(TESTS))
-import notegate  # noqa: E402
 from apple.standin import Mac  # noqa: E402
 from notegate import Notegate  # noqa: E402
 from support import APPROVE_ALL, NOTEGATE, run_cli, snapshot, wait_for, write_files  # noqa: E402
@@ -255,22 +255,68 @@ def apple_notes():
     keep("apple", facts)
 
 
+def killed_writes():
+    with forker() as dies:
+        half_done(dies, "move_note", {"id": "Plan.md", "toFolder": "Garden", "title": "Year plan"})
+        half_done(dies, "add_source_pdf", {"path": str(ROOT / "soil.pdf")})
+
+
+def under_review():
+    """An open proposal, limits of `none`, and notes that only the project's memory keeps private."""
+    private = {
+        "Private/Diary.md": "hushed diary\n![[scan.txt]]\n",
+        "Private/scan.txt": "hushed scan\n",
+        "Salary.md": "hushed salary\n",
+        "Letters/Draft.md": "hushed letter\nwith a second line\nand a third one\n",
+        ".aiignore": "Private/\nLetters/\n/Salary.md\n",
+    }
+    vault = begin("reviewed", FIRST | private)
+    keep_for_good("--vault", vault)
+    cli("init", "--vault", vault, "--yes")
+    cli("profile", "set", "default", "--emptied-per-hour", "none")
+    cli("profile", "set", "free", "--changed-per-hour", "none", "--emptied-per-hour", "none")
+    cli("profile", "set", "drafter", "--preset", "review")
+    cli("ls")
+    (vault / "Private").rename(vault / "Journal")
+    (vault / "Salary.md").rename(vault / "Pay.md")
+    shutil.copy(vault / "Letters/Draft.md", vault / "Sent.md")
+    facts = {"first": {path: data.decode() for path, data in snapshot(vault).items()}}
+    with Notegate.open(vault=vault, policy=APPROVE_ALL) as gate:
+        gate.batch(
+            [{"op": "append_to_note", "args": {"id": path, "body": "more"}} for path in ("Mail", "Book")]
+        ).unwrap()
+        gate.delete_note("Old/Receipt.md").unwrap()
+        with Notegate.open(vault=vault, profile="drafter") as drafter:
+            drafter.create_note("Seeds", "Quinoa, for the [[Plan]].", "Garden").unwrap()
+            drafter.edit_note("Windows.md", old="two", new="three").unwrap()
+            drafter.move_note("Plan.md", "Garden", "Year plan").unwrap()
+            facts["proposal"] = drafter.delete_note("Doomed.md").unwrap().proposal_id
+        notes = [note.id for note in gate.list_notes().unwrap().notes]
+        reads = [(op, {}) for op in ("list_notes", "list_folders", "list_tags", "history")]
+        facts["answers"] = answers(gate, [*reads, *(("read_note", {"id": note}) for note in notes)])
+    facts["open"] = ask(vault, None, "delete_note", {"id": "Undecided.md"}, approve=False)
+    keep("reviewed", facts)
+    cli("proposals", "accept", facts["proposal"])
+    facts["accepted"] = {path: data.decode() for path, data in snapshot(vault).items()}
+    write_files(ROOT / "scenes/reviewed", {"facts.json": json.dumps(facts, indent=1)})
+
+
+PARTS = {"whole": whole_project, "killed": killed_writes, "reviewed": under_review, "apple": apple_notes}
+
+
 def anonymous(member):
     return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
-def main():
+def main(name, *parts):
     ROOT.mkdir()
     try:
         write_files(ROOT, INPUTS)
         os.chdir(ROOT)
         os.environ["NOTEGATE_HOME"] = str(ROOT / "live/home")
-        whole_project()
-        with forker() as dies:
-            half_done(dies, "move_note", {"id": "Plan.md", "toFolder": "Garden", "title": "Year plan"})
-            half_done(dies, "add_source_pdf", {"path": str(ROOT / "soil.pdf")})
-        apple_notes()
-        with tarfile.open(TESTS / f"release/{notegate.__version__}.tar.xz", "w:xz") as archive:
+        for part in parts or PARTS:
+            PARTS[part]()
+        with tarfile.open(TESTS / f"release/{name}.tar.xz", "w:xz") as archive:
             for scene in sorted((ROOT / "scenes").iterdir()):
                 archive.add(scene, scene.name, filter=anonymous)
     finally:
@@ -278,4 +324,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""Projects as release 0.1.0 left them on disk, recorded by scripts/pin_release.py."""
+"""Projects as ffc77a0 (`0.1.0`) and 8b6c406 left them on disk, recorded by scripts/pin_release.py."""
 
 import io
 import json
@@ -12,12 +12,13 @@ from pathlib import Path
 
 # A question lasts a day, and a deleted Apple note's origin two months. All else lasts for the projects' retention time,
 # which is centuries.
-_REFRESH = {"whole": "UPDATE approvals SET asked_at = ? + rowid - 60", "apple": "UPDATE apple_origins SET time = ?"}
+_ASKED_NOW = "UPDATE approvals SET asked_at = ? + rowid - 60"
+_REFRESH = {"whole": _ASKED_NOW, "reviewed": _ASKED_NOW, "apple": "UPDATE apple_origins SET time = ?"}
 
 
 @cache
-def _recording():
-    return lzma.decompress(Path(__file__).with_name("0.1.0.tar.xz").read_bytes())
+def _recording(release="0.1.0"):
+    return lzma.decompress(Path(__file__).with_name(f"{release}.tar.xz").read_bytes())
 
 
 def scenes():
@@ -25,9 +26,9 @@ def scenes():
         return [name for name in archive.getnames() if "/" not in name]
 
 
-def unpack(scene, folder):
+def unpack(scene, folder, release="0.1.0"):
     """Lay out `home` and `vault` in the folder. Returns the project's folder and what was recorded about it."""
-    with tarfile.open(fileobj=io.BytesIO(_recording())) as archive:
+    with tarfile.open(fileobj=io.BytesIO(_recording(release))) as archive:
         inside = [
             m.replace(name=m.name.partition("/")[2], deep=False) for m in archive if m.name.startswith(f"{scene}/")
         ]
