@@ -101,6 +101,24 @@ def test_what_is_replaced_is_set_aside_and_can_come_back(notegate, backup, vault
     assert len(notegate("call", "history")["changes"]) == 3
 
 
+def test_a_restore_gives_agents_nothing_that_was_taken_away_since(notegate, open_gate, vault, home):
+    gate = open_gate({"Diary/Monday.md": "hushed", "Plan.md": "plan"})
+    source = gate.add_source_ref(title="On rashes", folder="Health").unwrap()
+    backup, (folder,) = notegate("backup")["path"], (home / "projects").iterdir()
+    write_files(
+        folder, {"library/.aiignore": "Health/\n", "profiles/default.json": '{"allow": ["NotesRead", "Sources"]}'}
+    )
+    write_files(vault, {".aiignore": "Diary/\n"})
+    gate.list_notes().unwrap()
+    (vault / "Diary").rename(vault / "Journal")
+    gate.list_notes().unwrap()
+    gate.close()
+    notegate("restore", backup, "--yes")
+    gate = open_gate()
+    assert gate.read_note("Journal/Monday.md").code == gate.get_source(source.id).code == "not_found"
+    assert gate.read_note("Plan.md").ok and gate.append_to_note("Plan.md", "x").code == "rejected"
+
+
 def test_it_replaces_a_project_made_meanwhile_and_says_if_the_vault_looks_wrong(notegate, backup, user, elsewhere):
     elsewhere()
     write_files(user, {"Other/a.md": ""})

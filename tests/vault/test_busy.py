@@ -1,12 +1,16 @@
 """Files that another program holds open."""
 
 import json
+import os
 import threading
 from contextlib import contextmanager
 
 import psutil
 import pytest
 
+from notegate import Notegate
+from notegate._stores.vault import disk
+from notegate._stores.vault.applier import Applier
 from support import APPROVE_ALL, call_cli, run_cli, snapshot, write_files
 from support.holding import can_hold, held_exclusively, windows_only
 
@@ -108,3 +112,43 @@ def test_a_busy_command_runs_once_it_is_closed_and_holds_up_no_other(vault, star
         process.resume()
         assert host.call("status")["ok"] and not host.result_path(busy).exists()
     assert host.result(busy)["ok"] and snapshot(vault) == {"n.md": b"once\n"}
+
+
+@windows_only
+def test_a_save_by_rename_in_the_last_instant_becomes_a_conflict_copy(open_gate, vault, monkeypatch):
+    gate, rename = open_gate({"n.md": "a\n", ".save": "theirs\n"}), os.rename
+
+    def save_just_after(source, target):
+        rename(source, target)
+        if source == target:  # Notegate's last look at the note
+            os.replace(vault / ".save", vault / "n.md")
+
+    monkeypatch.setattr(os, "rename", save_just_after)
+    (copy,) = gate.append_to_note("n.md", "b").unwrap().conflict_copies
+    assert snapshot(vault) == {"n.md": b"a\nb\n", copy: b"theirs\n"}
+
+
+@pytest.mark.parametrize("is_swapped", [False, True])
+def test_a_swap_that_windows_left_half_done_loses_no_text(vault, monkeypatch, is_swapped):
+    class Killed(BaseException):
+        pass
+
+    def die(*arguments):
+        raise Killed
+
+    def swap_in_steps(staged, target, expected):
+        target.write_bytes(b"late\n")
+        target.rename(f"{staged}.old")
+        if is_swapped:
+            staged.rename(target)
+        for cleaning_up in ("revert", "discard"):
+            patch.setattr(Applier, cleaning_up, die)
+        die()
+
+    write_files(vault, {"n.md": "a\n"})
+    with Notegate.open(vault=vault) as gate, monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(disk, "replace", swap_in_steps)
+        gate.append_to_note("n.md", "b")
+    with Notegate.open(vault=vault) as gate:
+        assert gate.read_note("n.md").unwrap().body == ("a\nb\n" if is_swapped else "late\n")
+    assert sorted(snapshot(vault).values()) == ([b"a\nb\n", b"late\n"] if is_swapped else [b"late\n"])

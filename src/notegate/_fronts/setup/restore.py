@@ -17,14 +17,19 @@ from notegate._base.names import ROOT, join
 from notegate._engine.config import CONFIG_FILE, Config, read_config, write_config
 from notegate._engine.home import Home
 from notegate._engine.project import Project
-from notegate._engine.state import DATABASE
+from notegate._engine.state import DATABASE, is_sound
 from notegate._engine.writer.lease import Lease
 from notegate._fronts.setup.backup import Progress, copy_state
 from notegate._fronts.setup.obsidian import find_vaults
 from notegate._fronts.setup.privacy import VaultSurvey
 from notegate._fronts.setup.unpacking import unpack
+from notegate._stores.ignore import APPLE_IGNORE_FILE, append_lines, read_ignore_file
 from notegate._stores.vault.identity import Identities
 from notegate._stores.vault.scan import IGNORE_FILE, in_trash
+
+_PRESENT_KNOWS_LESS = """SELECT 1 FROM main.vault_notes AS old LEFT JOIN present.vault_notes AS new USING (id)
+    WHERE new.id IS NULL OR new.sequence < old.sequence
+    UNION SELECT 1 FROM main.vault_privacy AS old, present.vault_privacy AS new WHERE new.version < old.version"""
 
 
 class Restored(Struct, rename="camel"):
@@ -144,9 +149,30 @@ def _is_open(database: Path) -> bool:
     return False
 
 
+def _keep_protections(present: Path, draft: Path) -> None:
+    """Agents stay connected through a restore, so it must not give them what the owner has taken away since."""
+    for name in ("tokens", "profiles"):
+        if (present / name).is_dir():
+            shutil.copytree(present / name, draft / name, dirs_exist_ok=True)
+    for name in (APPLE_IGNORE_FILE, "library/" + IGNORE_FILE):
+        ours, theirs = ((read_ignore_file(folder / name) or "").splitlines() for folder in (present, draft))
+        if added := [line for line in ours if line not in theirs]:
+            (draft / name).parent.mkdir(exist_ok=True)
+            append_lines(draft / name, added)
+    if not is_sound(present / DATABASE):
+        return
+    # The notes stay as they are now, and so does what is known of them, unless the present project knows less.
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(draft / DATABASE)) as database, database:
+        database.execute("ATTACH ? AS present", [str(present / DATABASE)])
+        if not database.execute(_PRESENT_KNOWS_LESS).fetchone():
+            for table in ("vault_notes", "vault_privacy"):
+                database.execute(f"DELETE FROM main.{table}")
+                database.execute(f"INSERT INTO main.{table} SELECT * FROM present.{table}")
+
+
 def _swap(home: Home, draft: Path, place: Path, replaced: list[Path], same: Path | None) -> list[Path]:
-    if same and (same / "tokens").is_dir():
-        shutil.copytree(same / "tokens", draft / "tokens")
+    if same:
+        _keep_protections(same, draft)
     stamp = f"{time.strftime('%Y-%m-%d-%H%M%S')}-{os.urandom(2).hex()}"
     aside = {folder: home.path / "replaced" / f"{folder.name}-{stamp}" for folder in replaced}
     try:
