@@ -112,16 +112,17 @@ def test_a_word_for_nothing_counts_as_left_out(open_gate):
     gate.add_source_ref(title="A book").unwrap()
     for operation, needed, names in [
         ("search", {"query": "quokka"}, ["within", "where", "mode", "cursor"]),
-        ("query", {}, ["where", "select", "sort", "groupBy", "base", "view"]),
+        ("query", {}, ["where", "select", "sort", "groupBy", "base"]),
         ("export_bibliography", {"format": "bibtex"}, ["ids"]),
         ("history", {}, ["id"]),
     ]:
         expected = gate.call(operation, needed).unwrap()
         for name in names:
-            for nothing in ("null", "undefined", "None", " ", [], "[]", [""]):
+            for nothing in ("null", "undefined", "None", "nil", " ", [], "[]", ["null"]):
                 answer = gate.call(operation, {**needed, name: nothing})
                 assert answer.unwrap() == expected if answer.ok else answer.code == "bad_argument", (name, nothing)
     assert gate.move_note("a.md", to_folder="x", title="null").code == "bad_argument"
+    assert gate.move_note("a.md", title="null ", dry_run=True).unwrap().title == "null"
     gate.edit_note("a.md", old="null", new="").unwrap()
     assert gate.read_note("a.md").unwrap().body == "quokka "
 

@@ -22,7 +22,7 @@ def is_busy(error: OSError) -> bool:
     return error.errno in (errno.EBUSY, errno.EAGAIN)  # a network share's lock, or a file server's lease
 
 
-def patiently(action: Callable[[], T]) -> T:
+def retry_while_busy(action: Callable[[], T]) -> T:
     """Repeat `action` for a moment while its file is busy. Then raise EBUSY, which callers see as `conflict`."""
     deadline, pause = None, 0.001
     while True:
@@ -39,9 +39,9 @@ def patiently(action: Callable[[], T]) -> T:
 
 
 def replace_file(source: Path | str, target: Path | str) -> None:
-    patiently(lambda: os.replace(source, target))
+    retry_while_busy(lambda: os.replace(source, target))
 
 
 def remove_file(path: Path) -> None:
     """A file that is gone already is no error."""
-    patiently(lambda: path.unlink(missing_ok=True))
+    retry_while_busy(lambda: path.unlink(missing_ok=True))

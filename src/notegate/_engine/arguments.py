@@ -16,10 +16,10 @@ from notegate._engine.schemas import Schema, argument_schemas
 MAX_REQUEST_BYTES = 80 * 2**20
 _MAX_DEPTH = 32
 # Models send these for what they mean to leave out. Taken at their word, they would give a believable empty answer.
-_NOTHING = ("null", "undefined", "None", "NULL")
+_NOTHING = ("null", "undefined", "none", "nil", "[]", "{}")
 # Arguments that could really be such a word: names, each with another way to write it, and free text.
 _NAMES = {"folder": "./{}", "toFolder": "./{}", "contextFolder": "./{}", "tag": "#{}", "title": '"{} "'}
-_TEXTS = ("old", "body", "section", "note", "quote", "query", "topic")
+_TEXTS = ("old", "body", "section", "view", "note", "quote", "query", "topic")
 
 
 def parse_arguments(operation: Operation, given: object) -> Arguments:
@@ -35,11 +35,11 @@ def parse_arguments(operation: Operation, given: object) -> Arguments:
         if isinstance(value, str) and schemas[name].get("type") in ("array", "object"):
             with suppress(msgspec.DecodeError, RecursionError):  # some clients send JSON inside a string
                 value = msgspec.json.decode(value)
-        if name in _NAMES and value in _NOTHING and (name not in required or name != "title"):
+        is_word = isinstance(value, str) and value.lower() in _NOTHING
+        if is_word and name in _NAMES and (name not in required or name != "title"):
             hint = f"Leave `{name}` out. If that really is its name, write {_NAMES[name].format(value)}."
             raise NotegateError("bad_argument", f"`{name}` is the text {value!r}.", hint)
-        # To a write, an empty list of what to change must not come to mean everything.
-        if name not in required and _is_left_out(name, value, schemas[name]) and not (operation.writes and value == []):
+        if name not in required and _is_left_out(name, value, schemas[name], is_write=operation.writes):
             continue
         _require_shallow(value, 0)
         values[name] = value
@@ -52,13 +52,13 @@ def parse_arguments(operation: Operation, given: object) -> Arguments:
         raise NotegateError("bad_argument", f"{str(error).replace('`$.', '`')}.", hint) from None
 
 
-def _is_left_out(name: str, value: Any, schema: Schema) -> bool:
+def _is_left_out(name: str, value: Any, schema: Schema, *, is_write: bool) -> bool:
     if name in _TEXTS:
         return value is None or (value == "" and not schema.get("minLength"))
-    if isinstance(value, list) and schema.get("type") == "array":
-        return not schema.get("minItems") and all(item in (None, "") for item in value)
+    if isinstance(value, list):  # to a write, an empty list of what to change must not come to mean everything
+        return not is_write and all(str(item).strip().lower() in ("", *_NOTHING) for item in value)
     if isinstance(value, str):
-        return not value.strip() or (value.strip() in (*_NOTHING, "[]", "{}") and name not in _NAMES)
+        return not value.strip() or (value.strip().lower() in _NOTHING and name not in _NAMES)
     return value is None
 
 

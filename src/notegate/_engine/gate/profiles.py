@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
-from notegate._base.busy import patiently
+from notegate._base.busy import retry_while_busy
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.files import write_atomic
 from notegate._engine.gate.brake import Limits
@@ -79,7 +79,7 @@ class Profiles:
 
     def remove(self, name: str) -> None:
         try:
-            patiently(self.path(name).unlink)
+            retry_while_busy(self.path(name).unlink)
         except FileNotFoundError:
             raise self._missing(name) from None
 

@@ -15,7 +15,7 @@ import msgspec
 import tantivy
 from tantivy import Query
 
-from notegate._base.busy import is_busy, patiently, remove_file
+from notegate._base.busy import is_busy, remove_file, retry_while_busy
 from notegate._base.files import ProcessLock
 from notegate._engine.index.analysis import Analysis
 from notegate._engine.index.parses import FORMAT
@@ -81,7 +81,7 @@ class KeywordIndex:
         commit = self._last_commit()
         if commit == self._commit:
             return False
-        self.snapshot = Snapshot(tantivy.Index(self._schema)) if commit is None else patiently(self._open)
+        self.snapshot = Snapshot(tantivy.Index(self._schema)) if commit is None else retry_while_busy(self._open)
         self._commit = commit
         return True
 
@@ -91,7 +91,7 @@ class KeywordIndex:
 
     def _last_commit(self) -> bytes | None:
         try:
-            return patiently((self._path / "meta.json").read_bytes)
+            return retry_while_busy((self._path / "meta.json").read_bytes)
         except FileNotFoundError:
             return None
 
@@ -133,7 +133,7 @@ class KeywordIndex:
         # A writer that met a busy file is of no more use, so a new one takes over what it had not committed.
         remaining = iter(add)
         uncommitted: dict[int, tuple[Filing, Document]] = {}
-        patiently(lambda: self._write(remove, remaining, uncommitted))
+        retry_while_busy(lambda: self._write(remove, remaining, uncommitted))
         self._commit = self._last_commit()
 
     @reporting_damage()
@@ -199,9 +199,9 @@ class KeywordIndex:
         """Check every file against the checksum in its footer, which tantivy itself does not do when it reads."""
         try:
             if self._last_commit() is not None:
-                patiently(self._open)
+                retry_while_busy(self._open)
             for path in self._path.glob("[0-9a-f]" * 32 + ".*"):
-                data = patiently(path.read_bytes)
+                data = retry_while_busy(path.read_bytes)
                 content = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
                 if msgspec.json.decode(data[content:-8])["crc"] != zlib.crc32(data[:content]):
                     return False

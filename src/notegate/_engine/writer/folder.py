@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from notegate._base.busy import patiently
+from notegate._base.busy import retry_while_busy
 
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
 _READ = os.O_RDONLY | _NO_FOLLOW | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
@@ -61,7 +61,7 @@ class GuardedFolder:
         with self._opened() as folder:
             if not stat.S_ISREG(os.stat(self._address(name), dir_fd=folder, follow_symlinks=False).st_mode):
                 raise NotAFile
-            with open(patiently(lambda: os.open(self._address(name), _READ, dir_fd=folder)), "rb") as file:
+            with open(retry_while_busy(lambda: os.open(self._address(name), _READ, dir_fd=folder)), "rb") as file:
                 status = os.fstat(file.fileno())
                 if not stat.S_ISREG(status.st_mode):
                     raise NotAFile
@@ -76,7 +76,7 @@ class GuardedFolder:
             try:
                 with open(os.open(draft, _CREATE, 0o666, dir_fd=folder), "wb") as file:
                     file.write(data)
-                patiently(lambda: os.replace(draft, self._address(name), src_dir_fd=folder, dst_dir_fd=folder))
+                retry_while_busy(lambda: os.replace(draft, self._address(name), src_dir_fd=folder, dst_dir_fd=folder))
             except OSError:
                 with suppress(OSError):
                     os.unlink(draft, dir_fd=folder)
@@ -87,7 +87,7 @@ class GuardedFolder:
         old, new = self._address(name), target._address(name)
         with self._opened() as source, target._opened() as destination:
             try:
-                patiently(lambda: os.replace(old, new, src_dir_fd=source, dst_dir_fd=destination))
+                retry_while_busy(lambda: os.replace(old, new, src_dir_fd=source, dst_dir_fd=destination))
             except FileNotFoundError:
                 return False
         return True
@@ -95,7 +95,7 @@ class GuardedFolder:
     def remove(self, name: str) -> bool:
         with self._opened() as folder:
             try:
-                patiently(lambda: _remove(self._address(name), folder))
+                retry_while_busy(lambda: _remove(self._address(name), folder))
             except FileNotFoundError:
                 return False
         return True

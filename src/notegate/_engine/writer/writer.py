@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from notegate._base.busy import patiently
+from notegate._base.busy import retry_while_busy
 from notegate._base.clock import DAY
 from notegate._base.errors import NotegateError
 from notegate._engine.arguments import MAX_REQUEST_BYTES
@@ -129,7 +129,7 @@ class Writer:
 
     def _result(self, name: str) -> Envelope | None:
         try:
-            envelope: Envelope = msgspec.json.decode(patiently((self.queue.results.path / name).read_bytes))
+            envelope: Envelope = msgspec.json.decode(retry_while_busy((self.queue.results.path / name).read_bytes))
         except FileNotFoundError:
             return None
         return envelope

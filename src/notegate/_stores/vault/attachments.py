@@ -8,7 +8,7 @@ from itertools import count
 
 from msgspec import structs
 
-from notegate._base.busy import patiently
+from notegate._base.busy import retry_while_busy
 from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold, leaf, nfc, parent
@@ -96,7 +96,9 @@ class Attachments:
         if (data := self._files.previewed.get(path)) is not None:
             return data
         try:
-            status, data = patiently(lambda: disk.read_local(f"{self._files.root}/{self.origins.get(path, path)}"))
+            status, data = retry_while_busy(
+                lambda: disk.read_local(f"{self._files.root}/{self.origins.get(path, path)}")
+            )
         except FileNotFoundError:
             raise Outdated from None
         except OSError as error:

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from notegate._base.busy import patiently, remove_file
+from notegate._base.busy import remove_file, retry_while_busy
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._base.files import sync_file
@@ -56,7 +56,7 @@ def read_local(path: str, most: int = MAX_NOTE_BYTES) -> tuple[os.stat_result, b
 def fetch(path: str) -> bytes:
     """Read a note even if the system must download it first."""
     _regular_status(path)
-    with patiently(lambda: open_note(path)) as file:
+    with retry_while_busy(lambda: open_note(path)) as file:
         return file.read(MAX_NOTE_BYTES + 1)
 
 
@@ -73,7 +73,7 @@ def _regular_status(path: str) -> os.stat_result:
 
 def read_or_none(path: Path) -> bytes | None:
     try:
-        with patiently(lambda: open_note(path)) as file:
+        with retry_while_busy(lambda: open_note(path)) as file:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -93,7 +93,7 @@ def write_new(path: Path, data: bytes, *, like: Path | None = None, sync: bool =
 
 def sync_to_drive(path: Path) -> None:
     """For one of many files. On macOS the full sync of the last one then empties the drive's cache for them all."""
-    with patiently(lambda: open(path, "r+b", buffering=0)) as file:
+    with retry_while_busy(lambda: open(path, "r+b", buffering=0)) as file:
         os.fsync(file.fileno())
 
 
@@ -131,7 +131,7 @@ def replace(staged: Path, target: Path, expected: bytes) -> bytes | None:
     the displaced one stays under the staged name until the caller removes it.
     """
     # Every try compares the text again: the program that held the note open may have changed it.
-    return patiently(lambda: _replace_once(staged, target, expected))
+    return retry_while_busy(lambda: _replace_once(staged, target, expected))
 
 
 def _replace_once(staged: Path, target: Path, expected: bytes) -> bytes | None:
@@ -230,7 +230,7 @@ def _grants_leases(folder: Path) -> bool:
 def rename_new(source: Path, target: Path) -> None:
     """Rename without overwriting. On a disk that ignores case, the target may be the source in other letters."""
     try:
-        patiently(lambda: _rename_once(source, target))
+        retry_while_busy(lambda: _rename_once(source, target))
     except (FileExistsError, FileNotFoundError):
         raise Outdated from None
 
