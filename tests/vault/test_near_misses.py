@@ -5,7 +5,7 @@ import random
 import shutil
 import subprocess
 
-from support import every_row, need, run_cli, write_files
+from support import APPROVE_ALL, every_row, need, run_cli, write_files
 
 MARKED = [
     "---\nmeta:\n  ai: false\n---\n",
@@ -29,6 +29,14 @@ MARKED = [
     "---\nmeta: {b: 1, ai: false}\n---\n",
     "# Title\n%% ai: false %%\n",
     "* **ai**:: false\n",
+    *(
+        f"---\n{line}\n---\n"
+        for line in ["ai: flase", "AI: Never", "ai: private", 'ai: "fasle" # mine', "ai: [a, hide]"]
+    ),
+    *(f"---\n{line}\n---\n" for line in ["ai: don't share", "private: ture", "privte: yes", "no-ai: true", "llm: no"]),
+    "---\nvisibility: Private\n---\n",
+    "---\nbroken: [\nprivate: true\n---\n",
+    "# Title\nprivate:: true\n",
 ]
 UNMARKED = [
     "Write ai: false to hide a note, or ai:: false.\n",
@@ -40,7 +48,19 @@ UNMARKED = [
     "Above\n\n---\nSome say that\nai: false\nis enough.\n\n---\n",
     "ai: no idea yet\n",
     "Example:\n\nai: false\n",
+    *(f"---\n{line}\n---\n" for line in ["private: false", "private: on request", "ai-generated: false", "private:"]),
+    *(f"---\n{line}\n---\n" for line in ["tags: [privateer, not/private]", "title: private", "tags: a # not private"]),
+    "A private word: true. `#private`, [[Note#private]], #private-equity and https://host/#private\n",
+    "```\n#private\n```\n",
     "---\nnotes:\n  ai: no idea yet\n---\n",
+]
+
+WELL_MARKED = [
+    *(f"---\n{line}\n---\n" for line in ["ai: false", "Private: True", "tags: [a, private]", "tags: #private"]),
+    "\ufeff---\r\ntags:\r\n  - a\r\n  - '#Private/health'\r\n---\r\n",
+    "---\nbroken: [\ntags: private\n---\n",
+    "Text\n\n#daily #PRIVATE\n",
+    "One passage is #private, so for now all are.\n",
 ]
 
 
@@ -56,27 +76,74 @@ def findings(vault):
 def test_a_mark_that_is_nearly_right_hides_and_the_same_words_in_prose_or_code_do_not(open_gate, vault):
     marked = {f"marked {number}.md": text for number, text in enumerate(MARKED)}
     unmarked = {f"open {number}.md": text for number, text in enumerate(UNMARKED)}
-    assert listed(open_gate({**marked, **unmarked, "clean.md": "---\nai: false\n---\n"})) == unmarked.keys()
+    clean = {f"clean {number}.md": text for number, text in enumerate(WELL_MARKED)}
+    assert listed(open_gate({**marked, **unmarked, **clean})) == unmarked.keys()
     assert findings(vault).keys() == marked.keys()
 
 
 def test_doctor_names_a_value_of_ai_that_says_neither_yes_nor_no(open_gate, vault):
-    unclear = {"typo.md": "flase", "word.md": "Never", "list.md": "[true, private]"}
+    unclear = {"model.md": "gpt-4", "word.md": "private-gpt", "list.md": "[true, summary]"}
     clear = {"yes.md": "true", "word yes.md": "Yes", "empty.md": ""}
     notes = {path: f"---\nAI: {value}\n---\n{path}\n" for path, value in {**unclear, **clear}.items()}
     assert listed(open_gate(notes)) == notes.keys()
     found = findings(vault)
     assert found.keys() == unclear.keys()
-    assert found["typo.md"]["message"] == "It says `ai: flase`, which does not hide it from agents."
+    assert found["model.md"]["message"] == "It says `ai: gpt-4`, which does not hide it from agents."
 
 
-def test_doctor_and_a_servers_start_name_each_line_that_hides_nothing(vault):
+def test_the_private_tag_is_a_setting_that_counts_at_once(open_gate, vault):
+    gate = open_gate({"a.md": "word #private", "b.md": "word #Geheim/x", "c.md": "---\nprivate: true\n---\n"})
+    assert listed(gate) == {"b.md"}
+    for tag, paths in [("#geheim", {"a.md"}), ("null", {"a.md", "b.md"}), ("private", {"b.md"})]:
+        assert run_cli("--vault", vault, "config", "privateTag", tag).returncode == 0
+        assert listed(gate) == {hit.path for hit in gate.search("word").unwrap().hits} == paths
+
+
+def test_no_agent_lifts_a_mark_or_sets_one_unasked(open_gate, vault):
+    notes = {"Hidden.md": "#private #work\n", "Open.md": "---\ndraft: true\n---\n#work\n\n`#private`\n"}
+    gate = open_gate(notes, policy=APPROVE_ALL)
+    for name, arguments in [
+        ("rename", {"what": "tag", "old": "work", "new": "private"}),
+        ("rename", {"what": "property", "old": "draft", "new": "private"}),
+        ("set_properties", {"id": "Open.md", "set": {"private": True}}),
+        ("append_to_note", {"id": "Open.md", "body": "more #private/x"}),
+        ("edit_note", {"id": "Open.md", "old": "`#private`", "new": "#private"}),
+    ]:
+        assert gate.call(name, arguments).code == "approval_required", name
+    gate.call("rename", {"what": "tag", "old": "private", "new": "open"})
+    assert {path: (vault / path).read_text() for path in notes} == notes
+    # The owner's tag is inside a code block that the agent opened, so taking that back would set it.
+    opened = gate.edit_note("Open.md", old="#work", new="```\n#work").unwrap()
+    write_files(vault, {"Open.md": (vault / "Open.md").read_text() + "\n#private\n"})
+    assert gate.call("undo", {"changeId": opened.change_id}).code == "approval_required"
+    write_files(vault, {"Open.md": (vault / "Open.md").read_text().replace("```\n#work", "```\n#work\n```")})
+    assert not gate.call("undo", {"changeId": opened.change_id}).ok and listed(gate) == set()
+
+
+def test_a_line_or_a_file_that_plainly_means_to_hide_hides(open_gate, vault):
+    lines = ["Diary", '"Tax returns"', "Health/ # medical", " Therapy/", "- Love/", "[[Will]]", "Privtae/", "Dremas.md"]
+    lines += ["/HR/", "Debts, Bank", "#Tagged/", "Scans.md", "#Off/", "Wealth/", "Archive 2023/"]
+    folders = ["Tax returns", "Health", "Therapy", "Love", "Private", "Work/HR", "Bank", "#Tagged", "Scans"]
+    hidden = ["Diary.md", "Will.md", "Dreams.md", "Debts.md", *(f"{folder}/n.md" for folder in folders)]
+    files = {f"{n}/{name}": "n.md" for n, name in enumerate([".aiignore.txt", "aiignore", ".ai-ignore", ".aignore"])}
+    hidden += [*(f"{n}/n.md" for n in range(4)), "Both.md"]
+    shown = {"Off/n.md", "Archive 2024/n.md", "Work/n.md", "Diary of work.md", "5/n.md"}
+    files |= {".aiignore": "\n".join(lines), ".aiignore.txt": "Both.md\n!Diary.md", "5/.aiignore.bak": "n.md"}
+    files["list.txt"] = "!*"
+    gate = open_gate({**files, **{path: path for path in (*hidden, *shown)}}, policy=APPROVE_ALL)
+    assert listed(gate) == shown
+    assert gate.call("rename", {"what": "file", "old": "list.txt", "new": "aiignore.txt"}).code == "rejected"
+    write_files(vault, {".aiignore": "\n".join(line for line in lines if line != "Privtae/"), "Therapy/b.md": "b"})
+    assert listed(gate) == shown | {"Private/n.md"}
+
+
+def test_doctor_and_a_servers_start_name_each_line_that_is_not_quite_right(vault):
     meanings = {
         "Diary": "/Diary.md",
         " Private/": "/Private/",
         "Private/  # mine": "/Private/",
         '"Tax Returns"': "/Tax Returns/",
-        "#Secret/": "/Secret/",
+        "#Off/": "/Off/",
         "Tax\u00a0Returns/": "/Tax Returns/",
         "- Private": "/Private/",
         "Privtae/": "/Private/",
@@ -84,18 +151,19 @@ def test_doctor_and_a_servers_start_name_each_line_that_hides_nothing(vault):
         "/home/kim/vault/Work/HR": "/Work/HR/",
         "Private, Secret": "/Private/` and `/Secret/",
         "#Tagged/": "/#Tagged/",
-        "#Diary": "/Diary.md",
+        "#Other": "/Other.md",
         "[[Diary]]": "/Diary.md",
         "!Inbox/": "/!Inbox/",
         "Gone/": None,
     }
     notes = [
         "Diary.md",
-        *(f"{name}/n.md" for name in ("Private", "Tax Returns", "Secret", "Work/HR", "#Tagged", "!Inbox", "Ok")),
+        "Other.md",
+        *(f"{name}/n.md" for name in ("Off", "Private", "Tax Returns", "Secret", "Work/HR", "#Tagged", "!Inbox", "Ok")),
     ]
     text = "\n".join([*meanings, "# Private", "Ok/", "!*.pdf", ".obsidian/", ""])
     write_files(vault, {**dict.fromkeys(notes, "x"), ".aiignore": text, "Work/.aiignore.txt": "HR/"})
-    found = findings(vault)
+    found = {where: finding for where, finding in findings(vault).items() if ".aiignore" in where}
     assert found.pop("Work/.aiignore.txt")["level"] == "problem" and len(found) == len(meanings)
     for number, meant in enumerate(meanings.values(), 1):
         message = found[f".aiignore, line {number}"]["message"]

@@ -85,7 +85,7 @@ class Project:
         """By name, not yet refreshed."""
         config = self.config
         with self._opening:
-            (settings, stores), wanted = self._stores, (config.vault, config.apple, config.apple_db)
+            (settings, stores), wanted = self._stores, (config.vault, config.apple, config.apple_db, config.private_tag)
             if settings == wanted:
                 return stores
             opening = Opening(config, self.database, self.folder, self.long_lived, partial(StoredParses, self.parses))

@@ -3,8 +3,8 @@
 import os
 import re
 import stat
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,9 +15,21 @@ from notegate._base.names import ROOT, fold, leaf, lineage, parent
 APPLE_IGNORE_FILE = "apple.aiignore"
 _END = "/\1"
 _PATHS_REMEMBERED = 200_000
-
-# Python warns about the regular expression that pathspec makes of a line such as `[[Diary]]`.
-warnings.filterwarnings("ignore", category=FutureWarning, module=r"pathspec\.")
+_QUOTES = "\"'`‘’“”„«»"
+# Each slip in writing a line: its pattern, its correction, and what the owner is told.
+_SLIPS = (
+    (r"[\u200b\u200e\u200f\u2060\ufeff]", "", "it holds an invisible character"),
+    (r"^\s+", "", "it begins with a space"),
+    (r"[^\S ]", " ", "it holds a tab or a no-break space"),
+    (rf"(?<=[/{_QUOTES}]) *#(?!\S*/).*| +(?:#(?!\d)|//).*", "", "a comment needs a line of its own"),
+    (r"^[-*+•] +", "", "it is written as an item of a list"),
+    (r" *[,;] *$", "", "it ends in a comma or semicolon"),
+    (rf"^(/?)[{_QUOTES}](.*)[{_QUOTES}](/?) *$", r"\1\2\3", "quotes count as part of the name"),
+    (r"^!?\[\[(.*?)(?:\|.*)?\]\] *$", r"\1", "it is written as a link"),
+    (r"%20", " ", "%20 is no space here"),
+    (r" +/ *|/ +", "/", "there is a space beside a slash"),
+    (r"^(?=[#!][^\s*?]+)", r"\\", "a line that begins with # is a comment, and one with ! an exception"),
+)
 
 
 def read_ignore_file(path: Path | str) -> str | None:
@@ -60,14 +72,36 @@ class Pattern(NamedTuple):
     hides: bool
     only_folders: bool
     regex: re.Pattern[str]
+    slip: str = ""  # why git would not read the line in this way
 
     def fits(self, relative: str, is_folder: bool) -> bool:
         """`relative` is a folded path from the pattern's folder."""
         return (is_folder or not self.only_folders) and self.regex.match(relative + _END) is not None
 
 
+def corrected(line: str) -> tuple[str, list[str]]:
+    """The line without its slips, and what they were."""
+    slips = []
+    for slip, correction, cause in _SLIPS:
+        line, count = re.subn(slip, correction, line)
+        slips += [cause] if count else []
+    return line, slips
+
+
 def patterns_of(line: str, folder: str = ROOT, number: int = 0) -> Iterator[Pattern]:
-    """Raises ValueError if it is no gitignore syntax."""
+    """What the line says, and what it plainly means to hide. Raises ValueError if it is no gitignore syntax."""
+    text, slips = corrected(line)
+    meanings = {text: slips} if slips else {}
+    if re.search(r"[^/\s]\s*$", text) and not re.search(r"[*?]|(?i:\.md)\s*$", text):
+        meanings[text.rstrip() + ".md"] = [*slips, "it lacks the note's extension"]
+    for meaning, causes in meanings.items():
+        with suppress(ValueError, re.error):
+            meant = (pattern for pattern in _as_written(meaning, folder, number) if pattern.hides)
+            yield from (pattern._replace(line=line, slip=" and ".join(causes)) for pattern in meant)
+    yield from _as_written(line, folder, number)  # last, since the last that fits decides
+
+
+def _as_written(line: str, folder: str, number: int) -> Iterator[Pattern]:
     from pathspec import GitIgnoreSpec
 
     for spelling in () if line.startswith("#") else _spellings(fold(line)):
@@ -81,6 +115,8 @@ def patterns_of(line: str, folder: str = ROOT, number: int = 0) -> Iterator[Patt
         # To pathspec, a pattern that fits a folder fits all that is in it, so `!*/` would bring back every file.
         # The same last part on both the pattern and the path makes it fit the path itself alone, as in git.
         exact = anchored + "/*" * anchored.endswith("/**") + _END
+        # Python warns of `[[` and of a doubled sign inside a set, as in `[[Diary]]`. Once says the same.
+        exact = re.sub(r"(?<!\\)\[[^\]]*\]", lambda found: re.sub(r"([\[&~|-])\1+", r"\1", found[0]), exact)
         for parsed in GitIgnoreSpec.from_lines([exact]).patterns:
             if regex := getattr(parsed, "regex", None):
                 yield Pattern(folder, number, line, not line.startswith("!"), only_folders, regex)

@@ -57,7 +57,7 @@ def releasable(files: VaultFiles, path: str) -> list[Hidden]:
         raise NotegateError("not_found", f"{path} is not hidden.", "`notegate private` lists what is.")
     hints = {
         "rule": "Change or delete that line to share it.",
-        "mark": "Remove that property to share it.",
+        "mark": "Remove that tag or property to share it.",
         "hold": f"Move it out of {thing.path}, or release that folder.",
     }
     raise NotegateError("conflict", f"{thing.path} is hidden: {thing.why}.", hints[thing.by])
@@ -73,6 +73,7 @@ def release(files: VaultFiles, things: list[Hidden]) -> None:
             memory,
             held_paths={path: hold for path, hold in memory.held_paths.items() if path not in paths},
             held_notes={note_id: hold for note_id, hold in memory.held_notes.items() if note_id not in ids},
+            embedded={path: hold for path, hold in memory.embedded.items() if path not in paths},
             released=memory.released | ids | (paths - files.identities.by_path.keys()),
         )
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError, clip
 from notegate._engine.privacy.alerts import Alert, alerts, faulty_files
-from notegate._formats.markdown.private_mark import is_private, is_well_marked, unclear_value
+from notegate._formats.markdown.private_mark import has_private_tag, is_well_marked, unclear_value
 from notegate._stores.entries import Entry
 from notegate._stores.vault.files import VaultFiles
 from notegate._stores.vault.store import VaultStore
@@ -31,7 +31,8 @@ def _odd_marks(files: VaultFiles) -> Iterator[Alert]:
     for path, record in sorted(files.identities.by_path.items()):
         if record.is_marked and path not in files.unread:
             with suppress(Outdated, NotegateError):
-                if is_private(text := files.read(files.entries.by_id[record.id])) and not is_well_marked(text):
-                    message = "It is hidden, because it seems to say `ai: false`, though not as a valid property."
+                text = files.read(files.entries.by_id[record.id])
+                if files.is_private(text) and not (is_well_marked(text) or has_private_tag(text, files.private_tag)):
+                    message = "It is hidden, because it seems to mean `ai: false`, though it does not quite say so."
                     remedy = "Write `ai: false`, not indented, between two `---` lines at the very top of the note."
                     yield Alert("notice", path, message, remedy)

@@ -25,12 +25,15 @@ _HOLDS = {
     "conflict": "it looks like a sync client's or an editor's copy of the private {}",
     "trash": "it was private when it was deleted",
     "doubt": "it may have been deleted from a private folder",
+    "line": f"the line `{{}}` of an {IGNORE_FILE} seems to mean it",
+    "embed": "the private {} embedded it",
 }
 _CAUSES = {
     "rule": f"no line of an {IGNORE_FILE} hides it any more",
-    "mark": "it no longer says `ai: false`",
+    "mark": "it no longer has the private tag or `ai: false`",
     "moved": "it was moved out of a private folder",
     "released": "you released it",
+    "no copy": "it had been taken for a copy by mistake",
 }
 
 
@@ -46,6 +49,7 @@ class Visible(Struct, frozen=True):
     path: str
     time: float
     why: str
+    place: str  # what to hide so that it is as before: the note, or the folder that was private
 
 
 @contextmanager
@@ -59,7 +63,7 @@ def vault_files(project: Project) -> Iterator[VaultFiles]:
         yield vault.files
 
 
-def hidden_things(files: VaultFiles) -> list[Hidden]:
+def hidden_things(files: VaultFiles, *, with_embeds: bool = True) -> list[Hidden]:
     """A hidden folder stands for all that is in it."""
     rules, memory, found = files.rules, files.privacy.memory, []
     notes = files.identities.by_path
@@ -75,8 +79,9 @@ def hidden_things(files: VaultFiles) -> list[Hidden]:
 
     for path in filter(is_outermost, files.listing.folders):
         found.append(by_place(path, "folder", counts[path], memory.held_paths.get(path)))
+    holds = {path: memory.embedded[path] for path in (files.held_by_embeds() if with_embeds else ())}
     for path in filter(is_outermost, files.listing.attachments):
-        found.append(by_place(path, "file", 0, memory.held_paths.get(path)))
+        found.append(by_place(path, "file", 0, memory.held_paths.get(path) or holds.get(path)))
     for record in notes.values():
         if is_outermost(record.path) and files.privacy.hides(record):
             found.append(by_place(record.path, "note", 1, memory.held_notes.get(record.id)) or _by_itself(record))
@@ -85,7 +90,7 @@ def hidden_things(files: VaultFiles) -> list[Hidden]:
 
 def _by_itself(record: Record) -> Hidden:
     if record.is_marked:
-        return Hidden(record.path, "note", 1, "mark", "it says `ai: false`")
+        return Hidden(record.path, "note", 1, "mark", "it has the private tag, `private: true` or `ai: false`")
     return Hidden(record.path, "note", 1, "hold", _HOLDS["doubt"])
 
 
@@ -96,12 +101,9 @@ def _because_of(pattern: Pattern) -> str:
 
 def newly_visible(files: VaultFiles) -> list[Visible]:
     """For a month, or until the owner dismisses them."""
-    notes, since = files.identities.by_id, time.time() - _REPORTED_SECONDS
-    return sorted(
-        (
-            Visible(notes[note_id].path, revealed.time, _CAUSES[revealed.cause])
-            for note_id, revealed in files.privacy.memory.revealed.items()
-            if revealed.time > since and note_id in notes
-        ),
-        key=lambda note: fold(note.path),
-    )
+    notes, since, found = files.identities.by_id, time.time() - _REPORTED_SECONDS, []
+    for note_id, revealed in files.privacy.memory.revealed.items():
+        if revealed.time > since and (note := notes.get(note_id)):
+            place = revealed.top if revealed.top != ROOT and revealed.top in lineage(note.path) else note.path
+            found.append(Visible(note.path, revealed.time, _CAUSES[revealed.cause], place))
+    return sorted(found, key=lambda note: fold(note.path))

@@ -1,23 +1,57 @@
-"""The mark `ai: false`, which hides a note from every agent. A near miss hides it too."""
+"""The marks that hide a note from every agent: `ai: false`, `private: true`, a tag, and near misses of them."""
 
 import re
 from typing import Any
 
+from notegate._base.names import fold
 from notegate._formats.markdown.frontmatter import BOM, MAX_BYTES, locate, parse_or_empty, text_values
 from notegate._formats.markdown.page import Page
 
-_VALUES = ("false", "no", "off", "0")
-_OPPOSITES = ("true", "yes", "on", "1")
-# A pattern that begins with a literal is found sooner, so the look-behind comes second.
-_MENTIONS_AI = re.compile(rb"ai\b(?<!\wai)")
-# Every note of a vault is searched with this, and colons are few: a colon after `ai`, or after a space or quote.
-_MAY_BE_MARKED = re.compile(rb""":(?<=[iI \t"'*\x80-\xbf]:)(?<![b-zB-Z][iI]:):?[ \t"'\x80-\xff]*(?i:false|no|off)\b""")
+_NO, _YES = ("false", "no", "off", "0"), ("true", "yes", "on", "1")
+
+
+def _with_typos(word: str) -> str:
+    """A pattern for the word with one letter left out, doubled, or swapped with the next."""
+    cuts = [(word[:index], word[index], word[index + 1 :]) for index in range(len(word))]
+    return "|".join(f"{a}{letter}{{0,2}}{b}|{a}{b[:1]}{letter}{b[1:]}" for a, letter, b in cuts)
+
+
+# Every note of a vault is searched with these two, before anything is parsed. The first is for the front matter.
+_NAMES_A_MARK = re.compile(rb"ai(?![a-z])|llm|agent|priv|p[riv]{2,4}a|rr?ivate|confiden|secret|sensitive")
+# Colons are few: one after `ai` or `private`, or one after a space or quote that has a fitting value.
+_MAY_BE_MARKED = re.compile(
+    rb""":(?<=[eEiI \t"'*\x80-\xbf]:)(?:(?<=[aA][iI]:)|(?<=(?i:vate):)"""
+    rb"""|(?<![a-zA-Z]:):?[ \t"'\x80-\xff]*(?i:false|no|off|never|private|true|yes)\b)"""
+)
 # The others are seldom needed, so they are not compiled at every start.
 _QUOTES = "[*\"'‘’‚“”„«»\u200b\u200e\u200f\u2060\ufeff]"  # and bold, and characters that nobody sees
-_SPACE = r"[^\S\n]*"
-_MARK = rf"ai{_SPACE}(?:::?|[=：]){_SPACE}(?:false|no|off)\b"
-_PROPERTY = rf"(?m)^{_MARK}|^{_SPACE}(?:- +)?{_MARK}{_SPACE}(?:[,.;]{_SPACE})?(?:#.*)?$|\{{(?:.*,)? *{_MARK} *[,}}]"
-_FIELD = rf"ai{_SPACE}::{_SPACE}(?:false|no|off){_SPACE}"  # as Dataview writes a property in the text
+_SPACE = r"[^\S\n]*+"
+_VALUE_END = r"(?![\w-]|[ .]+\w)"  # `ai: private-gpt` and `private: on request` are no marks
+_PRIVATE = f"{_with_typos('private')}|confidential|secret|sensitive"
+_REFUSES = (
+    rf"(?:(?:false|no|off)\b|(?:never|do not|dont|keep out|not (?:allowed|for ai))\b(?: \w+)*|(?:{_with_typos('false')}"
+    rf"|fa\wse|fal\we|fals\w|{_PRIVATE}|hide|hidden|none|nope|deny|denied|forbid(?:den)?|(?:block|disallow)(?:ed)?"
+    rf"|(?:exclude|ignore|disable)d?|skip|nein|non|nee|nej|não|нет|n|0){_VALUE_END})"
+)
+_AFFIRMS = rf"(?:{_with_typos('true')}|yes|on|y|1|ja|oui|s[ií]){_VALUE_END}"
+_ALLOWS_AI = r"ai|llms?|agents?|(?:allow|share[-_ ]?with)[-_ ]?ai|ai[-_ ]?(?:access|allow(?:ed)?|visible)"
+_BARS_AI = (
+    rf"{_PRIVATE}|is[-_ ]?private|(?:no|(?:hide|exclude)(?:[-_ ]?from)?)[-_ ]?ai|ai[-_ ]?(?:ignore|exclude|hide|hidden)"
+)
+
+
+def _mark(separator: str) -> str:
+    gap = f"{_SPACE}{separator}{_SPACE}"
+    level = rf"(?:visibility|privacy|access){gap}(?:{_PRIVATE}){_VALUE_END}"
+    return rf"(?:(?:{_ALLOWS_AI}){gap}{_REFUSES}|(?:{_BARS_AI}){gap}{_AFFIRMS}|{level})"
+
+
+_MARK = _mark("(?:::?|[=：])")
+_PROPERTY = (
+    rf"(?m)^{_MARK}|^{_SPACE}(?:- +)?{_MARK}{_SPACE}(?:[,.;]{_SPACE})?(?:#.*)?$"
+    rf"|^[^{{\n]*+\{{(?:.*[,{{])? *+{_MARK} *[,}}]"
+)
+_FIELD = _mark("::") + _SPACE  # as Dataview writes a property in the text
 _INLINE_FIELD = rf"(?m)^{_SPACE}(?:[->] +|%% *)?{_FIELD}(?:%%{_SPACE})?$|\[{_FIELD}\]|\({_FIELD}\)"
 _COMMENT = rf"(?m)^{_SPACE}(?:%%|<!--){_SPACE}{_MARK}{_SPACE}(?:%%|-->){_SPACE}$"
 # Among the note's first lines, with a fence that is missing, mistyped or closed too early.
@@ -25,34 +59,79 @@ _UNFENCED = rf"\A(?:(?!{_MARK})(?:\w?-+\w? *\n+|[\w-]+:(?: .*)?\n| +- .*\n))*+{_
 _FENCE = rf"(?m)^{_SPACE}(?:-{{3,}}|\+\+\+|[—–]-?){_SPACE}$"
 _PROPERTY_LINE = r"\s*$|[\s#-]|[^:=]{1,80}[:=：]|[<=>|]{7}"
 _CONFLICT_MARKER = r"\A\s*<{7}.*\n"
+_TAGS_PROPERTY = r"(?m)^[ \t]*tags?[ \t]*:(.*(?:\n[ \t]*-[ #].*)*)"
 _MOST_PLACES_TRIED = 50
 
 
-def is_private(data: bytes) -> bool:
-    head = _head(data)
+def is_private(data: bytes, tag: str | None) -> bool:
+    """`tag` is the setting `privateTag`."""
+    data = _from_first_character(data)
+    return _has_mark(data[:MAX_BYTES]) or has_private_tag(data, tag)
+
+
+def _has_mark(head: bytes) -> bool:
     block = locate(head) if head.startswith(b"---") else None
-    in_front = bool(block and _MENTIONS_AI.search(head[: block.end].lower()))
-    if in_front and is_well_marked(head):
+    in_front = bool(block and _NAMES_A_MARK.search(head[: block.end].lower()))
+    if in_front and _has_property(parse_or_empty(head)):
         return True
     is_odd = block is None and head.startswith((b"---", b"+++"))
     return bool(in_front or is_odd or _MAY_BE_MARKED.search(head)) and _is_nearly_marked(head)
 
 
+def _has_property(properties: dict[str, Any]) -> bool:
+    lines = (f"{name}: {value}" for name in map(str.lower, properties) for value in text_values(properties, name))
+    return any(re.fullmatch(_MARK, line.lower()) for line in lines)
+
+
 def is_well_marked(data: bytes) -> bool:
-    """Whether the note has the property `ai`, as any program reads it."""
-    return any(mark.lower() in _VALUES for mark in text_values(parse_or_empty(data), "ai"))
+    """Whether the note says `ai: false` or `private: true`, as any program reads it."""
+    properties = parse_or_empty(data)
+    marks = (("ai", _NO), ("private", _YES))
+    return any(value.lower() in values for name, values in marks for value in text_values(properties, name))
 
 
 def unclear_value(properties: dict[str, Any]) -> str | None:
-    """A value of `ai` that says neither yes nor no. It may be a slip (`flase`), or mean something else (`summary`)."""
-    return next((mark for mark in text_values(properties, "ai") if mark.lower() not in _VALUES + _OPPOSITES), None)
+    """A value of `ai` that says neither yes nor no, such as `maybe` or `gpt-4`."""
+    return next((mark for mark in text_values(properties, "ai") if mark.lower() not in _NO + _YES), None)
 
 
-def _head(data: bytes) -> bytes:
-    head = data[:MAX_BYTES]
-    if b"\0" in head[:8]:  # UTF-16 or UTF-32
-        head = head.replace(b"\0", b"").lstrip(b"\xff\xfe")
-    return head.removeprefix(BOM).lstrip()
+def has_private_tag(data: bytes, tag: str | None) -> bool:
+    """The tag or one nested under it, such as `private/health`, in any letter case."""
+    if not (tag := fold(tag or "").strip("#/ ")):
+        return False
+    text, wanted = data.lower() if tag.isascii() else fold(data.decode(errors="replace")).encode(), tag.encode()
+    if wanted not in text:
+        return False
+    block = locate(text)
+    if b"#" + wanted not in text and not (block and wanted in text[: block.end]):
+        return False
+    page = Page(data)
+    return _tags_whole_note(page, tag) or _tags_a_passage(page, tag)
+
+
+def _tags_whole_note(page: Page, tag: str) -> bool:
+    """In the properties, or on a line that holds only tags."""
+    # Also as typed, since YAML takes `tags: #private` for a comment, and the rest of it may be broken.
+    front = fold(page.data[: page.body_start].decode(errors="replace")).replace("\r", "")
+    typed = re.sub(r"#\s.*", "", "\n".join(re.findall(_TAGS_PROPERTY, front)))
+    listed = " ".join(text_values(page.properties, "tags", "tag"))
+    lines = re.findall(r"(?m)^[ \t]*(?:#[^\s#]+[ \t]*)+\r?$", page.prose.decode(errors="replace"))
+    return _is_among(tag, re.split(r"[\s,;#\[\]\"'‘’“”]+", " ".join([typed, listed, *lines])))
+
+
+def _tags_a_passage(page: Page, tag: str) -> bool:
+    """Anywhere else outside code. A single passage cannot be hidden, so this hides the whole note too."""
+    return _is_among(tag, page.tags_between(page.body_start, len(page.data)))
+
+
+def _is_among(tag: str, tags: list[str]) -> bool:
+    return any(f"{fold(other)}/".startswith(f"{tag}/") for other in tags)
+
+
+def _from_first_character(data: bytes) -> bytes:
+    if b"\0" in data[:8]:  # UTF-16 or UTF-32
+        data = data.replace(b"\0", b"").lstrip(b"\xff\xfe")
+    return data.removeprefix(BOM).lstrip()
 
 
 def _is_nearly_marked(head: bytes) -> bool:

@@ -20,7 +20,6 @@ from notegate._base.errors import concerning
 from notegate._base.files import sync_folder
 from notegate._base.merge import merge
 from notegate._base.names import fold, leaf, parent
-from notegate._formats.markdown.private_mark import is_private
 from notegate._stores.steps import Blobs, Outcome
 from notegate._stores.vault import disk
 from notegate._stores.vault.filenames import free_path
@@ -233,7 +232,7 @@ class Applier:
         disk.write_new(self._root / path, text)
         remove_file(self._staged(step))
         self._files.recheck([path])
-        if not is_private(text):
+        if not self._files.is_private(text):
             self._copies.append(path)
 
     def _finish(self) -> Outcome[VaultStep]:

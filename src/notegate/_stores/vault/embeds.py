@@ -18,13 +18,14 @@ if TYPE_CHECKING:
     from notegate._stores.vault.attachments import Attachments
 
 Mention = tuple[str, str, str]  # a link's target, and the path and id of the file that has it
-Seal = tuple[str, str]  # a private file's path, and the id of a file that was given its name through Notegate
+# A private file's path, and the id of a file that was given its name through Notegate.
+AgentWrittenLink = tuple[str, str]
 
 _FEW_STEPS = 20  # their links are found sooner than those of all hidden notes
 _MIGRATIONS = ["CREATE TABLE vault_seals (path TEXT NOT NULL, source TEXT NOT NULL, PRIMARY KEY (path, source))"]
 
 
-class Seals:
+class AgentWrittenLinks:
     def __init__(self, database: Database) -> None:
         database.migrate("vault-seals", _MIGRATIONS)
         self._database = database
@@ -32,14 +33,14 @@ class Seals:
     def of(self, path: str) -> list[str]:
         return [source for (source,) in self._database.rows("SELECT source FROM vault_seals WHERE path = ?", path)]
 
-    def add(self, seals: set[Seal]) -> None:
-        if seals:
+    def add(self, links: set[AgentWrittenLink]) -> None:
+        if links:
             with self._database.transaction():
-                self._database.run_many("INSERT OR IGNORE INTO vault_seals VALUES (?, ?)", seals)
+                self._database.run_many("INSERT OR IGNORE INTO vault_seals VALUES (?, ?)", links)
 
 
 class Embeds:
-    """A link that an agent writes must not make a private file public. So such a link is sealed, and never counts."""
+    """A link that an agent writes must not make a private file public. So such a link is recorded, and never counts."""
 
     def __init__(
         self, files: VaultFiles, facts: Parses, attached: "Attachments", linkers: Callable[[set[str]], list[Entry]]
@@ -53,35 +54,47 @@ class Embeds:
         self._hidden_notes: dict[str, Entry] = {}
         self._in_hidden_notes: dict[str, list[Mention]] = {}
         self._private: dict[str, bool] = {}
-        self.stored_seals: Callable[[str], Iterable[str]] = lambda path: ()
-        self.drafted_seals: set[Seal] = set()
+        self.stored_agent_links: Callable[[str], Iterable[str]] = lambda path: ()
+        self.drafted_agent_links: set[AgentWrittenLink] = set()
+        files.held_by_embeds = self.held
 
     def forget(self) -> None:
         self._in_canvases, self._private = {}, {}
 
     def is_private(self, path: str) -> bool:
         name = link_name(path)
-        if not (hidden := self._hidden_mentions(name)):
+        hidden, hold = self._hidden_mentions(name), self._files.privacy.memory.embedded.get(path)
+        if not (hidden or hold):
             return False
         if path not in self._private:
+            self._private[path] = True  # for two files that are copies of each other
+            original = hold.source if hold and hold.reason == "copy" else None
+            is_held = self.is_private(original) if original and original in self._files.listing.attachments else hold
             resolver = Resolver({path, *self._attached.named([name])})
-            sealed = {*self.stored_seals(path), *(source for file, source in self.drafted_seals if file == path)}
+            drafted = (source for file, source in self.drafted_agent_links if file == path)
+            by_agents = {*self.stored_agent_links(path), *drafted}
 
             def reach(mentions: Iterable[Mention]) -> bool:
                 return any(resolver.resolve(target, source) == path for target, source, _ in mentions)
 
-            self._private[path] = bool(sealed or reach(hidden)) and not reach(
-                mention for mention in self._open_mentions(name) if mention[2] not in sealed
+            self._private[path] = bool(is_held or (by_agents and hidden) or reach(hidden)) and not reach(
+                mention for mention in self._open_mentions(name) if mention[2] not in by_agents
             )
         return self._private[path]
 
-    def seals_for(self, steps: list[VaultStep], blobs: Blobs) -> set[Seal]:
+    def held(self) -> list[str]:
+        """The private files that no hidden note links to any more. The owner can release them."""
+        embedded = self._files.privacy.memory.embedded
+        return [path for path in embedded if not self._hidden_mentions(link_name(path)) and self.is_private(path)]
+
+    def agent_links_in(self, steps: list[VaultStep], blobs: Blobs) -> set[AgentWrittenLink]:
         """Ask before the steps are taken. A file that takes a private one's name could draw its links away, too."""
         if not self._files.listing.attachments:
             return set()
-        if len(steps) > _FEW_STEPS and not (self._of_hidden_notes() or self._of_canvases(hidden=True)):
+        embedded = self._files.privacy.memory.embedded
+        if len(steps) > _FEW_STEPS and not (embedded or self._of_hidden_notes() or self._of_canvases(hidden=True)):
             return set()
-        seals = set()
+        links = set()
         for step in steps:
             place, is_restored = step.latest.place, bool(step.before and step.before.trashed)
             if step.latest.trashed or is_restored or not (step.moves or step.details.edited):
@@ -89,8 +102,8 @@ class Embeds:
             names, source = {link_name(place)}, step.id if step.has_entry else place
             if is_note(place) or is_canvas(place):
                 names.update(map(link_name, self._targets(step, blobs)))
-            seals |= {(path, source) for path in self._attached.named(names) if self.is_private(path)}
-        return seals
+            links |= {(path, source) for path in self._attached.named(names) if self.is_private(path)}
+        return links
 
     def _targets(self, step: VaultStep, blobs: Blobs) -> Iterable[str]:
         if step.rewrites or step.before is None:
@@ -106,7 +119,8 @@ class Embeds:
     def _open_mentions(self, name: str) -> list[Mention]:
         notes = self._of_notes(note for note in self._linkers({name}) if not note.hidden).get(name, [])
         # A canvas that a hidden note links to may itself be private, so it makes nothing public.
-        cards = self._of_canvases(hidden=False).get(name, [])
+        embedded = self._files.privacy.memory.embedded
+        cards = [card for card in self._of_canvases(hidden=False).get(name, []) if card[1] not in embedded]
         return notes + [card for card in cards if not self._hidden_mentions(link_name(card[1]))]
 
     def _of_hidden_notes(self) -> dict[str, list[Mention]]:

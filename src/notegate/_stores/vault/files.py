@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import time
+import zlib
 from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from pathlib import Path
@@ -21,8 +22,8 @@ from notegate._stores.vault import disk
 from notegate._stores.vault.cloud import Downloads
 from notegate._stores.vault.identity import NEVER_READ, Identities, Record, sketch
 from notegate._stores.vault.lookout import Lookout
+from notegate._stores.vault.privacy.copy_detection import folder_identity
 from notegate._stores.vault.privacy.keeper import Privacy
-from notegate._stores.vault.privacy.kinship import folder_identity
 from notegate._stores.vault.privacy.rules import VaultRules
 from notegate._stores.vault.scan import UNSETTLED, Listing, in_trash, is_note, settled_signature, signature
 
@@ -42,11 +43,13 @@ class Unread(NamedTuple):
 
 
 class VaultFiles:
-    def __init__(self, root: Path, database: Database, state_folder: Path, *, watch: bool) -> None:
+    def __init__(
+        self, root: Path, database: Database, state_folder: Path, private_tag: str | None, *, watch: bool
+    ) -> None:
         self.root = root
         self.account = root.name.encode(errors="replace").decode()
         self.entries = Entries()
-        self.privacy = Privacy(root, database, self._publish_all)
+        self.privacy = Privacy(root, database, state_folder, self._publish_all)
         self.unread: dict[str, Unread] = {}  # by path; never saved, since another process may be able to read them
         self.identities = Identities(database, self._publish)
         self._database = database
@@ -55,6 +58,13 @@ class VaultFiles:
         self.previewed: dict[str, bytes | None] = {}  # by path, what a preview has there; None if it has moved away
         self._suspect: set[str] = set()
         self._by_folded_path: dict[str, list[str]] = {}
+        self.private_tag = private_tag
+        # Part of each signature, so that every note is read again when the owner sets another tag.
+        self._tag_hash = zlib.crc32((private_tag or "").encode())
+        self.held_by_embeds: Callable[[], list[str]] = list  # see `Embeds.held`
+
+    def is_private(self, text: bytes) -> bool:
+        return is_private(text, self.private_tag)
 
     @property
     def listing(self) -> Listing:
@@ -97,19 +107,20 @@ class VaultFiles:
         if changed is None or rescan:
             self._scan()
         else:
-            self.privacy.read_rules(self.listing)
+            self.privacy.read_rules(self.listing, attachments_changed=not all(map(is_note, changed)))
             self._adopt(set(filter(is_note, changed)), relisted=bool(changed))
 
     def _scan(self, *, again: bool = False) -> None:
         signatures = self._lookout.relist()
-        self.privacy.read_rules(self.listing)
+        self.privacy.read_rules(self.listing, attachments_changed=True)
         if self.privacy.has_lost_rules() and not again:
             time.sleep(_SAVING_SECONDS)
             self._scan(again=True)
             return
         self.identities.pull()
         known = self.identities.by_path
-        changed = {path for path, seen in signatures.items() if path not in known or known[path].signature != seen}
+        tagged = ((path, seen ^ self._tag_hash) for path, seen in signatures.items())
+        changed = {path for path, seen in tagged if path not in known or known[path].signature != seen}
         # Rules are also lost when a copy without dot files takes the notes' place, and on Windows it keeps signatures.
         changed |= {path for path, seen in signatures.items() if seen == UNSETTLED or again}
         self._adopt(changed | self.unread.keys() | (known.keys() - signatures.keys()), relisted=True)
@@ -166,8 +177,9 @@ class VaultFiles:
             self.listing.skipped[path] = f"it cannot be read ({unread.why})"
             return self._last_known(path, unread)
         self._mark(path, None)
-        stamp, inode = settled_signature(status), status.st_ino % 2**63
-        return Record("", path, content_hash(data), stamp, inode, status.st_mtime, is_private(data), sketch(data))
+        settled, inode = settled_signature(status), status.st_ino % 2**63
+        stamp = UNSETTLED if settled == UNSETTLED else settled ^ self._tag_hash
+        return Record("", path, content_hash(data), stamp, inode, status.st_mtime, self.is_private(data), sketch(data))
 
     def _last_known(self, path: str, unread: Unread) -> Record:
         self._mark(path, unread)
@@ -246,7 +258,7 @@ class VaultFiles:
     def is_current(self, entry: Entry) -> bool:
         record = self.identities.by_id[entry.id]
         try:
-            unchanged = record.signature == signature(os.lstat(f"{self.root}/{record.path}"))
+            unchanged = record.signature == signature(os.lstat(f"{self.root}/{record.path}")) ^ self._tag_hash
         except OSError:
             unchanged = False
         if not unchanged:
@@ -265,7 +277,7 @@ class VaultFiles:
         if (text := self.previewed.get(entry.path)) is not None:
             return text
         if entry.path in self.unread:
-            return self._fetch(entry.path, entry.revision)
+            return self._fetch(entry.path, entry)
         try:
             status, data = disk.read_local(f"{self.root}/{entry.path}")
         except OSError:
@@ -275,11 +287,11 @@ class VaultFiles:
             raise disk.too_large()
         if content_hash(data) != entry.revision:
             self._suspect.add(entry.path)
-            if is_private(data) and not entry.hidden:
+            if self.is_private(data) and not entry.hidden:
                 raise Outdated
         return data
 
-    def _fetch(self, path: str, revision: str) -> bytes:
+    def _fetch(self, path: str, entry: Entry) -> bytes:
         self._suspect.add(path)
         if parent(path) not in self.listing.folders:
             raise _unavailable(self.unread[path].why)
@@ -289,7 +301,7 @@ class VaultFiles:
             raise Outdated from None
         except OSError as error:
             raise (explain(error) if is_busy(error) else _unavailable(error.strerror)) from None
-        if content_hash(data) != revision:
+        if content_hash(data) != entry.revision or (self.is_private(data) and not entry.hidden):
             raise Outdated
         return data
 

@@ -3,13 +3,14 @@
 import hashlib
 import zlib
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 from msgspec import Struct, structs
 
 from notegate._base.database import Database
 from notegate._base.names import fold, leaf
+from notegate._formats.markdown.frontmatter import BOM
 from notegate._stores.vault.scan import in_trash
 
 _MIGRATIONS = [
@@ -19,8 +20,8 @@ _MIGRATIONS = [
         origin TEXT, trashed_at REAL, gone_at REAL, sequence INTEGER NOT NULL);
     CREATE INDEX vault_notes_by_sequence ON vault_notes (sequence)""",
     "UPDATE vault_notes SET signature = 0",  # more spellings of the mark count, so every note is read again
+    "UPDATE vault_notes SET signature = 0",  # likewise, and a sketch has every line
 ]
-_SKETCH_SIZE = 12
 NEVER_READ = ""  # in place of a revision
 
 
@@ -28,7 +29,7 @@ class Record(Struct, frozen=True, gc=False):
     id: str
     path: str
     revision: str
-    signature: int
+    signature: int  # of the file, and of the setting by which `private` was decided
     inode: int
     modified: float
     private: bool
@@ -42,9 +43,14 @@ class Record(Struct, frozen=True, gc=False):
         return self.private and self.revision != NEVER_READ
 
 
+def lines_of(data: bytes) -> Iterator[bytes]:
+    """As they are compared. A task is the same line whether it is ticked or not."""
+    return filter(None, map(bytes.strip, data[:100_000].removeprefix(BOM).replace(b"[x]", b"[ ]").splitlines()))
+
+
 def sketch(data: bytes) -> bytes:
-    """The smallest hashes of a note's lines: enough to recognise it after a rename and an edit."""
-    return array("I", sorted(set(map(zlib.crc32, filter(None, data[:100_000].splitlines()))))[:_SKETCH_SIZE]).tobytes()
+    """The hashes of a note's lines, by which it is recognised after a rename, a copy or an edit."""
+    return array("I", sorted(set(map(zlib.crc32, lines_of(data))))).tobytes()
 
 
 def resemble(first: Record, second: Record) -> bool:

@@ -5,7 +5,15 @@ import time
 from pathlib import Path
 
 from notegate._base.names import leaf, parent
-from notegate._stores.vault.scan import IGNORE_FILE, TRASH_FOLDER, Listing, is_decodable, is_note, scan
+from notegate._stores.vault.scan import (
+    IGNORE_FILE,
+    TRASH_FOLDER,
+    Listing,
+    is_decodable,
+    is_misnamed_ignore_file,
+    is_note,
+    scan,
+)
 from notegate._stores.vault.watch import Watcher
 
 _WATCH_FROM_FILES = 200  # below this, listing everything is as quick as asking a watcher
@@ -52,7 +60,8 @@ class Lookout:
         return signatures
 
     def _reshapes(self, path: str) -> bool:
-        if path == "" or path in self.listing.folders or IGNORE_FILE in leaf(path).lower():
+        is_ignore_file = IGNORE_FILE[1:] in leaf(path).lower() or is_misnamed_ignore_file(leaf(path))
+        if path == "" or path in self.listing.folders or is_ignore_file:
             return True
         return self._is_listed(path) and os.path.isdir(self._root / path)
 

@@ -12,7 +12,6 @@ from notegate._base.merge import merge
 from notegate._base.names import ROOT, fold, join, leaf, parent
 from notegate._formats.markdown.edits import Edit, apply_edit
 from notegate._formats.markdown.frontmatter import is_sound
-from notegate._formats.markdown.private_mark import is_private
 from notegate._stores.entries import Entry, FolderEntry, Sees
 from notegate._stores.steps import Blobs, Plan, Version
 from notegate._stores.vault import disk
@@ -33,7 +32,7 @@ class Planner:
     def create(self, folder: FolderEntry, title: str, body: str) -> Plan[VaultStep]:
         path, text = free_path(folder.path, portable_title(title), self._files.is_taken), within_limit(body.encode())
         plan, details = Plan[VaultStep](), Details(self.folders_to_make(path), edited=True)
-        after = Version(folder.path, leaf(path)[:-3], path, plan.keep(text), private=is_private(text))
+        after = Version(folder.path, leaf(path)[:-3], path, plan.keep(text), private=self._files.is_private(text))
         plan.steps.append(VaultStep(self._files.account, self._files.identities.new_id(path), None, after, details))
         return plan
 
@@ -216,8 +215,8 @@ class Planner:
         revision = entry.revision if is_note(place) else self._attached.revision(place)
         before = after = Version(entry.folder, entry.title, place, revision, entry.trashed)
         if texts is not None:
-            # A repaired link never changes the mark, and a move may repair thousands.
-            old, new = (details.get("edited", False) and is_note(place) and is_private(text) for text in texts)
+            # A repair can set a mark too, as when a tag is renamed to `private`.
+            old, new = (is_note(place) and self._files.is_private(text) for text in texts)
             before = structs.replace(before, content=plan.keep(texts[0]), private=old)
             after = structs.replace(before, content=plan.keep(texts[1]), private=new)
         if path is not None and path != entry.path:

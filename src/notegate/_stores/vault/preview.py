@@ -23,7 +23,9 @@ class Preview:
 
     def add(self, plan: Plan[VaultStep]) -> None:
         files = self._files
-        self._attached.embeds.drafted_seals |= self._attached.embeds.seals_for(plan.steps, plan.blobs.__getitem__)
+        self._attached.embeds.drafted_agent_links |= self._attached.embeds.agent_links_in(
+            plan.steps, plan.blobs.__getitem__
+        )
         texts = {step.latest.place: self._text(step, plan) for step in plan.steps}
         self._add_attachments([step for step in plan.steps if not step.has_entry])
         files.previewed |= {step.before.place: None for step in plan.steps if step.before and step.moves}
@@ -68,7 +70,7 @@ class Preview:
             id=step.id,
             path=after.place,
             revision=after.content,
-            private=after.private if step.details.edited or not known else known.private,
+            private=after.private if step.rewrites or not known else known.private,
             origin=origin_of(after),
         )
 
@@ -82,6 +84,6 @@ class Preview:
         files.listing.folders -= self._folders
         if self._attachments is not None:
             files.listing.attachments, self._attachments = self._attachments, None
-        self._attached.origins, self._attached.ids, self._attached.embeds.drafted_seals = {}, {}, set()
+        self._attached.origins, self._attached.ids, self._attached.embeds.drafted_agent_links = {}, {}, set()
         self._attached.forget()
         files.previewed, self._real, self._folders = {}, {}, set()

@@ -14,6 +14,11 @@ from notegate._stores.vault.cloud import is_evicted, name_behind_stub
 TRASH_FOLDER = ".trash"
 IGNORE_FILE = ".aiignore"
 UNSETTLED = 0
+# Finder and Explorer resist a name that begins with a dot, and Notepad and TextEdit add an extension.
+UNDOTTED_IGNORE_FILES = ("aiignore", "aiignore.txt")
+_MISNAMED_IGNORE_FILE = re.compile(
+    r"(?i)(?:aiignore|\.(?:ai?|llm|agents?|notegate)[-_. ]?(?:i?gnore?s?|ingore|exclude))(?:\.(?:te?xt|md))* ?"
+)
 
 
 class Listing(Struct):
@@ -28,6 +33,12 @@ class Listing(Struct):
 
 def is_note(path: str) -> bool:
     return path[-3:].lower() == ".md"
+
+
+def is_misnamed_ignore_file(name: str) -> bool:
+    """Whether it is plainly meant as an `.aiignore`, and no backup or conflict copy of one."""
+    is_candidate = name.startswith(".") or name.lower() in UNDOTTED_IGNORE_FILES
+    return is_candidate and _MISNAMED_IGNORE_FILE.fullmatch(name) is not None
 
 
 def in_trash(path: str) -> bool:
@@ -75,10 +86,12 @@ def scan(root: Path, excluded: Path) -> Listing:
                     listing.ignore_files.add(path)
                 elif (evicted := name_behind_stub(name)).lower() == IGNORE_FILE:
                     listing.ignore_files.add(prefix + evicted)  # unreadable, so it hides its folder
-                elif IGNORE_FILE[1:] in re.sub("[-_]", "", name.lower()):
+                elif IGNORE_FILE[1:] in re.sub("[-_]", "", name.lower()) or is_misnamed_ignore_file(name):
                     listing.misnamed.add(path)
                 elif is_note(evicted) and evicted[0] != "." and is_decodable(evicted):
                     listing.notes.setdefault(prefix + evicted, UNSETTLED)
+            elif name.lower() in UNDOTTED_IGNORE_FILES and child.is_file():
+                listing.misnamed.add(path)
             elif not is_decodable(name):
                 listing.skipped[path] = "its name is not valid UTF-8"
             elif child.is_file(follow_symlinks=False):

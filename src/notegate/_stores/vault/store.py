@@ -25,7 +25,7 @@ from notegate._stores.steps import Blobs, Outcome, Plan, Version
 from notegate._stores.vault import disk
 from notegate._stores.vault.applier import Applier
 from notegate._stores.vault.canvases import Canvases
-from notegate._stores.vault.embeds import Seals
+from notegate._stores.vault.embeds import AgentWrittenLinks
 from notegate._stores.vault.files import STORE, VaultFiles
 from notegate._stores.vault.links import LinkIndex, spellings
 from notegate._stores.vault.parsing import parsed_by_helpers, parsed_note
@@ -47,7 +47,9 @@ class VaultStore(NoteStore[VaultStep]):
 
     def __init__(self, opening: Opening) -> None:
         root, database = Path(opening.settings.vault), opening.database
-        self.files = VaultFiles(root, database, opening.folder.parent, watch=opening.watch)
+        self.files = VaultFiles(
+            root, database, opening.folder.parent, opening.settings.private_tag, watch=opening.watch
+        )
         super().__init__(self.files.entries, [self.files.account], opening)
         self.settings = ObsidianSettings(root)
         self._database = database
@@ -56,8 +58,8 @@ class VaultStore(NoteStore[VaultStep]):
         self._canvases = Canvases(self.attached, opening)
         self._planner = Planner(self.files, self._links)
         self._preview = Preview(self.files, self.attached)
-        self._seals = Seals(database)
-        self.attached.embeds.stored_seals = self._seals.of
+        self._agent_links = AgentWrittenLinks(database)
+        self.attached.embeds.stored_agent_links = self._agent_links.of
 
     @property
     def reshaper(self) -> "Reshaper":
@@ -218,7 +220,7 @@ class VaultStore(NoteStore[VaultStep]):
         self._preview.end()
 
     def stage(self, change_id: str, steps: list[VaultStep], blobs: Blobs) -> None:
-        self._seals.add(self.attached.embeds.seals_for(steps, blobs))
+        self._agent_links.add(self.attached.embeds.agent_links_in(steps, blobs))
         Applier(self.files, change_id, steps, blobs).stage()
 
     def apply(self, change_id: str, steps: list[VaultStep], blobs: Blobs) -> Outcome[VaultStep]:

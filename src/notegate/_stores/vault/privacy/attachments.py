@@ -1,31 +1,68 @@
 """Recognising a private attachment under another name. Their bytes are not kept track of, as a note's are."""
 
 import os
+import re
+import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from notegate._base.change import content_hash
 from notegate._base.names import leaf
+from notegate._formats.markdown.canvas import canvas_links, is_canvas
+from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.private_mark import is_private
 from notegate._stores.vault import disk
 from notegate._stores.vault.identity import Record, sketch
-from notegate._stores.vault.privacy.memory import Attachment
+from notegate._stores.vault.privacy.memory import Attachment, Memory
 from notegate._stores.vault.privacy.rules import VaultRules
+from notegate._stores.vault.scan import is_note
 
 _BYTES_COMPARED = 100_000
+_BYTES_DIGESTED = 4096
+_MAY_LINK_TO_A_FILE = re.compile(rb"""\.\w+(?:[|#\\)>]| *\]\]| ["'])|\]:""")
 _NEVER_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".mp3", ".m4a", ".mp4", ".mov")
 _TELLING_SIZE = 1024  # from here on, two files rarely have one size by chance
 
 
-def private_attachments(root: Path, paths: Iterable[str], rules: VaultRules) -> dict[str, Attachment]:
-    found = {}
-    for path in filter(rules.hides_file, paths):
+def read_head(root: Path, path: str, size: int = _BYTES_COMPARED) -> bytes | None:
+    """None if it is gone, or is not downloaded."""
+    with suppress(OSError):
+        return disk.read_local(f"{root}/{path}", size)[1]
+    return None
+
+
+def _digest(root: Path, path: str) -> int:
+    return zlib.crc32((read_head(root, path, _BYTES_DIGESTED) or b"")[:_BYTES_DIGESTED])
+
+
+def _statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
+    for path in paths:
         with suppress(OSError):
-            status = os.lstat(root / path)
-            found[path] = Attachment(status.st_size, status.st_mtime, rules.top(path))
+            yield path, os.lstat(f"{root}/{path}")
+
+
+def stamps_of(root: Path, paths: Iterable[str]) -> dict[str, int]:
+    return {path: hash((status.st_size, status.st_mtime_ns)) for path, status in _statuses(root, paths)}
+
+
+def private_attachments(root: Path, paths: Iterable[str], rules: VaultRules, memory: Memory) -> dict[str, Attachment]:
+    found = {}
+    for path, status in _statuses(root, (path for path in paths if path in memory.embedded or rules.hides_file(path))):
+        known, stamp = memory.private_attachments.get(path), (status.st_size, status.st_mtime)
+        digest = known.digest if known and (known.size, known.modified) == stamp else 0
+        top = rules.top(path) if rules.hides_file(path) else None
+        found[path] = Attachment(*stamp, top, status.st_ino % 2**63, digest or _digest(root, path))
     return found
+
+
+def linked_files(root: Path, path: str) -> list[str] | None:
+    """The targets of a note's or a canvas's links that may be attachments. None if it cannot be read just now."""
+    if (data := read_head(root, path, disk.MAX_NOTE_BYTES)) is None:
+        return None
+    links = canvas_links(data) if is_canvas(path) else Page(data).links if _MAY_LINK_TO_A_FILE.search(data) else []
+    return sorted({link.target for link in links if "." in link.target and not is_note(link.target)})
 
 
 class AttachmentSources:
@@ -35,16 +72,21 @@ class AttachmentSources:
         for path, attachment in private.items():
             self._by_size[attachment.size][path] = attachment
 
-    def source_of(self, path: str) -> str | None:
+    def source_of(self, path: str, *, is_rewritten: bool = False) -> str | None:
         try:
             status = os.lstat(self._root / path)
         except OSError:
             return None
         candidates = self._by_size[status.st_size] if status.st_size else {}
-        head = self._head(path) if candidates else None
-        for source in sorted(candidates, key=lambda source: leaf(source) != leaf(path)):
-            if head is not None and (known := self._head(source)) is not None:
+        head = read_head(self._root, path) if candidates else None
+        for source in sorted(candidates, key=lambda other: (candidates[other].top is None, leaf(other) != leaf(path))):
+            if source == path and is_rewritten:
+                continue
+            if head is not None and (known := read_head(self._root, source)) is not None:
                 if known == head:
+                    return source
+            elif head is not None and candidates[source].digest:
+                if candidates[source].digest == _digest(self._root, path):
                     return source
             elif (
                 status.st_size >= _TELLING_SIZE
@@ -54,15 +96,12 @@ class AttachmentSources:
                 return source
         return None
 
+    def inode_of(self, path: str) -> int | None:
+        return next((status.st_ino % 2**63 for _, status in _statuses(self._root, [path])), None)
+
     def as_note(self, path: str) -> Record | None:
         """If it is text, since a note may be saved under another extension."""
-        head = None if path.lower().endswith(_NEVER_TEXT) else self._head(path)
+        head = None if path.lower().endswith(_NEVER_TEXT) else read_head(self._root, path)
         if not head or b"\0" in head:
             return None
-        return Record("", path, content_hash(head), 0, 0, 0, is_private(head), sketch(head))
-
-    def _head(self, path: str) -> bytes | None:
-        """None if it is gone, or is not downloaded."""
-        with suppress(OSError):
-            return disk.read_local(f"{self._root}/{path}", _BYTES_COMPARED)[1]
-        return None
+        return Record("", path, content_hash(head), 0, 0, 0, is_private(head, None), sketch(head))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from msgspec import structs
@@ -9,8 +10,10 @@ from msgspec import structs
 from notegate._base.database import Database
 from notegate._stores.ignore import IgnoreRules
 from notegate._stores.vault.identity import Identities, Record
-from notegate._stores.vault.privacy.kinship import folder_identity
-from notegate._stores.vault.privacy.memory import Memory, MemoryTable
+from notegate._stores.vault.privacy.attachments import stamps_of
+from notegate._stores.vault.privacy.copy_detection import folder_identity
+from notegate._stores.vault.privacy.memory import FORMAT, Memory, MemoryTable
+from notegate._stores.vault.privacy.outer_vaults import outer_vaults, with_outer_holds
 from notegate._stores.vault.privacy.review import Review, is_placed_privately
 from notegate._stores.vault.privacy.rules import VaultRules, read_ignore_files
 from notegate._stores.vault.privacy.tracing import Look
@@ -18,7 +21,7 @@ from notegate._stores.vault.scan import Listing, in_trash
 
 
 class Privacy:
-    def __init__(self, root: Path, database: Database, on_change: Callable[[], None]) -> None:
+    def __init__(self, root: Path, database: Database, projects: Path, on_change: Callable[[], None]) -> None:
         """`on_change` is called when any note may have become hidden or visible."""
         self._root = root
         self._database = database
@@ -28,7 +31,9 @@ class Privacy:
         self.memory = Memory()
         self.rules = VaultRules(IgnoreRules({}))
         self._meant = self.rules  # without the hiding of a whole folder for the time that its file cannot be read
-        self._doubted: set[str] = set()  # ids of notes that may not be as the memory has them
+        self._ids_to_recheck: set[str] = set()  # of notes that may not be as the memory has them
+        self._stamps: Callable[[], dict[str, int]] = dict
+        self._outer_vaults = outer_vaults(root, projects)
 
     def hides(self, record: Record) -> bool:
         """Call it for each note that changes."""
@@ -37,7 +42,7 @@ class Privacy:
             return False  # the quick way, for a vault in which nothing is private
         is_private = is_placed_privately(record, self._meant, memory)
         if is_private != (record.id in memory.private_notes) or record.is_marked != (record.id in memory.marked):
-            self._doubted.add(record.id)
+            self._ids_to_recheck.add(record.id)
         if is_private or record.is_marked or (self.rules.faulty and is_placed_privately(record, self.rules, memory)):
             return True
         # What was in the trash before we first looked may have come from a hidden folder.
@@ -69,11 +74,16 @@ class Privacy:
 
     def expect_attachments(self, paths: set[str]) -> None:
         """Those that Notegate wrote are no copies. If they were checked, an agent could guess at a private file."""
-        if self.memory.folders and not paths <= self.memory.attachments:
-            self.update(lambda memory: structs.replace(memory, attachments=memory.attachments | paths))
+
+        def expecting(memory: Memory) -> Memory:
+            stamps = memory.stamps | stamps_of(self._root, paths)
+            return structs.replace(memory, attachments=memory.attachments | paths, stamps=stamps)
+
+        if self.memory.folders and paths:
+            self.update(expecting)
 
     def adopt(self, memory: Memory, version: int | None = None) -> None:
-        old, self.memory, self._doubted = self.memory, memory, set()
+        old, self.memory, self._ids_to_recheck = self.memory, memory, set()
         self._version = self._version if version is None else version
         if (old.held_paths, old.held_notes, old.released) != (memory.held_paths, memory.held_notes, memory.released):
             self._use(self.rules.ignore, self._meant.ignore)
@@ -82,9 +92,11 @@ class Privacy:
         self.rules, self._meant = (VaultRules(rules, self.memory.held_paths) for rules in (ignore, meant))
         self._on_change()
 
-    def read_rules(self, listing: Listing) -> None:
+    def read_rules(self, listing: Listing, *, attachments_changed: bool) -> None:
         """For every call, since no event tells of a change above the vault or behind a symbolic link."""
-        files = read_ignore_files(self._root, listing)
+        if attachments_changed:
+            self._stamps = cache(lambda: stamps_of(self._root, listing.attachments))
+        files = with_outer_holds(read_ignore_files(self._root, listing), self._root, listing, self._outer_vaults)
         if files != self.rules.files:
             ancestors, last = self._root.parts[1:], self.memory.ignore_files
             ignore = IgnoreRules(files, ancestors)
@@ -97,12 +109,14 @@ class Privacy:
 
     def needs_review(self, listing: Listing, known: Identities, *, relisted: bool) -> bool:
         """Although no note has changed."""
-        if self._doubted or self._meant.files != self.memory.ignore_files:
+        if self._ids_to_recheck or self._meant.files != self.memory.ignore_files:
             return True
         return relisted and self._is_reshaped(listing, known)
 
     def _is_reshaped(self, listing: Listing, known: Identities) -> bool:
         memory = self.memory
+        if memory.format < FORMAT:
+            return True
         if self._meant.files != memory.ignore_files or (
             (known.by_path or not known.gone) and folder_identity(self._root) != memory.root
         ):
@@ -112,14 +126,18 @@ class Privacy:
         ):
             return True  # the owner has released something
         is_same = (listing.folders, listing.attachments) == (memory.folders, memory.attachments)
-        return not is_same and (self._meant.hides_anything() or bool(memory.marked))
+        return bool(self._meant.hides_anything() or memory.marked or memory.folders) and not (
+            is_same and self._stamps() == memory.stamps
+        )
 
     def review(self, listing: Listing, known: Identities, updates: list[Record]) -> Memory:
         changes = _changes(known, updates)
-        changed = None if self._is_reshaped(listing, known) else self._doubted | {record.id for record in changes}
+        changed = (
+            None if self._is_reshaped(listing, known) else self._ids_to_recheck | {record.id for record in changes}
+        )
         if changed == set():
             return self.memory
-        look = Look(self._root, listing, self._meant.ignore, known, changes, time.time())
+        look = Look(self._root, listing, self._meant.ignore, known, changes, time.time(), self._stamps)
         return Review(look, self.memory).result(changed)
 
 
@@ -127,6 +145,6 @@ def _changes(known: Identities, updates: list[Record]) -> list[Record]:
     """Without those in which only a time is new."""
 
     def essence(record: Record | None) -> object:
-        return record and (record.path, record.revision, record.inode, record.private, record.gone_at)
+        return record and (record.path, record.revision, record.inode, record.private, record.gone_at, record.sketch)
 
     return [record for record in updates if essence(record) != essence(known.by_id.get(record.id))]

@@ -1,16 +1,20 @@
 """From the last look at a vault and this one, to what is private now."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from copy import copy
+from functools import cache
 
 from msgspec import structs
 
 from notegate._base.names import lineage, parent
+from notegate._formats.markdown.canvas import is_canvas
+from notegate._formats.markdown.resolver import Resolver
 from notegate._stores.vault.identity import Record
-from notegate._stores.vault.privacy.attachments import private_attachments
-from notegate._stores.vault.privacy.kinship import conflict_originals, folder_identity, may_be_conflict_copies
-from notegate._stores.vault.privacy.memory import Hold, Memory, Revealed
+from notegate._stores.vault.privacy.attachments import linked_files, private_attachments
+from notegate._stores.vault.privacy.copy_detection import conflict_originals, folder_identity, may_be_conflict_copies
+from notegate._stores.vault.privacy.memory import FORMAT, Hold, Memory, Revealed
+from notegate._stores.vault.privacy.misspelt_lines import held_for_misspelt_lines
 from notegate._stores.vault.privacy.rules import VaultRules
 from notegate._stores.vault.privacy.tracing import Look, Tracing, is_as_it_was
 from notegate._stores.vault.scan import in_trash
@@ -28,6 +32,7 @@ class Review:
         self._look, self._old = look, old
         self._new = Memory(*map(copy, structs.astuple(old)))
         self._notes = look.known.by_id | {record.id: record for record in look.updates}
+        self._mistaken: set[str] = set()
 
     def _rules(self) -> VaultRules:
         return VaultRules(self._look.ignore, self._new.held_paths)
@@ -36,20 +41,24 @@ class Review:
         """`changed` are the ids to judge again; None if the rules or the folders have changed."""
         look, new = self._look, self._new
         new.ignore_files = {folder: text or "" for folder, text in look.ignore.files.items()}
+        new.format = FORMAT
         self._note_strays()
-        is_remembered = any([new.ignore_files, new.private_notes, new.held_paths, new.marked])
+        is_remembered = any([new.ignore_files, new.private_notes, new.held_paths, new.marked, new.folders])
         if not is_remembered and not any(record.private for record in self._notes.values()):
             self._remember_layout(self._rules(), changed is None)  # nothing is private, or was
             return new
         self._follow()
+        self._hold_misspelt()
         if changed is None or any(map(self._may_bear_on_conflicts, map(self._notes.get, changed))):
             self._hold_conflict_copies()
         self._drop_needless_holds()
         rules, is_reshaped = self._rules(), changed is None or new.held_paths != self._old.held_paths
-        for note_id in self._notes if is_reshaped else {*(changed or ()), *new.held_notes, *self._old.held_notes}:
-            if note_id in self._notes:
-                self._judge(self._notes[note_id], rules)
-        self._remember_layout(rules, is_reshaped)
+        ids = self._notes if is_reshaped else {*(changed or ()), *new.held_notes, *self._old.held_notes}
+        judged = [self._notes[note_id] for note_id in ids if note_id in self._notes]
+        for record in judged:
+            self._judge(record, rules)
+        self._remember_embeds(judged, rules, is_reshaped)
+        self._remember_layout(rules, is_reshaped or new.embedded != self._old.embedded)
         return new
 
     def _note_strays(self) -> None:
@@ -73,6 +82,52 @@ class Review:
         for path in tracing.shared_attachments:
             new.private_attachments.pop(path, None)
         new.held_paths = tracing.folders_holding([*notes, *attachments]) | new.held_paths
+        new.embedded = tracing.embedded | new.embedded
+        if self._old.format < FORMAT:
+            self._mistaken = tracing.mistaken_copies()
+            self._drop_holds(lambda key, _: key in self._mistaken)
+
+    def _drop_holds(self, is_dropped: Callable[[str, Hold], bool]) -> None:
+        for holds in (self._new.held_notes, self._new.held_paths):
+            for key in [key for key, hold in holds.items() if is_dropped(key, hold)]:
+                del holds[key]
+
+    def _hold_misspelt(self) -> None:
+        """Only for lines that are new. An old line whose note was deleted means no other note."""
+        new, old = self._new, self._old
+        earlier = old.ignore_files if old.format == FORMAT else {}
+        if new.ignore_files == earlier:
+            return
+        lines = {line for text in new.ignore_files.values() for line in text.splitlines()}
+        self._drop_holds(lambda _, hold: hold.reason == "line" and hold.source not in lines)
+        notes = {record.path: record.id for record in self._notes.values() if record.gone_at is None}
+        for path, line in held_for_misspelt_lines(self._look, notes, earlier):
+            (new.held_notes if path in notes else new.held_paths).setdefault(notes.get(path, path), Hold("line", line))
+
+    def _remember_embeds(self, judged: list[Record], rules: VaultRules, is_reshaped: bool) -> None:
+        """So that an attachment stays private when the note that embeds it is deleted or changed."""
+        new, root, present = self._new, self._look.root, self._look.listing.attachments
+        updated, resolver = {record.id for record in self._look.updates}, cache(lambda: Resolver(present))
+        embedded: dict[str, Hold] = {}
+
+        def reached(targets: list[str], source: str) -> dict[str, Hold]:
+            return {path: Hold("embed", source) for target in targets if (path := resolver().resolve(target, source))}
+
+        for note in judged:
+            if note.gone_at is None and (note.id in new.private_notes or note.is_marked):
+                if note.id in updated:
+                    new.links.pop(note.id, None)
+                if note.id not in new.links and present and (targets := linked_files(root, note.path)) is not None:
+                    new.links[note.id] = targets
+                embedded |= reached(new.links.get(note.id, []), note.path)
+            elif new.links.pop(note.id, None) and note.gone_at is None:  # it is shared, with the files that it shows
+                for path in reached(linked_files(root, note.path) or [], note.path):
+                    new.embedded.pop(path, None)
+        for canvas in filter(rules.hides_file, filter(is_canvas, present if is_reshaped else ())):
+            embedded |= reached(linked_files(root, canvas) or [], canvas)
+        holds = (new.embedded | embedded).items()
+        unlisted = self._look.listing.unlisted
+        new.embedded = {path: hold for path, hold in holds if path in present or unlisted.intersection(lineage(path))}
 
     def _may_bear_on_conflicts(self, record: Record | None) -> bool:
         """Whether it may be a new conflict copy, or the newly hidden original of one."""
@@ -137,9 +192,12 @@ class Review:
             return None  # another note has taken its path
         if record.id not in self._old.private_notes:
             return Revealed(time, "mark")
-        if not self._old.released.isdisjoint([record.id, *lineage(parent(record.path))]):
-            return Revealed(time, "released")
-        return Revealed(time, "rule") if earlier.path == record.path else Revealed(time, "moved", earlier.path)
+        keys, top = [record.id, *lineage(parent(record.path))], self._old.private_notes[record.id]
+        if not self._mistaken.isdisjoint(keys):
+            return Revealed(time, "no copy")
+        if not self._old.released.isdisjoint(keys):
+            return Revealed(time, "released", top=top)
+        return Revealed(time, "rule", top=top) if earlier.path == record.path else Revealed(time, "moved", earlier.path)
 
     def _remember_layout(self, rules: VaultRules, is_reshaped: bool) -> None:
         new, root, listing = self._new, self._look.root, self._look.listing
@@ -149,14 +207,15 @@ class Review:
         new.released = {key for key in new.released if key in self._notes or os.path.lexists(root / key)}
         if not self._notes or any(record.gone_at is None for record in self._notes.values()):
             new.root = folder_identity(root)
-        is_needed = rules.hides_anything() or bool(new.marked)
+        is_needed = rules.hides_anything() or bool(new.marked or new.private_attachments or new.embedded)
         new.folders, new.attachments = (
             set(paths if is_needed else ()) for paths in (listing.folders, listing.attachments)
         )
+        new.stamps = self._look.stamps() if is_needed else {}
         if not is_reshaped:
             return
         closed = filter(rules.is_closed, new.folders)
         new.closed = {folder: folder_identity(root / folder.lstrip("/")) for folder in closed}
         gone = {path: known for path, known in new.private_attachments.items() if path not in listing.attachments}
-        new.private_attachments = gone | private_attachments(root, listing.attachments, rules)
+        new.private_attachments = gone | private_attachments(root, listing.attachments, rules, new)
         new.released -= new.private_attachments.keys()

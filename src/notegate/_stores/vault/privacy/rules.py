@@ -1,14 +1,16 @@
 """Which paths of a vault are hidden: by its `.aiignore` files, by those above it, and by holds."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from pathlib import Path
 
 from notegate._base.names import ROOT, fold, join, leaf, lineage, parent
-from notegate._stores.ignore import IgnoreRules, read_ignore_file
+from notegate._stores.ignore import IgnoreRules, read_ignore_file, with_lines
 from notegate._stores.vault.cloud import has_stub
-from notegate._stores.vault.privacy.kinship import may_be_conflict_copies, numbered_originals
-from notegate._stores.vault.scan import IGNORE_FILE, Listing
+from notegate._stores.vault.privacy.copy_detection import may_be_conflict_copies, numbered_originals
+from notegate._stores.vault.scan import IGNORE_FILE, UNDOTTED_IGNORE_FILES, Listing, is_misnamed_ignore_file
 
 
 def ignore_paths(listing: Listing) -> dict[str, str]:
@@ -18,18 +20,32 @@ def ignore_paths(listing: Listing) -> dict[str, str]:
         for path in sorted(listing.misnamed)
         if may_be_conflict_copies([leaf(path)]) or IGNORE_FILE in numbered_originals(leaf(path))
     )
-    return {parent(path): path for path in (*copies, *sorted(listing.ignore_files))}
+    return {parent(path): path for path in (*misnamed_ignore_files(listing), *copies, *sorted(listing.ignore_files))}
+
+
+def misnamed_ignore_files(listing: Listing) -> list[str]:
+    return sorted(path for path in listing.misnamed if is_misnamed_ignore_file(leaf(path)))
 
 
 def read_ignore_files(root: Path, listing: Listing) -> dict[str, str | None]:
-    """By folder."""
-    found = {folder: f"{root}/{path}" for folder, path in ignore_paths(listing).items()}
+    """By folder. The lines of a misnamed file follow those of the right one."""
+    first = ignore_paths(listing)
+    found = {folder: [f"{root}/{path}"] for folder, path in first.items()}
+    for path in misnamed_ignore_files(listing):
+        if path != first[parent(path)]:
+            found[parent(path)].append(f"{root}/{path}")
     above = str(root)
     for height in range(1, len(root.parts)):
         above = os.path.dirname(above)
-        if os.path.lexists(file := os.path.join(above, IGNORE_FILE)) or has_stub(file):
-            found["/".join([".."] * height)] = file
-    return {folder: read_ignore_file(file) for folder, file in found.items()}
+        for name in (IGNORE_FILE, IGNORE_FILE + ".txt", *UNDOTTED_IGNORE_FILES):
+            if os.path.lexists(file := os.path.join(above, name)) or has_stub(file):
+                found.setdefault("/".join([".."] * height), []).append(file)
+    return {folder: reduce(with_more_hidden, map(read_ignore_file, paths)) for folder, paths in found.items()}
+
+
+def with_more_hidden(text: str | None, more: str | None) -> str | None:
+    """An ignore file's text, with those lines of another that make no exception. None if either cannot be read."""
+    return None if text is None or more is None else with_lines(text, re.findall(r"(?m)^[^!\n].*", more))
 
 
 class VaultRules:
@@ -45,7 +61,8 @@ class VaultRules:
 
     def hides_file(self, path: str) -> bool:
         is_held = bool(self._held) and (self._holds_folder(parent(path)) or fold(path) in self._held)
-        return is_held or self.ignore.hides_file(path)
+        # An agent must not make or change a file that counts as rules.
+        return is_held or self.ignore.hides_file(path) or leaf(path).lower() in UNDOTTED_IGNORE_FILES
 
     def hides_folder(self, folder: str) -> bool:
         return (bool(self._held) and self._holds_folder(folder)) or self.ignore.hides_folder(folder)

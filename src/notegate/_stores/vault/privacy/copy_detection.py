@@ -1,0 +1,183 @@
+"""Recognising a private file under another name."""
+
+import os
+import re
+import sys
+import zlib
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from notegate._base.errors import NotegateError
+from notegate._base.names import ROOT, fold, join, leaf, lineage, parent
+from notegate._stores.vault.identity import Record, lines_of
+from notegate._stores.vault.scan import is_note
+from notegate._stores.vault.settings import ObsidianSettings
+
+_CONFLICT_WORDS = ("confli", "konfli", "name clash", "конфликт", "競合", "冲突", "衝突", "충돌")
+_BACKUP_ENDINGS = (".md~", ".md.")  # editors and merge tools leave `Diary.md~` and `Diary.md.orig`
+_SUFFIX_START = re.compile(r" ?[(\[（]|[._-]")
+_HAS_DETAILS = re.compile(r"[\d(\[（]|^\.")
+# iCloud and Finder, Google Drive, Windows Explorer, git's merge tools, and OneDrive, which adds the computer's name.
+_COPY_SUFFIX = re.compile(
+    r"(?: [2-9]| ?\(\d{1,2}\)| copy(?: \d+)?| - Copy| \(copy\)|_(?:LOCAL|REMOTE|BASE|BACKUP)_\d+){1,3}"
+    r"|-[A-Z][A-Z\d]+-[A-Z\d-]+|-.*(?:Mac|\b(?:PC|LAPTOP|DESKTOP)\b).*"
+)
+_FS_IOC_GETVERSION = 0x80087601
+_TEMPLATE_FOLDER = re.compile(r"[\W\d_]*(?:\w+ )?(?:templates?|templater|vorlagen|modèles|plantillas|шаблоны|模板)\W*")
+_OUTLINE = re.compile(rb"#+ |(?:[-*+]|\d+\.) \[.\]|\W*$")  # a heading, a task or a rule
+_PROPERTY = re.compile(rb"(?:- )?[\w-]+::?(?: |$)")
+_TELLING_BYTES = 30  # two notes rarely share this much text by chance
+_FORM_LINE_BYTES = 6  # what a short heading, task or property counts for
+_EVERYDAY_NOTES = 3  # in this many private notes, such a line counts for nothing
+
+
+def may_be_conflict_copies(paths: list[str]) -> list[str]:
+    everything = "\0".join(paths).lower()  # one search is much quicker than thousands
+    words = [word for word in _CONFLICT_WORDS if word in everything]
+    words += [ending for ending in _BACKUP_ENDINGS if ending in everything]
+    return sorted({path for word in words for path in paths if word in path.lower()})
+
+
+def conflict_originals(path: str) -> Iterator[str]:
+    """The paths of which a sync client may have made this conflict copy. Each client has its own suffix."""
+    name = leaf(path)
+    if not is_note(name) and (ends := [end for ending in _BACKUP_ENDINGS if (end := name.lower().find(ending)) > 0]):
+        yield join(parent(path), name[: min(ends) + len(".md")])
+    for start in _SUFFIX_START.finditer(name, 1):
+        suffix = name[start.start() :]
+        if any(word in suffix.lower() for word in _CONFLICT_WORDS) and _HAS_DETAILS.search(suffix):
+            for extension in dict.fromkeys([os.path.splitext(suffix)[1], ""]):
+                yield join(parent(path), name[: start.start()] + extension)
+
+
+def numbered_originals(path: str) -> list[str]:
+    """`Diary.md` for `Diary 2.md`. People choose such names too, so this says less than a conflict's name does."""
+    stem, extension = os.path.splitext(leaf(path))
+    ends = (end for end in range(1, len(stem)) if _COPY_SUFFIX.fullmatch(stem, end))
+    return [join(parent(path), stem[:end] + extension) for end in ends]
+
+
+def folder_identity(path: Path) -> int:
+    """The same after a rename, and another for a new folder. 0 if the disk does not tell."""
+    with suppress(OSError):
+        inode = os.stat(path).st_ino % 2**63
+        return inode and hash((inode, _generation(path))) % 2**63
+    return 0
+
+
+def _generation(path: Path) -> int:
+    """Linux gives the inode of a deleted folder to the next one that is made, but counts how often it has."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):
+            descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                return int.from_bytes(fcntl.ioctl(descriptor, _FS_IOC_GETVERSION, bytes(8)), "little")
+            finally:
+                os.close(descriptor)
+    return 0
+
+
+class Templates:
+    """Notes that are made from a template have its lines, and are no copies even if it is private."""
+
+    def __init__(self, root: Path) -> None:
+        settings, self._named = ObsidianSettings(root), set[str]()
+        with suppress(NotegateError):
+            templater = settings.read("plugins/templater-obsidian/data.json").get("templates_folder")
+            places = (settings.templates().folder, settings.daily_notes().template, templater)
+            self._named = {fold(place).strip("/").removesuffix(".md") for place in places if isinstance(place, str)}
+        self._named -= {"", ROOT}
+
+    def include(self, path: str) -> bool:
+        folders = lineage(parent(path := fold(path)))
+        is_named = not self._named.isdisjoint([path.removesuffix(".md"), *folders])
+        return is_named or any(_TEMPLATE_FOLDER.fullmatch(leaf(folder)) for folder in folders)
+
+
+class PrivateTexts:
+    """Finds the private note that a text was copied from. Lines that a visible note or a template has, say nothing."""
+
+    def __init__(
+        self, private: list[Record], common: Callable[[], list[Record]], read: Callable[[str], bytes | None]
+    ) -> None:
+        self._private = private
+        self._common = common
+        self._read = read
+        self._private_lines = _lines(*private)
+
+    @cached_property
+    def _common_lines(self) -> set[int]:
+        return _lines(*self._common()) | {zlib.crc32(line) for line in (b"---", b"tags:")}
+
+    @cached_property
+    def _having(self) -> dict[int, list[Record]]:
+        having = defaultdict(list)
+        for record in self._private:
+            for line in self.own_lines(record):
+                having[line].append(record)
+        return having
+
+    def own_lines(self, record: Record) -> set[int]:
+        return _lines(record) - self._common_lines
+
+    def source_of(self, file: Record, earlier: Record | None = None) -> Record | None:
+        """`earlier` is the same note before this change."""
+        gained = _lines(file) - _lines(earlier) if earlier else _lines(file)
+        if self._private_lines.isdisjoint(gained):
+            return None
+        gained -= self._common_lines
+        shared: dict[Record, list[int]] = defaultdict(list)
+        for line in gained & self._private_lines:
+            for record in self._having[line]:
+                shared[record].append(line)
+        texts = self._texts(file) if shared else {}
+        is_edit = earlier is not None and 2 * len(gained) <= len(_lines(file))
+        alike = (r for r, lines in shared.items() if self._is_copy(r, lines, texts, len(gained), is_edit=is_edit))
+        ranks = {r: (r.revision == file.revision, leaf(r.path) == leaf(file.path), len(shared[r])) for r in alike}
+        return max(ranks, key=ranks.__getitem__, default=None)
+
+    def _texts(self, file: Record) -> dict[int, bytes]:
+        return {zlib.crc32(line): line for line in lines_of(self._read(file.path) or b"")}
+
+    def _is_copy(
+        self, source: Record, shared: list[int], texts: dict[int, bytes], gained: int, *, is_edit: bool
+    ) -> bool:
+        """`shared` are the source's own lines among the `gained` ones. An edit keeps most of a note as it was."""
+        own = max(len(self.own_lines(source)) - source.is_marked, 1)  # a copy may lack the line with the mark
+        if not texts.keys() >= set(shared):  # it cannot be read just now
+            return 2 * len(shared) > min(own, gained)
+        if sum(self._weight(line, texts[line]) for line in shared) >= _TELLING_BYTES:
+            return 2 * len(shared) >= min(own, gained)
+        # A few words tell only if they are all of the source, or all of the note.
+        if is_edit and len(shared) == 1:
+            return False
+        has_words = not all(_OUTLINE.match(texts[line]) for line in shared)
+        if len(shared) >= own:
+            return has_words or 2 * len(shared) > gained
+        return has_words and len(texts) == gained and 2 * len(shared) > min(own, gained)
+
+    def _weight(self, line: int, text: bytes) -> int:
+        if not _is_form_line(text):
+            return len(text)
+        return _FORM_LINE_BYTES if len({record.revision for record in self._having[line]}) < _EVERYDAY_NOTES else 0
+
+    def shares_only_form(self, file: Record, source: Record) -> bool:
+        """Whether the two have lines in common, but only short headings, tasks and properties, and common lines."""
+        texts, shared = self._texts(file), _lines(file) & _lines(source)
+        return bool(shared) and all(
+            line in texts and _is_form_line(texts[line]) for line in shared - self._common_lines
+        )
+
+
+def _is_form_line(text: bytes) -> bool:
+    return len(text) < _TELLING_BYTES and bool(_OUTLINE.match(text) or _PROPERTY.match(text))
+
+
+def _lines(*records: Record) -> set[int]:
+    return set(array("I", b"".join([record.sketch for record in records])))

@@ -1,0 +1,204 @@
+"""A copy of a private note or file is hidden, and a note that only looks like one is not."""
+
+import datetime
+import json
+import os
+import random
+import shutil
+import sqlite3
+
+import pytest
+
+from notegate import Notegate
+from support import APPROVE_ALL, every_row, run_cli, write_files
+from support.terminal import at_terminal
+
+SHORT = "## Habits\n- [ ] run\n- [ ] read\n## Notes\n"
+LONG = "---\ntags: [daily]\n---\n" + SHORT + "".join(f"What about question {n} of the day?\n" for n in range(55))
+EVERYDAY = ["## Ideas", "## Evening", "- [ ] swim", "mood:: 3", "Slept well."]
+
+
+def listed(gate):
+    return {note.path for note in every_row(gate.list_notes, "notes", limit=1000)}
+
+
+def readable(gate, *paths):
+    return [path for path in paths if gate.call("read_file", {"path": path}).ok]
+
+
+def test_a_heading_a_tick_or_a_private_template_hides_nothing(open_gate, vault):
+    plan = "".join(f"step {number}\n" for number in range(13))
+    private = {"Diary/a.md": "## Ideas\nsecret\n", "Diary/b.md": SHORT.replace("[ ] run", "[x] run")}
+    templates = {"Templates/Meeting.md": "# {{title}}\nWho was there, and what did we decide?\n## Next\n"}
+    gate = open_gate({".aiignore": "Diary/\nTemplates/\n", "Plan.md": plan, "Today.md": SHORT, **private, **templates})
+    listed(gate)
+    made = templates["Templates/Meeting.md"]
+    changes = {"Plan.md": plan + "## Ideas\n", "Today.md": private["Diary/b.md"], "Tomorrow.md": private["Diary/b.md"]}
+    changes |= {"Meetings/One.md": made.replace("{{title}}", "One"), "Meetings/Two.md": made}
+    write_files(vault, changes)
+    shutil.copytree(vault / "Templates", vault / "Old")
+    assert listed(gate) == changes.keys()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_daily_notes_while_the_owner_types_ticks_and_copies(open_gate, vault, seed):
+    dice, template = random.Random(seed), (SHORT, LONG)[seed % 2]
+    gate = open_gate({".aiignore": "Private/\n" + ("Templates/\n" if seed & 2 else ""), "Templates/Day.md": template})
+    public, private, copies, marks = [], [], [], ["---\nai: false\n---\n", "#private\n"]
+
+    def append(path, line):
+        write_files(vault, {path: (vault / path).read_text() + line + "\n"})
+
+    def words(kind):
+        return f"{kind} " + " ".join(str(dice.randrange(10**5)) for _ in range(dice.randint(1, 9)))
+
+    listed(gate)
+    for step in range(70):
+        action, day = (
+            dice.choice(["day", "type", "type", "tick", "copy", "delete"]),
+            datetime.date.fromordinal(739000 + step),
+        )
+        text = template + (f"# {day}\n" if seed & 4 else "")
+        if action == "day" or not (public and private):
+            if dice.random() < 0.5:
+                public.append(path := f"Daily/{day}.md")
+                write_files(vault, {path: text})
+            else:
+                mark = dice.choice(["", *marks])
+                private.append(path := f"{'Daily' if mark else 'Private'}/{day}.md")
+                write_files(
+                    vault, {path: mark + text + "".join(words("secret") + "\n" for _ in range(dice.randint(1, 3)))}
+                )
+        elif action == "type":
+            path = dice.choice(public + private)
+            append(path, dice.choice([*EVERYDAY, words("open" if path in public else "secret")]))
+        elif action == "tick":
+            path, habit = dice.choice(public + private), dice.choice(["run", "read"])
+            write_files(vault, {path: (vault / path).read_text().replace(f"[ ] {habit}", f"[x] {habit}")})
+        elif action == "delete":
+            (vault / dice.choice([public, private]).pop(0)).unlink()
+        else:
+            source, path = dice.choice(public + private), f"Copies/note {step}.md"
+            (public if source in public else copies).append(path)
+            text = (vault / source).read_text()
+            write_files(vault, {path: text.removeprefix(marks[0]).removeprefix(marks[1]) + words("open") + "\n"})
+        if action != "type" or dice.random() < 0.5:
+            assert listed(gate) - {"Templates/Day.md"} == set(public), (step, action)
+
+
+def test_a_private_day_that_is_copied_over_a_visible_one_is_hidden(open_gate, vault):
+    day = LONG + "secret one\nsecret two\nsecret three\n"
+    gate = open_gate({".aiignore": "Private/", "Private/a.md": day, "Template.md": LONG, "Today.md": LONG + "open\n"})
+    listed(gate)
+    write_files(vault, {"Today.md": day})
+    assert listed(gate) == {"Template.md"}
+
+
+def test_taking_the_mark_out_shares_a_note_although_its_twin_keeps_it(open_gate, vault):
+    text = "A thought that is long enough to tell two notes apart.\n"
+    gate = open_gate({"a.md": "#private\n" + text})
+    for change in ({}, {"b.md": "#private\n" + text}, {"b.md": text}):
+        write_files(vault, change)
+        shown = listed(gate)
+    assert shown == {"b.md"}
+
+
+def test_an_upgrade_ends_the_holds_that_were_mistakes_and_no_others(open_gate, vault, tmp_path):
+    diary = "## Ideas\nA secret that is long enough to tell.\n"
+    notes = {"Diary/a.md": diary, "Diary/b.md": "## Ideas\nrewritten\n", "Plan.md": "plan\n## Ideas\n"}
+    notes |= {"Copy.md": diary + "more\n", "Older.md": "## Ideas\nwhat b.md once said\n"}
+    with open_gate({".aiignore": "Diary/", **notes}) as gate:
+        os.utime(vault / "Diary/a.md", (1, 1))
+        os.utime(vault / "Older.md", (1, 1))
+        ids = {note.path: note.id for note in every_row(gate.list_notes, "notes")}
+    [state] = tmp_path.rglob("state.db")
+    database = sqlite3.connect(state)
+    memory = json.loads(database.execute("SELECT memory FROM vault_privacy").fetchone()[0])
+    del memory["format"]
+    sources = {"Plan.md": "Diary/a.md", "Copy.md": "Diary/a.md", "Older.md": "Diary/b.md"}
+    memory["held_notes"] = {ids[path]: ["copy", source] for path, source in sources.items()}
+    memory["private_notes"] |= dict.fromkeys(ids.values(), "")
+    with database:
+        database.execute("UPDATE vault_privacy SET memory = ?", [json.dumps(memory).encode()])
+    database.close()
+    assert listed(open_gate()) == {"Plan.md"}
+    assert "taken for a copy by mistake): Plan.md" in run_cli("--vault", vault, "doctor").stdout
+
+
+@pytest.mark.parametrize("looks_between", [False, True])
+def test_a_folder_that_is_moved_slowly_by_copy_and_delete_is_never_shown(open_gate, vault, looks_between):
+    files = {f"Private/{name}": f"secret {name}" for name in ("a.md", "scan.txt", "b.md", "c.md")}
+    gate = open_gate({".aiignore": "Private/", "Open.md": "open", **files})
+    (vault / "Personal").mkdir()
+    listed(gate)
+    for path in files:
+        shutil.copy2(vault / path, vault / "Personal")
+        assert not looks_between or listed(gate) == {"Open.md"}
+        (vault / path).unlink()
+        assert listed(gate) == {"Open.md"} and not readable(gate, "Personal/scan.txt")
+    (vault / "Private").rmdir()
+    listed(gate)
+    write_files(vault, {"Personal/new.md": "secret new"})
+    assert listed(gate) == {"Open.md"}
+
+
+@pytest.mark.parametrize(
+    "how", ["note deleted", "link removed", "copied", "renamed", "copied and deleted", "late", "away"]
+)
+def test_a_file_that_only_a_private_note_embedded_stays_hidden(open_gate, vault, how):
+    notes = {"Diary.md": "#private\n![[scan.txt]] ![](logo.txt)", "Open.md": "![[logo.txt]]", "logo.txt": "logo"}
+    with open_gate(notes if how == "late" else {**notes, "scan.txt": "secret scan"}) as gate:
+        listed(gate)
+        if how == "late":
+            write_files(vault, {"scan.txt": "secret scan"})
+            listed(gate)
+        if how == "away":
+            (vault / "Diary.md").unlink()
+            (vault / "scan.txt").rename(vault / ".away")
+            listed(gate)
+            (vault / ".away").rename(vault / "scan.txt")
+    shutil.copy(vault / "logo.txt", vault / "other logo.txt")
+    if how == "link removed":
+        write_files(vault, {"Diary.md": "#private\n"})
+    elif how == "renamed":
+        (vault / "scan.txt").rename(vault / "new.txt")
+    elif "copied" in how:
+        shutil.copy(vault / "scan.txt", vault / "new.txt")
+    if how in ("copied and deleted", "note deleted", "late"):
+        (vault / ("scan.txt" if "copied" in how else "Diary.md")).unlink()
+    gate = open_gate(policy=APPROVE_ALL)
+    assert gate.append_to_note("Open.md", "![[scan.txt]] ![[new.txt]]").ok
+    assert readable(gate, "scan.txt", "new.txt", "logo.txt", "other logo.txt") == ["logo.txt", "other logo.txt"]
+
+
+def test_the_owner_shares_such_a_file_by_releasing_or_embedding_it(open_gate, vault):
+    files = {f"{name}.txt": f"text of {name}" for name in "abc"}
+    gate = open_gate({"Diary.md": "#private\n![[a.txt]] ![[b.txt]]", "Day.md": "#private\n![[c.txt]]", **files})
+    listed(gate)
+    (vault / "Diary.md").unlink()
+    assert readable(gate, *files) == []
+    assert "a.txt: the private Diary.md embedded it" in run_cli("--vault", vault, "private").stdout
+    at_terminal("--vault", vault, "private", "release", "a.txt", answers=["y"])
+    write_files(vault, {"Open.md": "![[b.txt]]", "Day.md": "![[c.txt]]"})
+    assert readable(gate, *files) == list(files)
+
+
+def test_a_private_file_that_is_copied_over_a_visible_one_is_hidden(open_gate, vault):
+    files = {"Private/scan.txt": "secret scan", "list.txt": "open", "other.txt": "open too"}
+    gate = open_gate({".aiignore": "Private/", "Open.md": "open", **files})
+    assert readable(gate, *files) == ["list.txt", "other.txt"]
+    shutil.copy(vault / "Private/scan.txt", vault / "list.txt")
+    write_files(vault, {"other.txt": "open, edited"})
+    assert readable(gate, *files) == ["other.txt"]
+
+
+@pytest.mark.parametrize("has_looked", [False, True])
+@pytest.mark.parametrize(("inner", "paths"), [("Work/People", set()), ("Work", {"plan.md"})])
+def test_a_vault_inside_another_obeys_its_holds(open_gate, vault, has_looked, inner, paths):
+    outer = open_gate({".aiignore": "/Work/HR/", "Work/HR/pay.md": "secret", "Work/plan.md": "open"})
+    listed(outer)
+    (vault / "Work/HR").rename(vault / "Work/People")
+    if has_looked:
+        listed(outer)
+    with Notegate.open(vault=vault / inner) as gate:
+        assert listed(gate) == paths
