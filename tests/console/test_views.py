@@ -87,5 +87,14 @@ def test_the_console_warns_of_lines_that_hide_nothing_and_notes_that_became_visi
     console.api("hide-again")
     assert (len(console.api("privacy")["alerts"]), console.api("hidden")["things"][0]["thing"]["path"]) == (
         1,
-        "Tax/a.md",
+        "Diary.md",
     )
+
+
+def test_a_folder_that_is_hidden_again_is_private_as_a_whole(open_console, vault):
+    console = open_console({"Tax/a.md": "a", "Tax/2024/b.md": "b", "Tax/scan.txt": "scan", "Open.md": ""})
+    for action in ("hide", "release"):
+        console.api(action, path="Tax")
+    assert console.api("hidden")["things"] == []
+    console.api("hide-again")
+    assert (vault / ".aiignore").read_text() == "/Tax/\n"

@@ -160,7 +160,7 @@ def privacy(exam: Examination) -> Iterator[Finding]:
     if not exam.rules.caller.is_narrowed:
         in_vault = examine_privacy(exam.vault, exam.notes) if exam.vault else []
         for alert in in_vault + OtherStores(exam.project).alerts():
-            yield Finding("privacy", alert.level, alert.where, alert.message, alert.remedy)
+            yield Finding("privacy", alert.level, alert.where, alert.message, alert.advice)
 
 
 CHECKS: tuple[Callable[[Examination], Iterator[Finding]], ...] = (

@@ -49,7 +49,7 @@ class Visible(Struct, frozen=True):
     path: str
     time: float
     why: str
-    place: str  # what to hide so that it is as before: the note, or the folder that was private
+    folder: str = ""  # if it was hidden as part of one
 
 
 @contextmanager
@@ -104,6 +104,6 @@ def newly_visible(files: VaultFiles) -> list[Visible]:
     notes, since, found = files.identities.by_id, time.time() - _REPORTED_SECONDS, []
     for note_id, revealed in files.privacy.memory.revealed.items():
         if revealed.time > since and (note := notes.get(note_id)):
-            place = revealed.top if revealed.top != ROOT and revealed.top in lineage(note.path) else note.path
-            found.append(Visible(note.path, revealed.time, _CAUSES[revealed.cause], place))
+            folder = revealed.top if revealed.top != ROOT and revealed.top in lineage(note.path) else ""
+            found.append(Visible(note.path, revealed.time, _CAUSES[revealed.cause], folder))
     return sorted(found, key=lambda note: fold(note.path))

@@ -105,7 +105,7 @@ def _lines(hidden: list[Hidden], visible: list[Visible], mistakes: list[Alert]) 
 
 
 def _worded(alert: Alert) -> str:
-    return f"{alert.where}: {alert.message} {alert.remedy}"
+    return f"{alert.where}: {alert.message} {alert.advice}"
 
 
 def report_at_start(project: Project) -> None:

@@ -2,13 +2,14 @@
 
 from notegate._base.errors import NotegateError
 from notegate._base.files import write_atomic
-from notegate._base.names import fold, join
+from notegate._base.names import fold, is_within, join, parent
 from notegate._engine.privacy import changes
 from notegate._engine.privacy.other_stores import OtherStores
 from notegate._engine.privacy.overview import Hidden, hidden_things, newly_visible, vault_files
 from notegate._fronts.console.owner import Input, Json, Owner
 from notegate._stores.ignore import is_above
 from notegate._stores.vault.files import VaultFiles
+from notegate._stores.vault.privacy.rules import misnamed_ignore_files
 from notegate._stores.vault.scan import IGNORE_FILE, in_trash
 
 _MOST_LISTED = 500
@@ -46,7 +47,7 @@ def hide_again(owner: Owner, given: Input) -> Json:
         others.add(note.path)
     if owner.project.config.vault is not None:
         with vault_files(owner.project) as files:
-            changes.add(files, [note.path for note in newly_visible(files)])
+            changes.add(files, [note.folder or note.path for note in newly_visible(files)])
     return {}
 
 
@@ -87,10 +88,15 @@ def _own_line(files: VaultFiles, thing: Hidden) -> tuple[str, int] | None:
     name = pattern.line.strip().replace("\\", "").removesuffix("/")
     if fold(join(pattern.folder, name.removeprefix("/"))) != fold(thing.path):
         return None
-    # A name without a slash fits at any depth.
-    paths = (*listing.folders, *listing.notes, *listing.attachments) if "/" not in name else ()
-    if any(fold(path).endswith("/" + fold(name)) and not f"{path}/".startswith(f"{thing.path}/") for path in paths):
+    # A name without a slash fits at any depth, and one without `.md` fits a note too.
+    paths = (*listing.folders, *files.identities.by_path, *listing.attachments) if "/" not in name else ()
+    endings = (f"/{fold(name)}", f"/{fold(name)}.md")
+    if any(f"/{fold(path)}".endswith(endings) and not is_within(path, thing.path) for path in paths):
         return None
+    if not pattern.only_folders and files.at(thing.path + ".md"):
+        return None
+    if any(parent(path) == pattern.folder for path in misnamed_ignore_files(listing)):
+        return None  # the line may be in that file
     file = join(pattern.folder, IGNORE_FILE)
     return next(((path, pattern.number) for path in listing.ignore_files if fold(path) == fold(file)), None)
 

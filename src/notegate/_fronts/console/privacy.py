@@ -1,7 +1,5 @@
 """Warnings about privacy, for the banner above every page."""
 
-import msgspec
-
 from notegate._engine.privacy.alerts import Alert
 from notegate._engine.privacy.other_stores import project_alerts
 from notegate._fronts.console.owner import Input, Json, Owner
@@ -16,6 +14,5 @@ def warnings(owner: Owner, given: Input) -> Json:
 
 def _without_commands(alert: Alert) -> Json:
     """The owner may have no terminal, and Access has a button for each of them."""
-    message = alert.message.partition(", which `notegate ")[0].removesuffix(".") + "."
-    remedy = _UNDER_ACCESS if "`notegate " in alert.remedy else alert.remedy
-    return msgspec.structs.asdict(alert) | {"message": message, "remedy": remedy}
+    remedy = _UNDER_ACCESS if alert.command else alert.remedy
+    return {"level": alert.level, "where": alert.where, "message": alert.message, "remedy": remedy}
