@@ -36,3 +36,14 @@ def test_the_private_tag_hides_a_source_and_only_the_owner_sets_or_removes_it(op
     assert run_cli("source", "tag", source.id, "Private", "--remove").returncode == 1
     assert at_terminal("source", "tag", source.id, "Private", "--remove", answers=[]).returncode == 0
     assert titles(gate) == {"Private lives"}
+
+
+def test_the_setting_names_the_tag_or_turns_it_off(open_gate):
+    gate = open_gate(policy=APPROVE_ALL)
+    assert run_cli("config", "privateTag", "null").returncode == 0
+    for tag in ("private", "gizli"):
+        gate.set_source_tags(gate.add_source_ref(title=tag).unwrap().id, [tag]).unwrap()
+    assert run_cli("config", "privateTag", "#Gizli").returncode == 0
+    assert titles(gate) == {"private"}
+    assert run_cli("config", "privateTag", "null").returncode == 0
+    assert titles(gate) == {"private", "gizli"}

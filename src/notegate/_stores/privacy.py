@@ -55,7 +55,7 @@ class Privacy:
         self._stored: bytes | None = None
         self._held_folders: set[str] = set()
         self.ignore_file = ignore_file
-        self.tag = "private"
+        self.tag = fold(opening.settings.private_tag or "").strip("#/")
         self.rules = IgnoreRules({})
         self.memory: dict[str, Remembered] = {}
 
