@@ -241,16 +241,17 @@ def _base(text: str) -> Iterator[Live]:
     try:
         base = frontmatter.parse_yaml(text.encode(errors="replace"))
     except frontmatter.InvalidFrontMatter:
-        base = {"image": text} if re.search(r"image|html|\\", text, re.I) else {}
-    formulas = json.dumps(base.get("formulas"), sort_keys=True)
+        yield from _expression(text) if re.search(r"image|html|\\", text, re.I) else ()
+        return
     builders = set()
     for name, value, _ in _strings(base):
-        # A cover from a file of the vault loads nothing, and one from a property such as `cover` is judged in its note.
-        is_judged = re.fullmatch(r"(file\.\w+)?", value) or (_IMAGE_PROPERTY.search(value) and "formula" not in value)
-        if _BASES_BUILDER.search(value) or (name == "image" and not (is_judged and "\n" not in value)):
+        if _BASES_BUILDER.search(value) or (name == "image" and "formula" in value):
             builders.add(value)
+        # A card's cover from a property such as `cover` is judged in its note. Any other may be renamed freely.
+        elif name == "image" and value and not value.startswith("file.") and not _IMAGE_PROPERTY.search(value):
+            builders.add("image")
     if any("formula" in builder for builder in builders):
-        builders.add(formulas)
+        builders.add(json.dumps(base.get("formulas"), sort_keys=True))
     for builder in sorted(builders):
         yield from _expression(builder)
 
