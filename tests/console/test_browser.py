@@ -112,7 +112,7 @@ def test_a_double_click_answers_one_question_and_undoes_once(page, open_console,
 
 def test_text_stays_text_in_every_view(page, open_console, open_gate):
     gate = open_gate({"Trap.md": f"# {MARKUP}\nzebra {MARKUP} [[<b>x]] \u202egpj.exe\n"})
-    gate.append_to_note("Trap.md", MARKUP).unwrap()
+    open_gate(approver=lambda request: True).append_to_note("Trap.md", MARKUP).unwrap()
     gate.delete_note("Trap.md")
     page.goto(open_console().link)
 
