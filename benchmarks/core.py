@@ -65,6 +65,8 @@ def timed_change(command, paths, old, new, tool, /, **arguments):
 
 
 def large_batch(command, vault):
+    unbraked = [*command, "profile", "set", "default", "--changed-per-hour", "none", "--emptied-per-hour", "none"]
+    subprocess.run(unbraked, capture_output=True, check=True)
     add_line(paths := plain_notes(vault, EDITS), "plantedbefore")
     edit = {"old": "plantedbefore", "new": "plantedafter"}
     steps = [{"op": "edit_note", "args": {"id": path.relative_to(vault).as_posix(), **edit}} for path in paths]
