@@ -1,5 +1,6 @@
 """Inputs that once gave a wrong answer which looked right: merges, escapes, empty arguments, odd spaces."""
 
+import csv
 import json
 import os
 import subprocess
@@ -178,6 +179,15 @@ def test_a_file_to_import_is_found_by_its_path_in_the_vault(open_gate, tmp_path,
     assert gate.import_bibliography("Lib/a.bib").unwrap().imported == 1
     assert gate.attach_file("N.md", "/Lib/a.bib").ok
     assert str(gate.import_bibliography("Shut/a.bib")) == str(gate.import_bibliography("Shut/b.bib"))
+
+
+def test_a_table_may_have_huge_cells_and_a_fence(open_gate, tmp_path):
+    limit = csv.field_size_limit()
+    write_files(tmp_path, {"t.csv": f'```csv\nTitle,Notes\n"A ""B""","{"x" * 2 * limit}"\n```\n'})
+    gate = open_gate(policy=APPROVE_ALL)
+    gate.import_bibliography(str(tmp_path / "t.csv")).unwrap()
+    assert [source.title for source in gate.list_sources().unwrap().sources] == ['A "B"']
+    assert csv.field_size_limit() == limit
 
 
 def test_a_later_change_is_not_the_time_of_creation(open_gate, vault):

@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from notegate._base.errors import clip
+from notegate._base.names import fold, is_within
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import Limit, decode_cursor, encode_cursor, fitting
 from notegate._engine.workspace import Workspace
+from notegate._engine.workspace.lines import Line, Lines
 from notegate._engine.workspace.search import Results
-from notegate._operations.lines import page_of_lines, tagged
 from notegate._operations.listing import NoteList, clean_tag
-from notegate._operations.shapes import Id, Name, Query, StoreName, note_of
+from notegate._operations.shapes import Id, Name, Query, StoreName, note_of, order_of
+from notegate._stores.entries import Entry
 
 AnyMode = Literal["keyword", "semantic", "hybrid", "literal", "regex"]
 _MOST_PASSAGES = 50
 _LONGEST_SECTION = 1000  # a line of `---` under a long paragraph makes all of it a heading
+_LONGEST_SNIPPET = 300
+Position = tuple[tuple[str, ...], int, int]  # the note, the page and the line
 
 
 class Search(Arguments):
@@ -125,3 +129,36 @@ def _start(cursor: str | None) -> int:
 
 def _next(end: int, found: Results) -> str | None:
     return encode_cursor(end) if end < len(found.hits) else None
+
+
+def tagged(workspace: Workspace, entries: list[Entry], tag: str | None) -> list[Entry]:
+    if not tag:
+        return entries
+    sources = {entry.id for entry in workspace.sources.rows()}
+    tags = {i: facts.tags for i, facts in workspace.notes.facts(e for e in entries if e.id not in sources).items()}
+    tags |= {entry.id: workspace.sources.row(entry).known.tags for entry in entries if entry.id in sources}
+    return [entry for entry in entries if any(is_within(fold(one), tag) for one in tags.get(entry.id, ()))]
+
+
+def page_of_lines(
+    workspace: Workspace, lines: Lines, entries: list[Entry], limit: int, cursor: str | None
+) -> tuple[list[dict[str, Any]], str | None]:
+    """By folder, title and line. Only as many notes are read as the page needs."""
+    after: Position = ((), 0, 0) if cursor is None else decode_cursor(cursor, tuple[tuple[str, ...], int, int])
+
+    lines_after = lines.among((e for e in entries if cursor is None or order_of(e) >= after[0]), order_of)
+    first = list(islice((line for line in lines_after if _position(line) > after), limit + 1))
+    page = fitting(map(_hit, first[:limit]), workspace.budget)
+    return page, encode_cursor(_position(first[len(page) - 1])) if len(first) > len(page) else None
+
+
+def _position(line: Line) -> Position:
+    return order_of(line.entry), line.page or 0, line.number
+
+
+def _hit(line: Line) -> dict[str, Any]:
+    start = max(min(line.match[0] - _LONGEST_SNIPPET // 3, len(line.text) - _LONGEST_SNIPPET), 0)
+    end, entry = start + _LONGEST_SNIPPET, line.entry
+    snippet = ("…" if start else "") + line.text[start:end] + ("…" if end < len(line.text) else "")
+    fields = {"id": entry.id, "kind": line.kind.removesuffix("s"), "title": entry.title, "folder": entry.folder}
+    return {**fields, "score": 1.0, "path": entry.path, "page": line.page, "snippet": snippet, "line": line.number}

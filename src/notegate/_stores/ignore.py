@@ -50,11 +50,11 @@ def read_lone_file(path: Path) -> dict[str, str | None]:
 def line_for(path: str, *, is_folder: bool) -> str:
     """The slash ties it to this one path, and makes a leading `#` or `!` plain text."""
     escaped = re.sub(r"([\\*?\[\]]| $)" if not is_folder else r"([\\*?\[\]])", r"\\\1", path)
-    return "/" + "".join(char if char.splitlines() != [""] else "?" for char in escaped) + "/" * is_folder
+    return "/" + "".join(char if char.splitlines() != [""] else "?" for char in escaped) + ("/" if is_folder else "")
 
 
 def with_lines(text: str, lines: Iterable[str]) -> str:
-    return text + "\n" * (text[-1:] not in ("", "\n")) + "".join(f"{line}\n" for line in lines)
+    return text + ("\n" if text[-1:] not in ("", "\n") else "") + "".join(f"{line}\n" for line in lines)
 
 
 def append_lines(file: Path, lines: Iterable[str]) -> None:
@@ -114,7 +114,7 @@ def _as_written(line: str, folder: str, number: int) -> Iterator[Pattern]:
         anchored = "/" + glob.lstrip("/") if "/" in glob else f"/**/{glob}"
         # To pathspec, a pattern that fits a folder fits all that is in it, so `!*/` would bring back every file.
         # The same last part on both the pattern and the path makes it fit the path itself alone, as in git.
-        exact = anchored + "/*" * anchored.endswith("/**") + _END
+        exact = anchored + ("/*" if anchored.endswith("/**") else "") + _END
         # Python warns of `[[` and of a doubled sign inside a set, as in `[[Diary]]`. Once says the same.
         exact = re.sub(r"(?<!\\)\[[^\]]*\]", lambda found: re.sub(r"([\[&~|-])\1+", r"\1", found[0]), exact)
         for parsed in GitIgnoreSpec.from_lines([exact]).patterns:

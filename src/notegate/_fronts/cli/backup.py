@@ -81,7 +81,7 @@ def _repair(shell: Shell) -> None:
     from notegate._fronts.setup.repair import copy_time, is_damaged, repair
 
     require_owner(shell.options)
-    folder, afresh = shell.project_folder(), shell.options.afresh
+    folder, afresh = shell.selection().folder, shell.options.afresh
     if not is_damaged(folder):
         return shell.show({"repaired": False}, lambda _: ["The database is sound. Nothing was changed."])
     copied = None if afresh else copy_time(folder)

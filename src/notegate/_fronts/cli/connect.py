@@ -42,12 +42,8 @@ def _connect(shell: Shell) -> None:
     require_a_project(options)
     if not (options.remove or options.project or options.vault or options.apple or options.apple_db):
         _require_contents(shell)
-    home = Home()
-    selection = home.select(
-        project=options.project, vault=options.vault, apple=options.apple, apple_db=options.apple_db
-    )
     file = None if options.config is None else Path(options.config).expanduser().absolute()
-    connection = Connection(client, home, selection, file, console=not options.no_console)
+    connection = Connection(client, Home(), shell.selection(), file, console=not options.no_console)
 
     def adjusted(profile: Profile) -> Profile:
         return changed_by(options, profile)

@@ -31,7 +31,7 @@ def doctor_command(parser: Parser) -> None:
 
 
 def _doctor(shell: Shell) -> int:
-    if is_damaged(folder := shell.project_folder()):  # every other check needs the database
+    if is_damaged(folder := shell.selection().folder):  # every other check needs the database
         return _report(shell, {"damaged-state": [_way_back(folder)]})
     dispatcher, caller = shell.open()
     project = dispatcher.project

@@ -53,7 +53,7 @@ COMMANDS = {
     "export": ("export", "write a contract that programs can discover"),
     "provider": ("providers", "manage the profiles of language models"),
     "maintain": ("maintain", "run an operation that only the owner may"),
-    "notemd": ("notemd", "discover what the Notemd plugin for Obsidian offers"),
+    "notemd": ("export", "discover what the Notemd plugin for Obsidian offers"),
     "completion": ("completion", "print a script for shell completion"),
     "call": ("maintain", "call any operation with JSON"),
     "mcp": ("serving", "serve MCP over standard input and output"),

@@ -9,7 +9,7 @@ from itertools import filterfalse
 import msgspec
 
 from notegate._base.change import Outdated
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, counted
 from notegate._engine.privacy import changes
 from notegate._engine.privacy.alerts import Alert, ignore_mistakes
 from notegate._engine.privacy.other_stores import OtherStores, project_alerts
@@ -83,23 +83,20 @@ def _confirm(things: list[Hidden]) -> None:
         raise NotegateError("rejected", "Nothing was released.", "Answer y to release.")
 
 
-def _notes(count: int) -> str:
-    return f"{count:,} note{'s' * (count != 1)}"
-
-
 def _line(thing: Hidden) -> str:
-    name = f"{thing.path.rstrip('/')}/ ({_notes(thing.notes)})" if thing.kind == "folder" else thing.path
+    name = f"{thing.path.rstrip('/')}/ ({counted(thing.notes, 'note')})" if thing.kind == "folder" else thing.path
     return f"  {name}: {thing.why}"
 
 
 def _lines(hidden: list[Hidden], visible: list[Visible], mistakes: list[Alert]) -> Iterator[str]:
-    yield f"Hidden from every agent: {_notes(sum(thing.notes for thing in hidden))}."
+    yield f"Hidden from every agent: {counted(sum(thing.notes for thing in hidden), 'note')}."
     yield from (_line(thing) for thing in hidden if thing.by != "hold")
     if held := [thing for thing in hidden if thing.by == "hold"]:
         yield "Until you run `notegate private release PATH`:"
         yield from map(_line, held)
     if visible:
-        yield f"Hidden before and visible now: {_notes(len(visible))}. `notegate private dismiss` ends this report."
+        notes = counted(len(visible), "note")
+        yield f"Hidden before and visible now: {notes}. `notegate private dismiss` ends this report."
         yield from (f"  {note.path}: {note.why}" for note in visible)
     yield from map(_worded, mistakes)
 

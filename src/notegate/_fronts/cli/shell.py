@@ -19,7 +19,7 @@ from notegate._engine.envelope import unwrapped
 from notegate._engine.gate.approvals import ApprovalRequest
 from notegate._engine.gate.caller import Caller, Route
 from notegate._engine.gate.policy import Policy
-from notegate._engine.home import Home
+from notegate._engine.home import Home, Selection
 from notegate._engine.project import Project
 from notegate._engine.workspace import Workspace
 from notegate._fronts.opening import Options, open_project
@@ -61,12 +61,9 @@ class Shell:
             project.show_progress = route == "cli" and not long_lived and sys.stderr.isatty()
         return self._opened
 
-    def project_folder(self) -> Path:
+    def selection(self) -> Selection:
         """Without opening the project, which may be damaged."""
-        given = self.options
-        return (
-            Home().select(project=given.project, vault=given.vault, apple=given.apple, apple_db=given.apple_db).folder
-        )
+        return Home().select(**self.given("project", "vault", "apple", "apple_db"))
 
     def owners_project(self) -> Project:
         return self.open(narrowed=False)[0].project

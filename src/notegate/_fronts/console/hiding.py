@@ -4,7 +4,8 @@ from notegate._base.errors import NotegateError
 from notegate._base.files import write_atomic
 from notegate._base.names import fold, is_within, join, parent
 from notegate._engine.privacy import changes
-from notegate._engine.privacy.other_stores import OtherStores
+from notegate._engine.privacy.alerts import Alert
+from notegate._engine.privacy.other_stores import OtherStores, project_alerts
 from notegate._engine.privacy.overview import Hidden, hidden_things, newly_visible, vault_files
 from notegate._fronts.console.owner import Input, Json, Owner
 from notegate._stores.ignore import is_above
@@ -13,6 +14,8 @@ from notegate._stores.vault.privacy.rules import misnamed_ignore_files
 from notegate._stores.vault.scan import IGNORE_FILE, in_trash
 
 _MOST_LISTED = 500
+_MOST_NAMES = 5
+_UNDER_ACCESS = "Decide under Access, in “Private, for every agent”."
 
 
 def hidden(owner: Owner, given: Input) -> Json:
@@ -107,3 +110,13 @@ def _delete_line(files: VaultFiles, name: str, number: int) -> None:
     del lines[number - 1]
     write_atomic(file, "".join(lines).encode(), mode=file.stat().st_mode & 0o777)
     files.refresh()
+
+
+def warnings(owner: Owner, given: Input) -> Json:
+    return {"alerts": [_without_commands(alert) for alert in project_alerts(owner.project, _MOST_NAMES)]}
+
+
+def _without_commands(alert: Alert) -> Json:
+    """The owner may have no terminal, and Access has a button for each of them."""
+    remedy = _UNDER_ACCESS if alert.command else alert.remedy
+    return {"level": alert.level, "where": alert.where, "message": alert.message, "remedy": remedy}

@@ -11,7 +11,6 @@ from notegate._fronts.console import (
     hiding,
     library,
     notes,
-    privacy,
     proposals,
     settings,
 )
@@ -37,7 +36,7 @@ ROUTES: dict[str, Callable[[Owner, Any], Json]] = {
     "/api/folder": access.folder_contents,
     "/api/settings": settings.save,
     "/api/withdraw": always.withdraw,
-    "/api/privacy": privacy.warnings,
+    "/api/privacy": hiding.warnings,
     "/api/hidden": hiding.hidden,
     "/api/hide": hiding.hide,
     "/api/hide-again": hiding.hide_again,

@@ -19,9 +19,9 @@ from notegate._base.names import fold, leaf, lineage, nfc, parent
 from notegate._formats.markdown.private_mark import is_private
 from notegate._stores.entries import Entries, Entry
 from notegate._stores.vault import disk
+from notegate._stores.vault.change_detector import ChangeDetector
 from notegate._stores.vault.cloud import Downloads
 from notegate._stores.vault.identity import NEVER_READ, Identities, Record, sketch
-from notegate._stores.vault.lookout import Lookout
 from notegate._stores.vault.privacy.copy_detection import folder_identity
 from notegate._stores.vault.privacy.keeper import Privacy
 from notegate._stores.vault.privacy.rules import VaultRules
@@ -53,7 +53,7 @@ class VaultFiles:
         self.unread: dict[str, Unread] = {}  # by path; never saved, since another process may be able to read them
         self.identities = Identities(database, self._publish)
         self._database = database
-        self._lookout = Lookout(root, state_folder, may_watch=watch)
+        self._detector = ChangeDetector(root, state_folder, may_watch=watch)
         self._downloads = Downloads(disk.fetch)
         self.previewed: dict[str, bytes | None] = {}  # by path, what a preview has there; None if it has moved away
         self._suspect: set[str] = set()
@@ -68,7 +68,7 @@ class VaultFiles:
 
     @property
     def listing(self) -> Listing:
-        return self._lookout.listing
+        return self._detector.listing
 
     @property
     def rules(self) -> VaultRules:
@@ -103,7 +103,7 @@ class VaultFiles:
         raise Outdated
 
     def _look(self, *, rescan: bool) -> None:
-        changed = self._lookout.changes(len(self.identities.by_path))
+        changed = self._detector.changes(len(self.identities.by_path))
         if changed is None or rescan:
             self._scan()
         else:
@@ -111,7 +111,7 @@ class VaultFiles:
             self._adopt(set(filter(is_note, changed)), relisted=bool(changed))
 
     def _scan(self, *, again: bool = False) -> None:
-        signatures = self._lookout.relist()
+        signatures = self._detector.relist()
         self.privacy.read_rules(self.listing, attachments_changed=True)
         if self.privacy.has_lost_rules() and not again:
             time.sleep(_SAVING_SECONDS)
@@ -313,7 +313,7 @@ class VaultFiles:
         return [folder for folder in lineage(parent(path)) if folder not in self.listing.folders]
 
     def close(self) -> None:
-        self._lookout.close()
+        self._detector.close()
 
 
 def _stamp(location: str) -> tuple[int, float] | None:

@@ -10,6 +10,7 @@ from notegate._formats.research.bibliography.names import read_name, write_name
 from notegate._formats.research.bibliography.record import (
     TYPE_FIELD,
     Record,
+    Values,
     for_export,
     is_issn,
     iso_date,
@@ -80,8 +81,6 @@ _LINE = re.compile(r"\s*([A-Za-z][A-Za-z0-9])[ \t\xa0]{1,3}[-–](?:\s+|$|(?<=  
 _CARRIED = re.compile(r"tex\.([a-z0-9_+:.-]+): (.*)")
 _DOI_ALONE = re.compile(r"(?:doi:? ?|https?://(?:dx\.)?doi\.org/)?10\.\d{4,9}/\S+", re.IGNORECASE)
 
-_Tags = dict[str, list[str]]
-
 
 def read_ris(text: str) -> Bibliography:
     bibliography = Bibliography()
@@ -94,7 +93,7 @@ def read_ris(text: str) -> Bibliography:
     return bibliography
 
 
-def _records(text: str) -> Iterator[tuple[int, _Tags]]:
+def _records(text: str) -> Iterator[tuple[int, Values]]:
     tags: dict[str, list[list[str]]] = {}
     start, tag = 0, ""
     for number, line in enumerate([*text.split("\n"), "ER  -"], 1):
@@ -121,7 +120,7 @@ def _values(tag: str, values: list[list[str]]) -> list[str]:
     return [text for lines in values if (text := " ".join(lines).strip())]
 
 
-def _metadata(tags: _Tags) -> Metadata:
+def _metadata(tags: Values) -> Metadata:
     tags = {tag: values for tag, values in tags.items() if values}
     entry_type = _TYPES.get(tags.pop("TY", [""])[0].upper(), "misc")
     key = tags.pop("ID", [""])[0]
@@ -131,7 +130,7 @@ def _metadata(tags: _Tags) -> Metadata:
         keywords = keywords[0].split(";")
     notes = [(_CARRIED.fullmatch(note), note) for note in tags.pop("N1", [])]
     record = {"note": "\n".join(note for carried, note in notes if not carried)}
-    carried_fields: _Tags = {}
+    carried_fields: Values = {}
     for carried, _ in notes:
         if carried:
             carried_fields.setdefault(carried[1], []).append(carried[2])
@@ -155,7 +154,7 @@ def _metadata(tags: _Tags) -> Metadata:
     return to_metadata(entry_type, key, authors, keywords, record)
 
 
-def _fill_usual_tags(tags: _Tags, entry_type: str) -> None:
+def _fill_usual_tags(tags: Values, entry_type: str) -> None:
     """Some tags hold a main field only in some types, or from some databases."""
     stand_ins = [
         ("title", "BT", True),

@@ -93,7 +93,7 @@ def read_table(text: str, header: Header, name: str) -> Bibliography:
     for line, cells in _rows(text, header, name):
         if any(map(str.strip, cells[len(header.headings) :])):
             bibliography.skip(line, "The row has more cells than there are columns. Put its text in quotes.")
-        elif any(map(str.strip, cells)):
+        elif any(map(str.strip, cells)) and cells != ["```"]:  # a table that was pasted from a chat ends so
             metadata = _metadata(header.headings, cells)
             if metadata.title or metadata.authors or metadata.doi or metadata.url:
                 bibliography.add(line, metadata, attached_pdfs(metadata.fields))

@@ -21,7 +21,7 @@ _RESCAN_SHARE = 200  # network disks send no events, so list them anyway, for a 
 _RESCAN_SECONDS = 2.0
 
 
-class Lookout:
+class ChangeDetector:
     def __init__(self, root: Path, excluded: Path, *, may_watch: bool) -> None:
         self.listing = Listing()
         self._root = root
