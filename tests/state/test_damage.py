@@ -14,7 +14,7 @@ DAMAGE = {
     "emptied": lambda path: os.truncate(path, 0),
     "overwritten": lambda path: path.write_bytes(b"not a database" * 1000),
     "deleted": os.unlink,
-    "spoilt inside a row": lambda path: path.write_bytes(path.read_bytes().replace(b'{"root":', b'{"root"?')),
+    "spoilt inside a row": lambda path: path.write_bytes(path.read_bytes().replace(b'"root":', b'"root"?')),
 }
 
 
