@@ -34,7 +34,9 @@ def test_flags_set_up_privacy_and_the_preset_and_a_repeat_changes_nothing(notega
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows does not allow these names")
-@pytest.mark.parametrize("name", ["#a", "!a", "a*", "[ab]", "a?", "a ", " a", "a\\b", "a\nb", "e\u0301", "a, b", "**"])
+@pytest.mark.parametrize(
+    "name", ["#a", "!a", "a*", "[ab]", "a?", "a ", " a", "a\\b", "a\nb", "e\u0301", "a, b", "**", "a #b"]
+)
 def test_any_folder_name_hides_that_folder_alone(notegate, vault, name):
     write_files(vault, {f"{name}/Secret.md": "x", "a/Open.md": "y", "ab/Open.md": "z"})
     notegate("init", "--vault", vault, f"--private={name}")

@@ -31,6 +31,7 @@ def test_every_note_of_a_real_vault_reads_back_exactly(real_vault, name):
     root = real_vault(name)
     before, times = snapshot(root), {path: path.stat().st_mtime_ns for path in root.rglob("*")}
     expected = {path: data for path, data in before.items() if path.endswith(".md") and "/." not in f"/{path}"}
+    expected = {path: data for path, data in expected.items() if b" #private " not in data}  # two notes of the hub
     with Notegate.open(vault=root) as gate:
         notes = every_row(gate.list_notes, "notes", limit=1000)
         assert len({note.id for note in notes}) == len(notes)

@@ -90,9 +90,10 @@ def corrected(line: str) -> tuple[str, list[str]]:
 
 def patterns_of(line: str, folder: str = ROOT, number: int = 0) -> Iterator[Pattern]:
     """What the line says, and what it plainly means to hide. Raises ValueError if it is no gitignore syntax."""
-    text, slips = corrected(line)
+    is_exact = re.fullmatch(r"/.*(?:/|\.\w+)", line)  # as `line_for` writes one; a name may have any character
+    text, slips = (line, []) if is_exact else corrected(line)
     meanings = {text: slips} if slips else {}
-    if re.search(r"[^/\s]\s*$", text) and not re.search(r"[*?]|(?i:\.md)\s*$", text):
+    if not is_exact and re.search(r"[^/\s]\s*$", text) and not re.search(r"[*?]|(?i:\.md)\s*$", text):
         meanings[text.rstrip() + ".md"] = [*slips, "it lacks the note's extension"]
     for meaning, causes in meanings.items():
         with suppress(ValueError, re.error):
