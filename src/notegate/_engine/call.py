@@ -23,8 +23,8 @@ from notegate._engine.operation import Arguments, Operation
 from notegate._engine.project import Project
 from notegate._engine.proposals.draft import Draft
 from notegate._engine.reads import PartlyRead
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Kind, Store
+from notegate._stores.items import Item
 from notegate._stores.registry import missing_store
 from notegate._stores.steps import Plan
 
@@ -163,31 +163,31 @@ class Call:
 
     # The gate
 
-    def require(self, verb: str, entry: Entry, decision: Decision | None = None) -> None:
+    def require(self, verb: str, item: Item, decision: Decision | None = None) -> None:
         """`decision` overrules the policy."""
-        self._raise(self.view.effect(verb, entry), entry, decision)
+        self._raise(self.view.effect(verb, item), item, decision)
         if verb == "read":
-            self.reads_asked.add(entry.id)
+            self.reads_asked.add(item.id)
 
-    def _raise(self, effect: Effect, entry: Entry, decision: Decision | None = None) -> None:
-        if effect.name.endswith("::create") or self.changes.creates(entry.id):
+    def _raise(self, effect: Effect, item: Item, decision: Decision | None = None) -> None:
+        if effect.name.endswith("::create") or self.changes.creates(item.id):
             # A new id is another one each time the call is made, so no answer could be bound to it.
             effect.payload.pop("id")
-        self.checkpoint.require(effect, nameable=self.own_view.may_name(entry), decision=decision)
+        self.checkpoint.require(effect, nameable=self.own_view.may_name(item), decision=decision)
 
-    def may_read(self, entry: Entry) -> bool:
+    def may_read(self, item: Item) -> bool:
         """Whether anything that depends on its content may reach the caller."""
-        verdict = self.own_view.verdict("read", entry)
-        whole = _EVERY_FILE if entry.is_file else entry.store
-        is_asked = verdict == "ask" and (entry.id in self.reads_asked or whole in self.reads_asked)
-        return (verdict == "approve" or is_asked) and not entry.locked
+        verdict = self.own_view.verdict("read", item)
+        whole = _EVERY_FILE if item.is_file else item.store
+        is_asked = verdict == "ask" and (item.id in self.reads_asked or whole in self.reads_asked)
+        return (verdict == "approve" or is_asked) and not item.locked
 
     def ask_to_read_all(self, store: Store[Any]) -> None:
         """If the owner is being asked anyway, the same question covers reading the rest of the store."""
         if self.checkpoint.has_questions and self.rules.decide(self.browsing("read", store)).action == "ask":
             self.browse("read", [store])
 
-    def ask_to_read_files(self, one: Entry) -> None:
+    def ask_to_read_files(self, one: Item) -> None:
         """One question for all the files that are stored where this one is, and are not rejected."""
         payload = {"account": one.account, "store": one.store, "folder": self.view.confinement(one.store)}
         decision = self.rules.decide(self.view.effect("read", one))
@@ -220,24 +220,24 @@ class Call:
         return min(effects, key=lambda effect: STRICTNESS[self.rules.decide(effect).action])
 
     def _has_anything(self, store: Store[Any]) -> bool:
-        return any(not entry.trashed and self.view.sees(entry) for entry in store.entries.by_id.values())
+        return any(not item.trashed and self.view.sees(item) for item in store.items.by_id.values())
 
-    def rows(self, store: Store[Any]) -> Iterator[Entry]:
-        """The entries that belong in a list, trashed or not."""
-        return iter(self.view.select(store.entries.by_place(), "list", "approve", "ask"))
+    def rows(self, store: Store[Any]) -> Iterator[Item]:
+        """The items that belong in a list, trashed or not."""
+        return iter(self.view.select(store.items.by_place(), "list", "approve", "ask"))
 
     def count_unreadable(self, store: Store[Any]) -> int:
         """Of the notes that a list would name if their text could be checked."""
-        entries = (msgspec.structs.replace(entry, hidden=False) for entry in store.unreadable() if not entry.trashed)
-        return sum(map(self.view.may_name, entries))
+        items = (msgspec.structs.replace(item, hidden=False) for item in store.unreadable() if not item.trashed)
+        return sum(map(self.view.may_name, items))
 
     # The draft
 
     def judge(self, plan: Plan[Any], verb: str = "edit") -> None:
         """Raise the effects of a plan's steps."""
         for step in plan.steps:
-            for entry, effect, decision in effects_of(self.own_view, step, verb):
-                self._raise(effect, entry, decision)
+            for item, effect, decision in effects_of(self.own_view, step, verb):
+                self._raise(effect, item, decision)
 
     def draft(self, plan: Plan[Any], verb: str = "edit", subjects: Iterable[str] | None = None) -> None:
         """The only way for a step to reach the change set, and so the disk."""

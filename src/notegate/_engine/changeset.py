@@ -59,8 +59,8 @@ class ChangeSet(Struct):
         used = {key for step in self.by_id.values() for key in step.blob_keys}
         self.blobs = {key: data for key, data in self.blobs.items() if key in used}
 
-    def creates(self, entry_id: str) -> bool:
-        return entry_id in self.by_id and self.by_id[entry_id].before is None
+    def creates(self, item_id: str) -> bool:
+        return item_id in self.by_id and self.by_id[item_id].before is None
 
     def deleted(self) -> dict[str, str]:
         """The revision of each thing that it puts in the trash, which no diff shows."""

@@ -18,7 +18,7 @@ from notegate._engine.privacy.checks import examine_privacy
 from notegate._engine.privacy.other_stores import OtherStores
 from notegate._engine.project import Project
 from notegate._formats.markdown import frontmatter
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.vault.attachments import attachment
 from notegate._stores.vault.planner import is_utf8
 from notegate._stores.vault.store import VaultStore
@@ -42,21 +42,21 @@ class Examination:
         self.view = View(rules, project.stores)
         vault = project.stores.get("vault")
         self.vault = vault if isinstance(vault, VaultStore) else None
-        self.notes: list[Entry] = []
+        self.notes: list[Item] = []
         if self.vault:
             self.vault.refresh()
-            shown = (entry for entry in self.vault.entries.by_id.values() if self.view.shows("read", entry))
-            self.notes = sorted((entry for entry in shown if not entry.trashed), key=lambda entry: entry.path or "")
+            shown = (item for item in self.vault.items.by_id.values() if self.view.shows("read", item))
+            self.notes = sorted((item for item in shown if not item.trashed), key=lambda item: item.path or "")
 
     def texts(self) -> Iterator[tuple[str, bytes | NotegateError]]:
-        for entry in self.notes:
+        for item in self.notes:
             assert self.vault is not None
-            if entry.path in self.vault.files.unread:
+            if item.path in self.vault.files.unread:
                 continue  # reading it might download it
             try:
-                yield entry.path or "", self.vault.files.read(entry)
+                yield item.path or "", self.vault.files.read(item)
             except NotegateError as error:
-                yield entry.path or "", error
+                yield item.path or "", error
             except Outdated:
                 continue
 
@@ -92,9 +92,9 @@ def invalid_yaml(exam: Examination) -> Iterator[Finding]:
 def duplicate_ids(exam: Examination) -> Iterator[Finding]:
     facts = exam.vault.parses.of(exam.notes) if exam.vault else {}
     holders = defaultdict(list)
-    for entry in exam.notes:
-        if (value := facts[entry.id].properties.get("id")) not in (None, ""):
-            holders[str(value)].append(entry.path or "")
+    for item in exam.notes:
+        if (value := facts[item.id].properties.get("id")) not in (None, ""):
+            holders[str(value)].append(item.path or "")
     for value, (first, *copies) in holders.items():
         for path in copies:
             remedy = "Notegate keeps its own ids and tells them apart; change one if another program needs it."
@@ -104,12 +104,12 @@ def duplicate_ids(exam: Examination) -> Iterator[Finding]:
 def broken_links(exam: Examination) -> Iterator[Finding]:
     if exam.vault:
         # A link to a hidden note is not broken.
-        graph = exam.vault.link_graph(lambda entry: True)
-        for entry in exam.notes:
-            if targets := graph.outgoing(entry).unresolved:
+        graph = exam.vault.link_graph(lambda item: True)
+        for item in exam.notes:
+            if targets := graph.outgoing(item).unresolved:
                 message = f"These links lead nowhere: {', '.join(targets)}."
                 yield Finding(
-                    "broken-links", "notice", entry.path or "", message, "Create the note or correct the link."
+                    "broken-links", "notice", item.path or "", message, "Create the note or correct the link."
                 )
 
 

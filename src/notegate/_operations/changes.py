@@ -11,7 +11,7 @@ from notegate._engine.paging import Limit, decode_cursor, encode_cursor, fitting
 from notegate._engine.workspace import Workspace
 from notegate._engine.workspace.history import Past
 from notegate._operations.shapes import Id, Name, shown_folder
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 _WRITES = tuple(name.removeprefix("std::") for name in sorted(NotesWrite | SourcesWrite))
 
@@ -76,8 +76,8 @@ def _row(change: Past) -> ChangeRow:
     )
 
 
-def _touched(entry: Entry) -> Touched:
-    return Touched(entry.id, entry.title, shown_folder(entry), entry.store, entry.path)
+def _touched(item: Item) -> Touched:
+    return Touched(item.id, item.title, shown_folder(item), item.store, item.path)
 
 
 class Undo(WriteArguments):

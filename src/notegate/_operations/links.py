@@ -11,7 +11,7 @@ from notegate._engine.workspace import Workspace
 from notegate._engine.workspace.search import Mode
 from notegate._operations.shapes import Id, Name, Note, note_of, order_of
 from notegate._operations.sources.shapes import Source, fields_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 Direction = Literal["out", "in", "both"]
 _DEPTH = 100  # ranked before links are added, so that the order is the same on every page
@@ -52,15 +52,15 @@ def note_links(workspace: Workspace, args: NoteLinks) -> LinkList:
     start = workspace.open(args.id, "read", "notes", "sources", trashed=None)
     graph = workspace.graph(start)
     unresolved = graph.outgoing(start).unresolved if args.direction != "in" else []
-    found: dict[str, tuple[Entry, Direction, int]] = {}
+    found: dict[str, tuple[Item, Direction, int]] = {}
     frontier = [start]
     for hops in range(1, args.hops + 1):
-        reached: list[tuple[Entry, Direction]] = []
-        for entry in frontier:
+        reached: list[tuple[Item, Direction]] = []
+        for item in frontier:
             if args.direction != "in":
-                reached += [(other, "out") for other in graph.outgoing(entry).notes]
+                reached += [(other, "out") for other in graph.outgoing(item).notes]
             if args.direction != "out":
-                reached += [(other, "in") for other in graph.incoming(entry)]
+                reached += [(other, "in") for other in graph.incoming(item)]
         frontier = []
         for other, direction in reached:
             if other.id not in found and other.id != start.id:
@@ -69,8 +69,8 @@ def note_links(workspace: Workspace, args: NoteLinks) -> LinkList:
             elif other.id in found and found[other.id][2] == hops and found[other.id][1] != direction:
                 found[other.id] = (other, "both", hops)
     rows: list[tuple[tuple[str, ...], LinkedNote | LinkedSource | str]] = [
-        ((str(hops), *order_of(entry)), _linked(workspace, entry, direction, hops, is_note=graph.is_note(entry)))
-        for entry, direction, hops in found.values()
+        ((str(hops), *order_of(item)), _linked(workspace, item, direction, hops, is_note=graph.is_note(item)))
+        for item, direction, hops in found.values()
     ]
     rows += [(("unresolved", clip(target, 500)), clip(target, 500)) for target in unresolved]
     page, cursor = page_of(rows, lambda row: row[0], lambda row: row[1], args, workspace.budget)
@@ -84,11 +84,11 @@ def note_links(workspace: Workspace, args: NoteLinks) -> LinkList:
 
 
 def _linked(
-    workspace: Workspace, entry: Entry, direction: Direction, hops: int, *, is_note: bool
+    workspace: Workspace, item: Item, direction: Direction, hops: int, *, is_note: bool
 ) -> LinkedNote | LinkedSource:
     if is_note:
-        return LinkedNote(**structs.asdict(note_of(entry)), direction=direction, hops=hops)
-    return LinkedSource(**fields_of(workspace, workspace.sources.row(entry)), direction=direction, hops=hops)
+        return LinkedNote(**structs.asdict(note_of(item)), direction=direction, hops=hops)
+    return LinkedSource(**fields_of(workspace, workspace.sources.row(item)), direction=direction, hops=hops)
 
 
 class RelatedNotes(Arguments):
@@ -114,20 +114,20 @@ def related_notes(workspace: Workspace, args: RelatedNotes) -> RelatedList:
     note = workspace.open(args.id, "read")
     start = 0 if args.cursor is None else max(decode_cursor(args.cursor, int), 0)
     mode, found = workspace.search.resembling(note, max(start + args.limit + 2, _DEPTH))
-    scores = {entry: score / found[0][1] for entry, score in found}
+    scores = {item: score / found[0][1] for item, score in found}
     if mode == "keyword":
-        for entry in _neighbours(workspace, note):
-            scores[entry] = scores.get(entry, 0) + _LINK_BONUS
-    ranked = sorted(scores, key=lambda entry: (-scores[entry], order_of(entry)))
+        for item in _neighbours(workspace, note):
+            scores[item] = scores.get(item, 0) + _LINK_BONUS
+    ranked = sorted(scores, key=lambda item: (-scores[item], order_of(item)))
     rows = (
-        RelatedNote(**structs.asdict(note_of(entry)), score=round(scores[entry] / scores[ranked[0]], 3))
-        for entry in ranked[start : start + args.limit]
+        RelatedNote(**structs.asdict(note_of(item)), score=round(scores[item] / scores[ranked[0]], 3))
+        for item in ranked[start : start + args.limit]
     )
     page = fitting(rows, workspace.budget)
     return RelatedList(page, mode, encode_cursor(start + len(page)) if start + len(page) < len(ranked) else None)
 
 
-def _neighbours(workspace: Workspace, note: Entry) -> set[Entry]:
+def _neighbours(workspace: Workspace, note: Item) -> set[Item]:
     graph = workspace.graph(note)
     linked = {*graph.linked(note).notes, *graph.incoming(note)}
-    return {entry for entry in linked if entry.id != note.id and workspace.may_read(entry)}
+    return {item for item in linked if item.id != note.id and workspace.may_read(item)}

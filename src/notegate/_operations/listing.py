@@ -40,17 +40,17 @@ class NoteList(Result):
 @operation("notes::list")
 def list_notes(workspace: Workspace, args: ListNotes) -> NoteList:
     """List notes, without their text, in a folder and below it. Deleted ones are in the folder "Recently Deleted"."""
-    entries, _, left_out = workspace.browse("notes", args.store)
+    items, _, left_out = workspace.browse("notes", args.store)
     if args.tag or args.properties:
-        facts = workspace.notes.facts(entries)
-        if len(facts) < len(entries):
-            left_out += workspace.unapproved(entry for entry in entries if entry.id not in facts)
+        facts = workspace.notes.facts(items)
+        if len(facts) < len(items):
+            left_out += workspace.unapproved(item for item in items if item.id not in facts)
         fits = _filter(args)
         fitting = {note_id for note_id, known in facts.items() if fits(known)}
-        entries = [entry for entry in entries if entry.id in fitting]
-        if not entries:
+        items = [item for item in items if item.id in fitting]
+        if not items:
             _require_plain(args)
-    return NoteList(*page_of(entries, order_of, note_of, args, workspace.budget), left_out)
+    return NoteList(*page_of(items, order_of, note_of, args, workspace.budget), left_out)
 
 
 def _filter(args: ListNotes) -> Callable[[Facts], bool]:
@@ -143,9 +143,9 @@ class TagList(Result):
 @operation("notes::list")
 def list_tags(workspace: Workspace, args: ListAll) -> TagList:
     """List tags with their numbers of notes. A note tagged a/b counts for a too."""
-    entries, _, left_out = workspace.browse("notes", args.store)
-    known = workspace.notes.facts(entry for entry in entries if not entry.trashed)
-    left_out += workspace.unapproved(entry for entry in entries if entry.id not in known)
+    items, _, left_out = workspace.browse("notes", args.store)
+    known = workspace.notes.facts(item for item in items if not item.trashed)
+    left_out += workspace.unapproved(item for item in items if item.id not in known)
     counts: Counter[str] = Counter()
     spellings: dict[str, Counter[str]] = {}
     for facts in known.values():

@@ -11,7 +11,7 @@ from notegate._engine.paging import encode_cursor, fitting_text, page_of_text, s
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.sections import outline
 from notegate._operations.shapes import Id, Name, Note, note_of, section_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 Format = Literal["markdown", "text", "outline"]
 _MOST_NOTES = 100
@@ -39,7 +39,7 @@ def read_note(workspace: Workspace, args: ReadNote) -> NoteContent:
     """Read a note, or one section of it, with its properties and revision. The format `outline` gives its headings
     with their sizes."""
     section = section_of(args.id, args.section)
-    entry, note = _read(workspace, args.id, section, args.format)
+    item, note = _read(workspace, args.id, section, args.format)
     text, note.body = note.body, ""
     if workspace.budget and weight(note.properties) > workspace.budget // 2:
         note.properties = None
@@ -48,17 +48,15 @@ def read_note(workspace: Workspace, args: ReadNote) -> NoteContent:
         note.properties = None
     budget = workspace.budget and workspace.budget - weight(note)
     note.body, note.next_cursor = page_of_text(text, note.revision, args.cursor, budget)
-    _mark_read(workspace, entry, note, start_of_page(args.cursor, note.revision), section, args.format)
+    _mark_read(workspace, item, note, start_of_page(args.cursor, note.revision), section, args.format)
     return note
 
 
-def _read(
-    workspace: Workspace, reference: str, section: str | None, format: Format | None
-) -> tuple[Entry, NoteContent]:
-    entry = workspace.open(reference, "read", trashed=None)
-    content = workspace.notes.read(entry, section, "markdown" if format == "outline" else format)
-    return entry, NoteContent(
-        **structs.asdict(note_of(entry)),
+def _read(workspace: Workspace, reference: str, section: str | None, format: Format | None) -> tuple[Item, NoteContent]:
+    item = workspace.open(reference, "read", trashed=None)
+    content = workspace.notes.read(item, section, "markdown" if format == "outline" else format)
+    return item, NoteContent(
+        **structs.asdict(note_of(item)),
         body=outline(content.body) if format == "outline" else content.body,
         revision=content.revision,
         properties=content.properties,
@@ -67,13 +65,13 @@ def _read(
 
 
 def _mark_read(
-    workspace: Workspace, entry: Entry, note: NoteContent, start: int, section: str | None, format: Format | None
+    workspace: Workspace, item: Item, note: NoteContent, start: int, section: str | None, format: Format | None
 ) -> None:
     cut = start + len(note.body) if note.next_cursor else None
     end = 0 if section or format == "outline" else math.inf if cut is None else cut
-    workspace.notes.mark_read(entry, note.revision, start, end)
+    workspace.notes.mark_read(item, note.revision, start, end)
     if format != "outline":
-        workspace.notes.mark_page(entry, section, cut)
+        workspace.notes.mark_page(item, section, cut)
 
 
 class ReadNotes(Arguments):
@@ -106,14 +104,14 @@ def read_notes(workspace: Workspace, args: ReadNotes) -> NoteContents:
     read, failures = [], {}
     for reference in dict.fromkeys(args.ids):
         try:
-            entry, note = _read(workspace, reference, section := section_of(reference, None), args.format)
+            item, note = _read(workspace, reference, section := section_of(reference, None), args.format)
         except NotegateError as error:
             failures[reference] = error
             continue
         if args.format in (None, "markdown") and not section:
             note.properties = None  # the text begins with them
         text, note.body = note.body, ""
-        read.append((entry, section, text, NotePart(**structs.asdict(note))))
+        read.append((item, section, text, NotePart(**structs.asdict(note))))
     if not read:
         raise next(iter(failures.values()))
     errors = [Unread(clip(name, 200), e.code, clip(f"{e.message} {e.hint}", 300)) for name, e in failures.items()]
@@ -121,13 +119,13 @@ def read_notes(workspace: Workspace, args: ReadNotes) -> NoteContents:
     room, characters = _room(result, workspace.budget), args.max_chars
     del read[len(result.notes) :]
     # The shortest first, so that what they leave of their shares goes to the longer ones.
-    for done, (entry, section, text, note) in enumerate(sorted(read, key=lambda row: len(row[2]))):
+    for done, (item, section, text, note) in enumerate(sorted(read, key=lambda row: len(row[2]))):
         left = len(read) - done
         note.body = fitting_text(text if characters is None else text[: characters // left], room and room // left)
         room, characters = room and max(room - weight(note.body), 1), characters and characters - len(note.body)
         if len(note.body) < len(text):
             note.truncated, note.next_cursor = True, encode_cursor((len(note.body), note.revision))
-        _mark_read(workspace, entry, note, 0, section, args.format)
+        _mark_read(workspace, item, note, 0, section, args.format)
     return result
 
 

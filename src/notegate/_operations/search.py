@@ -15,7 +15,7 @@ from notegate._engine.workspace.lines import Line, Lines
 from notegate._engine.workspace.search import Results
 from notegate._operations.listing import NoteList, clean_tag
 from notegate._operations.shapes import Id, Name, Query, StoreName, note_of, order_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 AnyMode = Literal["keyword", "semantic", "hybrid", "literal", "regex"]
 _MOST_PASSAGES = 50
@@ -70,8 +70,8 @@ def search(workspace: Workspace, args: Search) -> Hits:
     if args.mode == "literal" or args.mode == "regex":
         lines = workspace.lines(args.query, kind, args.store, is_regex=args.mode == "regex")
         ids = workspace.search.chosen(args.query, args.where, args.within)
-        entries = tagged(workspace, [entry for entry in lines.entries if ids is None or entry.id in ids], tag)
-        rows, cursor = page_of_lines(workspace, lines, entries, args.limit, args.cursor)
+        items = tagged(workspace, [item for item in lines.items if ids is None or item.id in ids], tag)
+        rows, cursor = page_of_lines(workspace, lines, items, args.limit, args.cursor)
         return Hits([Hit(**row) for row in rows], args.mode, 0, cursor, lines.needs_approval, lines.unreadable)
     # A position counts `passages` places for each document, whether or not it fills them.
     start, each = _start(args.cursor), args.passages
@@ -90,13 +90,11 @@ def search(workspace: Workspace, args: Search) -> Hits:
 def _hits(found: Results, first: int, each: int) -> Iterator[tuple[int, Hit]]:
     """Each with its position, a document's passages together."""
     for number, one in enumerate(found.hits[first:], first):
-        entry, best = one.entry, found.hits[0].match.score
+        item, best = one.item, found.hits[0].match.score
         score = round(one.match.score / best, 3) if best else 0
         passages: Sequence[tuple[str, str | None]] = found.passages(one, each) or [("", None)]
         for position, (snippet, place) in enumerate(passages, number * each):
-            hit = Hit(
-                entry.id, "note" if one.kind == "notes" else "source", entry.title, entry.folder, score, entry.path
-            )
+            hit = Hit(item.id, "note" if one.kind == "notes" else "source", item.title, item.folder, score, item.path)
             if snippet:
                 hit.snippet, hit.matches = snippet, found.matches_in(snippet)
             if place and one.kind == "notes":
@@ -119,7 +117,7 @@ def search_notes(workspace: Workspace, args: SearchNotes) -> NoteList:
     """Find notes by their words, best first, without their text."""
     start = _start(args.cursor)
     found = workspace.search.find(args.query, "notes", args.store, start + args.limit + 1, "keyword")
-    page = fitting((note_of(hit.entry) for hit in found.hits[start : start + args.limit]), workspace.budget)
+    page = fitting((note_of(hit.item) for hit in found.hits[start : start + args.limit]), workspace.budget)
     return NoteList(page, _next(start + len(page), found), found.needs_approval, found.unreadable)
 
 
@@ -131,34 +129,34 @@ def _next(end: int, found: Results) -> str | None:
     return encode_cursor(end) if end < len(found.hits) else None
 
 
-def tagged(workspace: Workspace, entries: list[Entry], tag: str | None) -> list[Entry]:
+def tagged(workspace: Workspace, items: list[Item], tag: str | None) -> list[Item]:
     if not tag:
-        return entries
-    sources = {entry.id for entry in workspace.sources.rows()}
-    tags = {i: facts.tags for i, facts in workspace.notes.facts(e for e in entries if e.id not in sources).items()}
-    tags |= {entry.id: workspace.sources.row(entry).known.tags for entry in entries if entry.id in sources}
-    return [entry for entry in entries if any(is_within(fold(one), tag) for one in tags.get(entry.id, ()))]
+        return items
+    sources = {item.id for item in workspace.sources.rows()}
+    tags = {i: facts.tags for i, facts in workspace.notes.facts(e for e in items if e.id not in sources).items()}
+    tags |= {item.id: workspace.sources.row(item).known.tags for item in items if item.id in sources}
+    return [item for item in items if any(is_within(fold(one), tag) for one in tags.get(item.id, ()))]
 
 
 def page_of_lines(
-    workspace: Workspace, lines: Lines, entries: list[Entry], limit: int, cursor: str | None
+    workspace: Workspace, lines: Lines, items: list[Item], limit: int, cursor: str | None
 ) -> tuple[list[dict[str, Any]], str | None]:
     """By folder, title and line. Only as many notes are read as the page needs."""
     after: Position = ((), 0, 0) if cursor is None else decode_cursor(cursor, tuple[tuple[str, ...], int, int])
 
-    lines_after = lines.among((e for e in entries if cursor is None or order_of(e) >= after[0]), order_of)
+    lines_after = lines.among((e for e in items if cursor is None or order_of(e) >= after[0]), order_of)
     first = list(islice((line for line in lines_after if _position(line) > after), limit + 1))
     page = fitting(map(_hit, first[:limit]), workspace.budget)
     return page, encode_cursor(_position(first[len(page) - 1])) if len(first) > len(page) else None
 
 
 def _position(line: Line) -> Position:
-    return order_of(line.entry), line.page or 0, line.number
+    return order_of(line.item), line.page or 0, line.number
 
 
 def _hit(line: Line) -> dict[str, Any]:
     start = max(min(line.match[0] - _LONGEST_SNIPPET // 3, len(line.text) - _LONGEST_SNIPPET), 0)
-    end, entry = start + _LONGEST_SNIPPET, line.entry
+    end, item = start + _LONGEST_SNIPPET, line.item
     snippet = ("…" if start else "") + line.text[start:end] + ("…" if end < len(line.text) else "")
-    fields = {"id": entry.id, "kind": line.kind.removesuffix("s"), "title": entry.title, "folder": entry.folder}
-    return {**fields, "score": 1.0, "path": entry.path, "page": line.page, "snippet": snippet, "line": line.number}
+    fields = {"id": item.id, "kind": line.kind.removesuffix("s"), "title": item.title, "folder": item.folder}
+    return {**fields, "score": 1.0, "path": item.path, "page": line.page, "snippet": snippet, "line": line.number}

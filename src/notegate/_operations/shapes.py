@@ -9,7 +9,7 @@ from notegate._base.errors import NotegateError
 from notegate._base.names import TRASH
 from notegate._engine.operation import Result
 from notegate._formats.markdown.addresses import address_in
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 StoreName = Literal["vault", "apple"]
 Id = Annotated[str, Meta(min_length=1, max_length=4096)]
@@ -38,14 +38,14 @@ def section_of(reference: str, section: str | None) -> str | None:
     return f"[[#{address.subpath}]]"
 
 
-def shown_folder(entry: Entry) -> str:
-    return TRASH if entry.trashed else entry.folder
+def shown_folder(item: Item) -> str:
+    return TRASH if item.trashed else item.folder
 
 
-def note_of(entry: Entry) -> Note:
-    folder, modified = shown_folder(entry), iso(entry.modified)
-    return Note(entry.id, entry.title, folder, entry.account, modified, entry.locked, entry.store, entry.path)
+def note_of(item: Item) -> Note:
+    folder, modified = shown_folder(item), iso(item.modified)
+    return Note(item.id, item.title, folder, item.account, modified, item.locked, item.store, item.path)
 
 
-def order_of(entry: Entry) -> tuple[str, ...]:
-    return (entry.folder.lower(), entry.title.lower(), entry.id)
+def order_of(item: Item) -> tuple[str, ...]:
+    return (item.folder.lower(), item.title.lower(), item.id)

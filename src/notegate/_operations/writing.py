@@ -12,7 +12,7 @@ from notegate._formats.markdown.addresses import day_in
 from notegate._formats.markdown.edits import Append, Position, Replace, SetProperties, SetTask
 from notegate._formats.markdown.lists import as_meant
 from notegate._operations.shapes import Id, Name, Note, StoreName, note_of, section_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 _MOST_PROPERTIES = 100  # in one call; each is a splice of its own
 _WRITES_TEXT = ("contains-note-content",)
@@ -24,11 +24,11 @@ class SavedNote(Note, kw_only=True):
     warning: str | None = None
 
 
-def _saved(note: Entry, *warnings: str) -> SavedNote:
+def _saved(note: Item, *warnings: str) -> SavedNote:
     return SavedNote(**structs.asdict(note_of(note)), warning=" ".join(filter(None, warnings)) or None)
 
 
-def _retitled(note: Entry, wanted: str | None) -> str:
+def _retitled(note: Item, wanted: str | None) -> str:
     if not wanted or nfc(note.title) in (nfc(wanted).strip(), nfc(wanted).strip().removesuffix(".md")):
         return ""
     return f"The title is {note.title!r}: the one given is taken, or cannot be a file's name on every system."

@@ -13,7 +13,7 @@ from notegate._base.database import Database
 from notegate._formats.markdown.edits import Edit
 from notegate._formats.markdown.resolver import link_name
 from notegate._formats.parsed import Document, Facts, Parsed
-from notegate._stores.entries import Entries, Entry, FolderEntry, Sees
+from notegate._stores.items import Item, Items, Sees, StoreFolder
 from notegate._stores.links import Backlinks, LinkGraph
 from notegate._stores.steps import Blobs, Outcome, Plan, S, Version
 
@@ -32,15 +32,15 @@ class Parses(ABC):
     """What the index keeps of a store, so that nothing is parsed twice. Use it under the store's lock."""
 
     @abstractmethod
-    def of(self, entries: Iterable[Entry]) -> dict[str, Facts]:
+    def of(self, items: Iterable[Item]) -> dict[str, Facts]:
         """By id. Raises Outdated if one of them has changed since the last refresh."""
 
     @abstractmethod
-    def documents(self, entries: Sequence[Entry]) -> Iterator[Document | None]:
+    def documents(self, items: Sequence[Item]) -> Iterator[Document | None]:
         """None for one that has changed since the last refresh."""
 
     @abstractmethod
-    def holding(self, entries: Iterable[Entry], texts: Collection[str]) -> list[Entry]:
+    def holding(self, items: Iterable[Item], texts: Collection[str]) -> list[Item]:
         """At least those whose document has one of these texts."""
 
     @abstractmethod
@@ -54,7 +54,7 @@ class Searchable(ABC):
     name: str
     kind: Kind
     lock: "threading.RLock"
-    entries: Entries
+    items: Items
     parses: Parses
 
     @property
@@ -64,23 +64,23 @@ class Searchable(ABC):
 
     @abstractmethod
     def refresh(self) -> None:
-        """Bring `entries` up to the present. Called before every operation, so it must be cheap."""
+        """Bring `items` up to the present. Called before every operation, so it must be cheap."""
 
-    def is_current(self, entry: Entry) -> bool:
-        """A last check of one entry before it is shown. After False, `refresh` corrects it."""
-        return self.entries.by_id.get(entry.id) == entry
+    def is_current(self, item: Item) -> bool:
+        """A last check of one item before it is shown. After False, `refresh` corrects it."""
+        return self.items.by_id.get(item.id) == item
 
-    def version(self, entry: Entry) -> str:
+    def version(self, item: Item) -> str:
         """It differs whenever `parse` would give something else, apart from the title."""
-        return entry.revision
+        return item.revision
 
     @abstractmethod
-    def parse(self, entry: Entry) -> Parsed | None:
-        """For the index alone. None if the entry has changed since the last refresh."""
+    def parse(self, item: Item) -> Parsed | None:
+        """For the index alone. None if the item has changed since the last refresh."""
 
-    def parse_many(self, entries: list[Entry]) -> Iterator[Parsed | None]:
+    def parse_many(self, items: list[Item]) -> Iterator[Parsed | None]:
         """What `parse` gives for each. A store may have a quicker way for many."""
-        return map(self.parse, entries)
+        return map(self.parse, items)
 
 
 class Opening(NamedTuple):
@@ -104,41 +104,41 @@ class Store(Searchable, Generic[S]):
     keeps_drafts = False  # whether a step that is planned now can still be made safely days later
     is_in_database = False  # only `record` changes it, all at once, so it can be read while a change is being made
 
-    def __init__(self, entries: Entries, accounts: list[str], opening: Opening) -> None:
+    def __init__(self, items: Items, accounts: list[str], opening: Opening) -> None:
         self.lock = threading.RLock()
         self.parses = opening.parses(self)
-        self.entries = entries
+        self.items = items
         self.accounts = accounts  # the default one first
 
     def searchable_files(self) -> list[Searchable]:
-        """What else it has for the index, besides its entries. They share its lock, and are refreshed after it."""
+        """What else it has for the index, besides its items. They share its lock, and are refreshed after it."""
         return []
 
-    def unreadable(self) -> list[Entry]:
-        """The entries whose text cannot be had just now."""
+    def unreadable(self) -> list[Item]:
+        """The items whose text cannot be had just now."""
         return []
 
-    def fetch(self, entry: Entry) -> None:
+    def fetch(self, item: Item) -> None:
         """Get the text of one of those, even if that takes a download, for the next refresh to see."""
 
     def accepts(self, reference: str) -> bool:
-        """Whether this could be the address of one of its entries. Answered without a refresh."""
+        """Whether this could be the address of one of its items. Answered without a refresh."""
         return True
 
     @abstractmethod
-    def find(self, reference: str) -> Iterable[Entry]:
+    def find(self, reference: str) -> Iterable[Item]:
         """What an id or another address may mean, the best fit first."""
 
-    def placeholder(self, reference: str) -> Entry | None:
-        """For an address that names a place: what an entry there would look like, whether or not there is one."""
+    def placeholder(self, reference: str) -> Item | None:
+        """For an address that names a place: what an item there would look like, whether or not there is one."""
         return None
 
     @abstractmethod
-    def folders(self) -> list[FolderEntry]:
+    def folders(self) -> list[StoreFolder]:
         """Every folder that is not hidden."""
 
     @abstractmethod
-    def locate_folder(self, path: str) -> FolderEntry:
+    def locate_folder(self, path: str) -> StoreFolder:
         """The folder that `path` means, in its real spelling, whether or not it exists."""
 
     @abstractmethod
@@ -203,11 +203,11 @@ class NoteStore(Store[S]):
     kind: Kind = "notes"
 
     @abstractmethod
-    def read(self, entry: Entry, section: str | None, format: Format | None) -> Content: ...
+    def read(self, item: Item, section: str | None, format: Format | None) -> Content: ...
 
     @cached_property
     def backlinks(self) -> Backlinks:
-        return Backlinks(self.entries, self.parses.of, self.link_name)
+        return Backlinks(self.items, self.parses.of, self.link_name)
 
     def link_graph(self, sees: Sees) -> LinkGraph:
         return LinkGraph(self, sees)
@@ -216,30 +216,30 @@ class NoteStore(Store[S]):
         """What a link has in common with everything that it could lead to."""
         return link_name(target)
 
-    def link_names(self, entry: Entry) -> set[str]:
+    def link_names(self, item: Item) -> set[str]:
         """The names of the links that could lead to it."""
-        return {link_name(entry.path or entry.title)}
+        return {link_name(item.path or item.title)}
 
-    def named(self, name: str) -> list[Entry]:
+    def named(self, name: str) -> list[Item]:
         """All that a link with this name could lead to, hidden or not."""
-        return [e for e in self.entries.by_id.values() if not e.trashed and name in self.link_names(e)]
+        return [e for e in self.items.by_id.values() if not e.trashed and name in self.link_names(e)]
 
-    def attachments(self) -> list[Entry]:
+    def attachments(self) -> list[Item]:
         """The files that are no notes, in the shape by which the gate judges a note."""
         return []
 
     @abstractmethod
-    def plan_create(self, folder: FolderEntry, title: str, body: str) -> Plan[S]: ...
+    def plan_create(self, folder: StoreFolder, title: str, body: str) -> Plan[S]: ...
 
     @abstractmethod
-    def plan_edit(self, entry: Entry, edit: Edit, revision: str | None) -> Plan[S]: ...
+    def plan_edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[S]: ...
 
     @abstractmethod
-    def plan_move(self, entry: Entry, folder: FolderEntry, title: str | None, sees: Sees) -> Plan[S]:
+    def plan_move(self, item: Item, folder: StoreFolder, title: str | None, sees: Sees) -> Plan[S]:
         """The move, then one step for each note the caller sees whose links must change."""
 
     @abstractmethod
-    def plan_delete(self, entry: Entry) -> Plan[S]: ...
+    def plan_delete(self, item: Item) -> Plan[S]: ...
 
     @abstractmethod
-    def plan_restore(self, entry: Entry) -> Plan[S]: ...
+    def plan_restore(self, item: Item) -> Plan[S]: ...

@@ -7,7 +7,7 @@ from msgspec import Struct, field, structs
 
 from notegate._base.change import content_hash
 from notegate._base.merge import unified_diff
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 Blobs = Callable[[str], bytes]  # the bytes for a content hash
 
@@ -51,8 +51,8 @@ class Step(Struct, frozen=True, omit_defaults=True, tag_field="store"):
         return bool(self.before and self.after and self.before.place != self.after.place)
 
     @property
-    def has_entry(self) -> bool:
-        """False for a canvas or a folder, which the store does not list among its entries."""
+    def has_item(self) -> bool:
+        """False for a canvas or a folder, which the store does not list among its items."""
         return True
 
     @property
@@ -74,10 +74,10 @@ class Step(Struct, frozen=True, omit_defaults=True, tag_field="store"):
         """The content hashes whose bytes are needed to make or undo the step."""
         return {version.content for version in self.versions}
 
-    def entry(self, version: Version) -> Entry:
+    def item(self, version: Version) -> Item:
         """One version, in the shape that the gate judges."""
         names = (self.store, self.account, self.id, version.title, version.folder)
-        return Entry(*names, 0, version.content, trashed=version.trashed)
+        return Item(*names, 0, version.content, trashed=version.trashed)
 
     def then(self, later: Self) -> Self:
         """One step that does what this one and a later one on the same subject do."""
@@ -106,8 +106,8 @@ class Plan(Struct, Generic[S]):
     steps: list[S] = field(default_factory=list)
     blobs: dict[str, bytes] = field(default_factory=dict)
     owner_notices: list[str] = field(default_factory=list)  # about hidden notes, so never for the caller
-    unrepaired: list[Entry] = field(default_factory=list)  # notes with a link that no spelling can keep working
-    stale_files: list[Entry] = field(default_factory=list)  # bases and canvases with such a link
+    unrepaired: list[Item] = field(default_factory=list)  # notes with a link that no spelling can keep working
+    stale_files: list[Item] = field(default_factory=list)  # bases and canvases with such a link
 
     def keep(self, data: bytes) -> str:
         digest = content_hash(data)

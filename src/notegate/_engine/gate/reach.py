@@ -113,8 +113,8 @@ class Reach:
         """A step that leaves the text as it is does not carry it."""
         if version.content in blobs:
             return blobs[version.content]
-        entry = self._vault.entries.by_id.get(step.id)
-        return self._vault.files.read(entry) if entry else b""
+        item = self._vault.items.by_id.get(step.id)
+        return self._vault.files.read(item) if item else b""
 
     def _keywords(self) -> Keywords:
         saved = {}

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from notegate._engine.gate.effects import PAYLOAD_KEYS, Effect
 from notegate._engine.gate.policy import STRICTNESS, Decision
 from notegate._engine.gate.view import View
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.steps import Step
 
 _GUARDS = ("read", "list", "search", "append", "edit", "delete")
 
 
 class Raised(NamedTuple):
-    entry: Entry
+    item: Item
     effect: Effect
     decision: Decision | None = None  # overrules the policy
 
@@ -23,21 +23,21 @@ def effects_of(view: View, step: Step, verb: str) -> Iterator[Raised]:
 
     It is also what a step that changes nothing raises.
     """
-    before, after = (step.entry(version) if version else None for version in (step.before, step.after))
+    before, after = (step.item(version) if version else None for version in (step.before, step.after))
 
-    def raised(verb: str, entry: Entry, decision: Decision | None = None, **more: str) -> Raised:
-        return Raised(entry, view.effect(verb, entry, **more), decision)
+    def raised(verb: str, item: Item, decision: Decision | None = None, **more: str) -> Raised:
+        return Raised(item, view.effect(verb, item, **more), decision)
 
     if after and not after.trashed:
         view.require_inside(step.store, after.folder)
     if before is None or (verb == "create" and step.before == step.after):
-        yield raised("create", after or step.entry(step.latest), folderCreated=str(step.makes_folders).lower())
+        yield raised("create", after or step.item(step.latest), folderCreated=str(step.makes_folders).lower())
     elif after is None or (after.trashed and not before.trashed):
         yield raised("delete", before)
     else:
         if before.trashed and not after.trashed:
             arrival = "restore" if view.effect("restore", before).name in PAYLOAD_KEYS else "create"
-            yield from (raised(arrival, entry) for entry in ([before, after] if before.folder else [before]))
+            yield from (raised(arrival, item) for item in ([before, after] if before.folder else [before]))
         elif step.moves:
             yield from (raised("move", before), raised("move", after))
         if before.folder and (before.folder, before.title) != (after.folder, after.title):
@@ -46,13 +46,13 @@ def effects_of(view: View, step: Step, verb: str) -> Iterator[Raised]:
         if step.rewrites or not step.moves:
             yield raised("edit" if step.rewrites and verb != "append" else verb, before)
     if step.latest.private and not (step.before and step.before.private) and not view.rules.caller.owner:
-        yield raised("edit", step.entry(step.latest), Decision("ask", "it would hide the note from every agent"))
+        yield raised("edit", step.item(step.latest), Decision("ask", "it would hide the note from every agent"))
     if before and step.loss:  # no policy can approve this; only the owner can
         decision = Decision("ask", "the change cannot be undone in full")
         yield raised("edit", before, decision, loss=step.loss, revision=before.revision)
 
 
-def _escapes(view: View, before: Entry, after: Entry) -> Iterator[Decision]:
+def _escapes(view: View, before: Item, after: Item) -> Iterator[Decision]:
     """A new place or title must not allow what the old one did not."""
     for verb in _GUARDS:
         if (effect := view.effect(verb, before)).name in PAYLOAD_KEYS:

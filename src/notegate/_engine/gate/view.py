@@ -9,8 +9,8 @@ from notegate._base.names import ROOT, is_within, nfc
 from notegate._engine.gate.effects import Effect, effect_name, file_effect
 from notegate._engine.gate.policy import Action
 from notegate._engine.gate.rules import Rules
-from notegate._stores.entries import Entry, place_of
 from notegate._stores.interface import Store
+from notegate._stores.items import Item, place_of
 from notegate._stores.steps import Step
 
 _SAME_IN_A_FOLDER = {"account", "store", "folder", "origin"}
@@ -44,61 +44,61 @@ class View:
             hint = f"Stay in {self.confinement(store)!r} or below it."
             raise NotegateError("rejected", "The destination is outside the folder that confines this call.", hint)
 
-    def sees(self, entry: Entry) -> bool:
+    def sees(self, item: Item) -> bool:
         """False for what must answer exactly as if it did not exist."""
         if self.rules.caller.owner:
             return True
-        if entry.hidden or entry.store not in self._stores:
+        if item.hidden or item.store not in self._stores:
             return False
-        if not entry.folder or entry.strayed:
+        if not item.folder or item.strayed:
             # Nobody knows which folder it was trashed from, and it may have been one that a rule protects.
-            effects = (self.effect(verb, entry).name for verb in ("read", "list"))
+            effects = (self.effect(verb, item).name for verb in ("read", "list"))
             by_folder = any("folder" in self.rules.keys_matched(effect) for effect in effects)
-            return not by_folder and self.contains(entry.store, ROOT)
-        return self.contains(entry.store, entry.folder)
+            return not by_folder and self.contains(item.store, ROOT)
+        return self.contains(item.store, item.folder)
 
-    def effect(self, verb: str, entry: Entry, **more: str) -> Effect:
-        folder = entry.folder or ROOT
-        payload = {"account": entry.account, "store": entry.store, "folder": folder, "title": entry.title}
-        name = file_effect(verb) if entry.is_file else effect_name(self._stores[entry.store].kind, verb)
-        return Effect(name, {**payload, "id": entry.id, **more})
+    def effect(self, verb: str, item: Item, **more: str) -> Effect:
+        folder = item.folder or ROOT
+        payload = {"account": item.account, "store": item.store, "folder": folder, "title": item.title}
+        name = file_effect(verb) if item.is_file else effect_name(self._stores[item.store].kind, verb)
+        return Effect(name, {**payload, "id": item.id, **more})
 
-    def verdict(self, verb: str, entry: Entry, **more: str) -> Action:
-        place = (verb, entry.store, entry.account, entry.folder, entry.is_file)
+    def verdict(self, verb: str, item: Item, **more: str) -> Action:
+        place = (verb, item.store, item.account, item.folder, item.is_file)
         if place in self._verdicts:
             return self._verdicts[place]
-        effect = self.effect(verb, entry, **more)
+        effect = self.effect(verb, item, **more)
         action = self.rules.decide(effect).action
         if _SAME_IN_A_FOLDER.issuperset(self.rules.keys_matched(effect.name)):
             self._verdicts[place] = action
         return action
 
-    def shows(self, verb: str, entry: Entry, **more: str) -> bool:
+    def shows(self, verb: str, item: Item, **more: str) -> bool:
         """Whether a row belongs in a list or search."""
-        return self.sees(entry) and self.verdict(verb, entry, **more) != "reject"
+        return self.sees(item) and self.verdict(verb, item, **more) != "reject"
 
-    def select(self, entries: Iterable[Entry], verb: str, *actions: Action) -> list[Entry]:
+    def select(self, items: Iterable[Item], verb: str, *actions: Action) -> list[Item]:
         """Those that are seen and get one of these verdicts. Neighbours in one folder are judged together."""
-        chosen: list[Entry] = []
-        for place, run in groupby(entries, place_of):
+        chosen: list[Item] = []
+        for place, run in groupby(items, place_of):
             group = list(run)
             if self.sees(group[0]):  # which is the same for them all
                 action = self.verdict(verb, group[0])
                 if (verb, *place[:4]) not in self._verdicts:
-                    chosen += [entry for entry in group if self.verdict(verb, entry) in actions]
+                    chosen += [item for item in group if self.verdict(verb, item) in actions]
                 elif action in actions:
                     chosen += group
         return chosen
 
-    def may_name(self, entry: Entry) -> bool:
-        return self.sees(entry) and self.verdict("list", entry) == "approve"
+    def may_name(self, item: Item) -> bool:
+        return self.sees(item) and self.verdict("list", item) == "approve"
 
     def sees_step(self, step: Step) -> bool:
         """Whether the note is visible now, and was in visible places before and after the step."""
         if self.rules.caller.owner:
             return True
         store = self._stores.get(step.store)
-        entry = store.entries.by_id.get(step.id) if store else None
-        if store is None or (step.has_entry and not (entry and self.sees(entry))):
+        item = store.items.by_id.get(step.id) if store else None
+        if store is None or (step.has_item and not (item and self.sees(item))):
             return False
-        return all(not store.hides(version) and self.sees(step.entry(version)) for version in step.versions)
+        return all(not store.hides(version) and self.sees(step.item(version)) for version in step.versions)

@@ -13,11 +13,11 @@ from notegate._engine.index.recent import Recent
 from notegate._engine.index.scope import Filing, Scope
 from notegate._engine.index.state import IndexState
 from notegate._formats.parsed import Document
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Searchable
+from notegate._stores.items import Item
 
 T = TypeVar("T")
-Progress = Callable[[list[Entry], str], Iterable[Entry]]
+Progress = Callable[[list[Item], str], Iterable[Item]]
 _MOST_RECENT = 32  # documents of one store that wait in memory for a commit
 _LONGEST_RECENT = 200_000  # characters
 _MOST_REMEMBERED = 32
@@ -38,7 +38,7 @@ class Corpus:
             state = self._states[store.name] = IndexState(store)
             self._remembered.clear()
         with store.lock:
-            if state.generation != store.entries.generation:
+            if state.generation != store.items.generation:
                 state.catch_up()
                 self._remembered.clear()
         return state
@@ -189,7 +189,7 @@ class Corpus:
             # Another process may have indexed something newer than we have seen; we must not put the old back.
             self._reload()
             remove = set(again)
-            add: dict[IndexState, list[Entry]] = {}
+            add: dict[IndexState, list[Item]] = {}
             for state in states:
                 with state.store.lock:
                     state.store.refresh()
@@ -198,22 +198,22 @@ class Corpus:
                 surplus, missing = self._differences(state)
                 remove |= surplus
                 missing |= again & state.by_key.keys()
-                add[state] = sorted(map(state.by_key.__getitem__, missing), key=lambda entry: (entry.folder, entry.id))
-            changing: list[Entry] = []
+                add[state] = sorted(map(state.by_key.__getitem__, missing), key=lambda item: (item.folder, item.id))
+            changing: list[Item] = []
             if remove or any(add.values()):
                 self.index.update(remove, self._documents(add, changing))
         if changing:
             raise Outdated
 
     def _documents(
-        self, wanted: dict[IndexState, list[Entry]], changing: list[Entry]
+        self, wanted: dict[IndexState, list[Item]], changing: list[Item]
     ) -> Iterator[tuple[Filing, Document]]:
-        for state, entries in wanted.items():
-            for entry, document in zip(self._progress(entries, "Indexing"), state.documents(entries), strict=True):
+        for state, items in wanted.items():
+            for item, document in zip(self._progress(items, "Indexing"), state.documents(items), strict=True):
                 if document:
-                    yield state.filing(entry), document
+                    yield state.filing(item), document
                 else:
-                    changing.append(entry)
+                    changing.append(item)
 
     def _differences(self, state: IndexState) -> tuple[set[int], set[int]]:
         """The keys that the committed index has too many, and too few."""

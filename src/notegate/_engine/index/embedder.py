@@ -18,7 +18,7 @@ from notegate._engine.index.models import ModelFiles
 from notegate._engine.index.passages import cut
 from notegate._engine.index.state import IndexState
 from notegate._engine.index.vectors import DamagedVectors, VectorFile, erase_vectors, vector_path
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 if TYPE_CHECKING:
     from notegate._engine.index.encoder import Encoder
@@ -81,8 +81,8 @@ class Embedder:
             self.encoder()
             deadline = time.monotonic() + _SEARCH_WAITS_SECONDS
             with suppress(sqlite3.OperationalError):  # a full disk must not stop the search
-                for state, entry in _waiting(states, missing):
-                    self._embed(state, entry, deadline)
+                for state, item in _waiting(states, missing):
+                    self._embed(state, item, deadline)
 
     def wake(self, states: list[IndexState]) -> None:
         if self._file is not None and self._file.is_replaced():
@@ -105,7 +105,7 @@ class Embedder:
             # Oldest first: a background thread of some other process may be coming from the other end.
             waiting = self._all_waiting(states)[::-1]
             done = pool.map(lambda pair: self._embed(*pair), waiting)
-            for _ in progress([entry for _, entry in waiting], "Embedding"):
+            for _ in progress([item for _, item in waiting], "Embedding"):
                 next(done)
             self._prune(states)
         except KeyboardInterrupt:
@@ -121,7 +121,7 @@ class Embedder:
             self.encoder()
             while not self._stopping.is_set() and (waiting := self._all_waiting(states)) and self._turn.acquire():
                 try:
-                    embedded = sum(self._embed(state, entry) for state, entry in waiting)
+                    embedded = sum(self._embed(state, item) for state, item in waiting)
                     with self._vectors() as file:
                         outdated = sum(file.count(state.store.name) - len(state.by_key) for state in states)
                     if outdated > _PRUNE_FROM:
@@ -136,7 +136,7 @@ class Embedder:
             self._resting_until = time.monotonic() + _RETRY_SECONDS
             logging.getLogger("notegate").warning("Embedding stopped for now: %s", error)
 
-    def _all_waiting(self, states: list[IndexState]) -> list[tuple[IndexState, Entry]]:
+    def _all_waiting(self, states: list[IndexState]) -> list[tuple[IndexState, Item]]:
         with self._lock:
             embedded = self.table().slots.keys()
             missing = {key for state in states for key in state.by_key.keys() - embedded}
@@ -144,15 +144,15 @@ class Embedder:
                 self._whole_at |= {state.store.name: (state, state.generation) for state in states}
             return _waiting(states, missing)
 
-    def _embed(self, state: IndexState, entry: Entry, deadline: float = math.inf) -> bool:
+    def _embed(self, state: IndexState, item: Item, deadline: float = math.inf) -> bool:
         """Each passage is saved as it is done, so that an interruption loses one at most."""
         if self._stopping.is_set() or time.monotonic() > deadline:
             return False
         with self._lock, state.store.lock:
-            key = state.key_by_id.get(entry.id)
-            if key is None or self._stopping.is_set() or state.store.entries.by_id.get(entry.id) != entry:
+            key = state.key_by_id.get(item.id)
+            if key is None or self._stopping.is_set() or state.store.items.by_id.get(item.id) != item:
                 return False
-            document = next(state.documents([entry]))
+            document = next(state.documents([item]))
         if document is None:
             return False
         pieces = cut(document)
@@ -205,7 +205,7 @@ class Embedder:
             self._forget()
 
 
-def _waiting(states: list[IndexState], keys: Set[int]) -> list[tuple[IndexState, Entry]]:
+def _waiting(states: list[IndexState], keys: Set[int]) -> list[tuple[IndexState, Item]]:
     """Newest first."""
     found = [(state, state.by_key[key]) for state in states for key in keys if key in state.by_key]
     return sorted(found, key=lambda pair: -pair[1].modified)

@@ -12,8 +12,8 @@ from notegate._engine.index.scope import Scope
 from notegate._engine.index.state import IndexState
 from notegate._engine.project import Project
 from notegate._formats.parsed import Document
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Searchable
+from notegate._stores.items import Item
 
 if TYPE_CHECKING:
     from notegate._engine.index.ranking import Ranking
@@ -24,11 +24,11 @@ Mode = Literal["keyword", "semantic", "hybrid"]
 
 
 class Filter(NamedTuple):
-    shows: Callable[[Entry], bool]
+    shows: Callable[[Item], bool]
     identity: Hashable  # equal for filters that answer alike
-    # What its answer can depend on, besides the store. The less it is, the fewer entries need be tried.
+    # What its answer can depend on, besides the store. The less it is, the fewer items need be tried.
     by_folder: bool
-    by_entry: bool
+    by_item: bool
 
 
 class Narrowing(NamedTuple):
@@ -73,15 +73,15 @@ class Finder:
         matches = fuse(by_words, by_meaning, table.slots, encoder.familiarity(query), table.passages_each(among))
         return "hybrid", by_words._replace(matches=matches[:limit], direction=direction)
 
-    def resembling(self, entry: Entry, limit: int) -> tuple[Mode, list["Match"]]:
+    def resembling(self, item: Item, limit: int) -> tuple[Mode, list["Match"]]:
         """By meaning if the note has vectors, otherwise by its terms. The note itself may be among them."""
         (state,) = self._states
-        key = state.key_by_id.get(entry.id)
+        key = state.key_by_id.get(item.id)
         if (vectors := self._vectors(required=False)) and key in vectors[0].slots and self.embedded_share() >= 0.5:
             table, among = vectors
             return "semantic", table.nearest(table.gist(key, among), among, limit)
         with self._corpus.rebuild_if_damaged():
-            return "keyword", self._ranker.resembling(state.document(entry), limit)
+            return "keyword", self._ranker.resembling(state.document(item), limit)
 
     def _vectors(self, *, required: bool) -> tuple["VectorTable", "Slots"] | None:
         try:
@@ -112,7 +112,7 @@ class Finder:
         count = self._corpus.remembered((len(finished), self._scope), lambda: len(keys & finished))
         return count * 1000 // len(keys) / 1000 if keys else 1.0
 
-    def entries(self, matches: list["Match"]) -> list[tuple["Match", Entry]]:
+    def items(self, matches: list["Match"]) -> list[tuple["Match", Item]]:
         """Raises Outdated if one of them has changed since it was indexed."""
         found = []
         for match in matches:
@@ -137,11 +137,11 @@ def _scope_of(states: list[IndexState], allowed: Filter) -> Scope:
     shut: set[str] = set()
     shut_ids: set[str] = set()
     for state in states:
-        if not (allowed.by_folder or allowed.by_entry):
+        if not (allowed.by_folder or allowed.by_item):
             (shown if all(map(allowed.shows, islice(state.by_key.values(), 1))) else shut).update(state.places)
             continue
         for place, keys in state.places.items():
-            if allowed.by_entry:
+            if allowed.by_item:
                 shown.add(place)
                 shut_ids.update(state.by_key[key].id for key in keys if not allowed.shows(state.by_key[key]))
             else:

@@ -14,8 +14,8 @@ from notegate._base.change import Outdated
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError
 from notegate._formats.parsed import Document, Facts, Parsed
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Parses, Searchable
+from notegate._stores.items import Item
 
 T = TypeVar("T")
 FORMAT = 4  # raise it whenever the same notes would be parsed or indexed differently
@@ -87,9 +87,9 @@ class ParseFile:
             self._database = None
 
 
-def _may_be_stored(entry: Entry) -> bool:
+def _may_be_stored(item: Item) -> bool:
     """What is known of a note stays while it is only out of reach, as when the cloud has evicted it."""
-    return not (entry.trashed or entry.locked or (entry.hidden and not entry.unreadable))
+    return not (item.trashed or item.locked or (item.hidden and not item.unreadable))
 
 
 class StoredParses(Parses):
@@ -101,87 +101,87 @@ class StoredParses(Parses):
         self._facts: dict[tuple[str, str], Facts] = {}  # by id and version
         self._pruned_at: int | None = None
 
-    def of(self, entries: Iterable[Entry]) -> dict[str, Facts]:
-        entries, version = list(entries), self._store.version
+    def of(self, items: Iterable[Item]) -> dict[str, Facts]:
+        items, version = list(items), self._store.version
         self.prune()
         with suppress(KeyError):  # as a rule, all are known
-            return {entry.id: self._facts[entry.id, version(entry)] for entry in entries}
-        if len(self._facts) > 2 * len(self._store.entries.by_id) + 1000:
+            return {item.id: self._facts[item.id, version(item)] for item in items}
+        if len(self._facts) > 2 * len(self._store.items.by_id) + 1000:
             self._facts = {}
         known = self._facts
-        missing = [entry for entry in entries if (entry.id, version(entry)) not in known]
+        missing = [item for item in items if (item.id, version(item)) not in known]
         for start in range(0, len(missing), _AT_ONCE):
             known |= self._stored(missing[start : start + _AT_ONCE], "facts", _decode_facts)
-        missing = [entry for entry in missing if (entry.id, version(entry)) not in known and not entry.unreadable]
-        for entry, parsed in zip(missing, self._parsed(missing), strict=True):
+        missing = [item for item in missing if (item.id, version(item)) not in known and not item.unreadable]
+        for item, parsed in zip(missing, self._parsed(missing), strict=True):
             if parsed:
-                known[entry.id, version(entry)] = _decode_facts(parsed.packed_facts)
-        if any((entry.id, version(entry)) not in known for entry in missing):
+                known[item.id, version(item)] = _decode_facts(parsed.packed_facts)
+        if any((item.id, version(item)) not in known for item in missing):
             raise Outdated
-        return {entry.id: known.get((entry.id, version(entry))) or Facts() for entry in entries}
+        return {item.id: known.get((item.id, version(item))) or Facts() for item in items}
 
-    def documents(self, entries: Sequence[Entry]) -> Iterator[Document | None]:
+    def documents(self, items: Sequence[Item]) -> Iterator[Document | None]:
         version = self._store.version
         self.prune()
         sql = f"SELECT id, version FROM parses INDEXED BY parses_by_version WHERE {_AMONG}"
         # Knowing what is missing lets the store parse it all at once. For a few it is not worth asking.
-        if len(entries) > _AT_ONCE:
-            present = set(self._file.query(sql, self._store.name, _ids(entries)))
-            missing = [entry for entry in entries if (entry.id, version(entry)) not in present]
+        if len(items) > _AT_ONCE:
+            present = set(self._file.query(sql, self._store.name, _ids(items)))
+            missing = [item for item in items if (item.id, version(item)) not in present]
         else:
             missing = []
-        fresh, unparsed = self._parsed(missing), {entry.id for entry in missing}
-        for start in range(0, len(entries), _AT_ONCE):
-            some = entries[start : start + _AT_ONCE]
-            stored = self._stored([entry for entry in some if entry.id not in unparsed], "document", _decode_document)
-            for entry in some:
-                if document := stored.get((entry.id, version(entry))):
-                    if not entry.is_file:
-                        document.title = entry.title  # a rename keeps the version
+        fresh, unparsed = self._parsed(missing), {item.id for item in missing}
+        for start in range(0, len(items), _AT_ONCE):
+            some = items[start : start + _AT_ONCE]
+            stored = self._stored([item for item in some if item.id not in unparsed], "document", _decode_document)
+            for item in some:
+                if document := stored.get((item.id, version(item))):
+                    if not item.is_file:
+                        document.title = item.title  # a rename keeps the version
                     yield document
                 else:
-                    parsed = next(fresh if entry.id in unparsed else self._parsed([entry]))
+                    parsed = next(fresh if item.id in unparsed else self._parsed([item]))
                     yield parsed.document if parsed else None
 
-    def holding(self, entries: Iterable[Entry], texts: Collection[str]) -> list[Entry]:
+    def holding(self, items: Iterable[Item], texts: Collection[str]) -> list[Item]:
         lacks = " AND ".join("NOT instr(document, ?)" for _ in texts)
         sql = f"SELECT id, version FROM parses WHERE +store = ? AND {lacks}"  # `+` reads the table in its own order
         lacking = set(self._file.query(sql, self._store.name, *(text.encode() for text in texts)))
-        return [entry for entry in entries if (entry.id, self._store.version(entry)) not in lacking]
+        return [item for item in items if (item.id, self._store.version(item)) not in lacking]
 
-    def _stored(self, entries: Sequence[Entry], column: str, decode: Callable[[bytes], T]) -> dict[tuple[str, str], T]:
+    def _stored(self, items: Sequence[Item], column: str, decode: Callable[[bytes], T]) -> dict[tuple[str, str], T]:
         sql = f"SELECT id, version, {column} FROM parses WHERE {_AMONG}"
-        rows = self._file.query(sql, self._store.name, _ids(entries)) if entries else []
+        rows = self._file.query(sql, self._store.name, _ids(items)) if items else []
         try:
-            return {(entry_id, version): decode(packed) for entry_id, version, packed in rows}
+            return {(item_id, version): decode(packed) for item_id, version, packed in rows}
         except (msgspec.DecodeError, UnicodeDecodeError, TypeError):
             self._file.erase()
             return {}
 
-    def _parsed(self, entries: list[Entry]) -> Iterator[Parsed | None]:
+    def _parsed(self, items: list[Item]) -> Iterator[Parsed | None]:
         store, rows = self._store, []
-        for number, (entry, parsed) in enumerate(zip(entries, store.parse_many(entries), strict=True), 1):
-            if parsed and _may_be_stored(entry):
+        for number, (item, parsed) in enumerate(zip(items, store.parse_many(items), strict=True), 1):
+            if parsed and _may_be_stored(item):
                 packed = parsed.packed_facts, msgspec.msgpack.encode(parsed.document)
-                rows.append((store.name, entry.id, store.version(entry), *packed))
-            if rows and (number % _AT_ONCE == 0 or number == len(entries)):
+                rows.append((store.name, item.id, store.version(item), *packed))
+            if rows and (number % _AT_ONCE == 0 or number == len(items)):
                 self._file.query("REPLACE INTO parses VALUES (?, ?, ?, ?, ?)", rows=rows)
                 rows = []
             yield parsed
 
     def prune(self) -> None:
-        entries, name = self._store.entries, self._store.name
-        if self._pruned_at == entries.generation:
+        items, name = self._store.items, self._store.name
+        if self._pruned_at == items.generation:
             return
         if self._pruned_at is None:
-            ids = [entry_id for (entry_id,) in self._file.query("SELECT id FROM parses WHERE store = ?", name)]
+            ids = [item_id for (item_id,) in self._file.query("SELECT id FROM parses WHERE store = ?", name)]
         else:
-            ids = entries.changed_since(self._pruned_at)
-        if gone := [(name, i) for i in ids if i not in entries.by_id or not _may_be_stored(entries.by_id[i])]:
+            ids = items.changed_since(self._pruned_at)
+        if gone := [(name, i) for i in ids if i not in items.by_id or not _may_be_stored(items.by_id[i])]:
             self._file.query("DELETE FROM parses WHERE store = ? AND id = ?", rows=gone)
             self._file.query("PRAGMA wal_checkpoint(TRUNCATE)")  # the log has the old pages too
-        self._pruned_at = entries.generation
+        self._pruned_at = items.generation
 
 
-def _ids(entries: Iterable[Entry]) -> str:
-    return msgspec.json.encode([entry.id for entry in entries]).decode()
+def _ids(items: Iterable[Item]) -> str:
+    return msgspec.json.encode([item.id for item in items]).decode()

@@ -53,8 +53,8 @@ class _Extractor:
     def _source(self) -> Source | None:
         """The source that wants this material, unless it has been deleted. Under the store's lock."""
         self._store.refresh()
-        entry = self._store.library.survivor(self._job.subject)
-        source = self._store.library.source(entry.id) if entry else None
+        item = self._store.library.survivor(self._job.subject)
+        source = self._store.library.source(item.id) if item else None
         return source if source and source.record.material == self._material else None
 
     def _is_unwanted(self) -> bool:
@@ -100,7 +100,7 @@ class _Extractor:
         with self._store.lock:
             extractor = self._store.extractor()
         found = extractor.extract(self._store.files.path(digest), self._is_unwanted, ocr=True)
-        citations = [Citation(entry.text, entry.doi or None, entry.year) for entry in found.references]
+        citations = [Citation(item.text, item.doi or None, item.year) for item in found.references]
         # The same id at each reading, so that an anchor that was changed or deleted here does not come back.
         anchors = [
             Anchor("h" + content_hash(msgspec.json.encode((self._job.subject, mark)))[:16], *structs.astuple(mark))

@@ -98,7 +98,7 @@ class OtherStores:
         for prefix, store in self._stores.items():
             with store.lock:
                 is_folder |= {
-                    prefix + join(e.folder, e.title): False for e in store.entries.by_id.values() if "/" not in e.title
+                    prefix + join(e.folder, e.title): False for e in store.items.by_id.values() if "/" not in e.title
                 }
                 is_folder |= {prefix + folder.path: True for folder in store.folders()}
         if not (fitting := [path for path in is_folder if fold(path) in self._spellings(typed)]):

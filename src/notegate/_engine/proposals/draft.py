@@ -19,7 +19,7 @@ class Draft:
         """Have the store preview its part, until `end_preview`."""
         own = self.stored.only({step.id for step in self.stored.steps if step.store == store.name})
         # Links that the owner has written since are repaired only when the proposal is accepted.
-        for group in rebase(own, lambda _: store, lambda entry: False):
+        for group in rebase(own, lambda _: store, lambda item: False):
             if group.plan is None:
                 self.conflicts += group.drafted
                 continue

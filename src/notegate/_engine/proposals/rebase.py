@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold
 from notegate._engine.changeset import ChangeSet, by_store
-from notegate._stores.entries import Sees
 from notegate._stores.interface import Store
+from notegate._stores.items import Sees
 from notegate._stores.steps import Plan, Step
 
 
@@ -70,5 +70,5 @@ def _depends_on_hidden_step(steps: list[Step], drafted: list[Step]) -> bool:
 
 
 def _is_hidden(store: Store[Any], step: Step) -> bool:
-    entry = store.entries.by_id.get(step.id)
-    return bool(entry and entry.hidden and not entry.unreadable) or any(map(store.hides, step.versions))
+    item = store.items.by_id.get(step.id)
+    return bool(item and item.hidden and not item.unreadable) or any(map(store.hides, step.versions))

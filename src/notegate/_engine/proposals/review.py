@@ -31,16 +31,16 @@ class Review(NamedTuple):
 def name_of(step: Step) -> str:
     """By which the owner picks it."""
     version = step.versions[0] if step.latest.trashed else step.latest
-    return step.entry(version).path or version.title
+    return step.item(version).path or version.title
 
 
 def _names(step: Step) -> set[str]:
-    paths = (step.entry(version).path or version.title for version in step.versions)
+    paths = (step.item(version).path or version.title for version in step.versions)
     return {fold(name) for path in (step.id, *paths) for name in (path, path.removesuffix(".md"))}
 
 
 def _groups(call: Call, proposal: Proposal) -> Iterator[Group]:
-    return rebase(call.project.proposals.changes(proposal), call.store, lambda entry: not entry.hidden)
+    return rebase(call.project.proposals.changes(proposal), call.store, lambda item: not item.hidden)
 
 
 def review(call: Call, proposal_id: str) -> Review:

@@ -31,14 +31,14 @@ from notegate._engine.workspace.source_folders import SourceFolders
 from notegate._engine.workspace.sources import Sources
 from notegate._engine.workspace.status import Health
 from notegate._engine.workspace.templates import Templates
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Kind
+from notegate._stores.items import Item
 
 T = TypeVar("T")
 
 
 class Listing(NamedTuple):
-    entries: list[Entry]
+    items: list[Item]
     stores: list[str]
     needs_approval: list[str]  # stores that were left out
 
@@ -75,40 +75,40 @@ class Workspace:
         assert self._call.caller.owner and self._call.operation.tier == "internal"
         return self._call
 
-    def open(self, reference: str, verb: str, *kinds: Kind, trashed: bool | None = False) -> Entry:
+    def open(self, reference: str, verb: str, *kinds: Kind, trashed: bool | None = False) -> Item:
         """Look a note up, or something of these kinds, in order to `verb` it. `trashed` says where it must be."""
-        return lookup.open_entry(self._call, reference, verb, kinds or ("notes",), trashed=trashed)
+        return lookup.open_item(self._call, reference, verb, kinds or ("notes",), trashed=trashed)
 
-    def find(self, reference: str) -> Entry | None:
+    def find(self, reference: str) -> Item | None:
         """The note, if a list would show it."""
         found = lookup.candidates(self._call, reference, ("notes",))
-        return next((entry for entry in found if self._call.view.shows("list", entry)), None)
+        return next((item for item in found if self._call.view.shows("list", item)), None)
 
     def browse(self, kind: Kind, store: str | None = None) -> Listing:
         """What is in the `folder` argument and below it, or else everywhere but in the trash."""
         call = self._call
         stores, left_out = call.browse("list", call.stores_of(kind, store))
         if call.in_trash:  # a vault may have a folder of its own by that name
-            rows = (entry for one in stores for entry in call.rows(one))
-            entries = [entry for entry in rows if entry.trashed or is_within(entry.folder, TRASH)]
+            rows = (item for one in stores for item in call.rows(one))
+            items = [item for item in rows if item.trashed or is_within(item.folder, TRASH)]
         else:
-            entries = [entry for one in stores for entry in listed_in(call, one.name).entries]
-        return Listing(entries, [one.name for one in stores], left_out)
+            items = [item for one in stores for item in listed_in(call, one.name).items]
+        return Listing(items, [one.name for one in stores], left_out)
 
-    def may_read(self, entry: Entry) -> bool:
-        return self._call.may_read(entry)
+    def may_read(self, item: Item) -> bool:
+        return self._call.may_read(item)
 
-    def unapproved(self, entries: Iterable[Entry]) -> list[str]:
+    def unapproved(self, items: Iterable[Item]) -> list[str]:
         """The stores in which one of these could be read, but only with approval."""
-        return sorted({entry.store for entry in entries if self._call.view.verdict("read", entry) == "ask"})
+        return sorted({item.store for item in items if self._call.view.verdict("read", item) == "ask"})
 
-    def is_rejected(self, verb: str, entry: Entry) -> bool:
-        return self._call.view.verdict(verb, entry) == "reject"
+    def is_rejected(self, verb: str, item: Item) -> bool:
+        return self._call.view.verdict(verb, item) == "reject"
 
     def lines(self, query: str, kind: Kind | None, store: str | None, *, is_regex: bool) -> Lines:
         return Lines(self._call, query, kind, store, is_regex=is_regex)
 
-    def graph(self, start: Entry) -> Graph:
+    def graph(self, start: Item) -> Graph:
         return Graph(self._call, start)
 
     def renames(self, *, accept_broken_links: bool) -> Renames:
@@ -121,15 +121,15 @@ class Workspace:
         """For slow work on what the workspace has handed out already, so that other calls need not wait."""
         return self._call.unlocked()
 
-    def remembered(self, request: Hashable, entries: list[Entry], make: Callable[[], T]) -> T:
-        """Something slow to make from these entries that is asked for again, such as a text that is read in pages."""
-        basis, last = (request, [(entry, self.may_read(entry)) for entry in entries]), self._call.project.last_made
+    def remembered(self, request: Hashable, items: list[Item], make: Callable[[], T]) -> T:
+        """Something slow to make from these items that is asked for again, such as a text that is read in pages."""
+        basis, last = (request, [(item, self.may_read(item)) for item in items]), self._call.project.last_made
         if last is None or last[0] != basis:
             last = self._call.project.last_made = (basis, make())
         made: T = last[1]
         return made
 
-    def copying(self, note: Entry) -> None:
+    def copying(self, note: Item) -> None:
         """For a change that copies a note's text as it is, and so adds no script or address to the vault."""
         self._call.checkpoint.exempt.templates.append((self.notes.read(note).body, str))
 
@@ -160,9 +160,9 @@ def _judge_whole_draft(call: Call) -> None:
     """Raise the effects of what its text would run, load or instruct. A host is part of a note's content."""
     steps = [] if call.caller.owner else call.changes.steps
     for step, effect in Reach(call.stores, call.checkpoint.exempt).effects(steps, call.changes.blobs):
-        entry = step.entry(step.versions[0])
-        may_read = step.before is None or call.may_read(entry)
-        call.checkpoint.require(effect, nameable=may_read and call.own_view.may_name(entry))
+        item = step.item(step.versions[0])
+        may_read = step.before is None or call.may_read(item)
+        call.checkpoint.require(effect, nameable=may_read and call.own_view.may_name(item))
 
 
 def run_operation(call: Call) -> Any:

@@ -12,7 +12,7 @@ from notegate._engine.workspace.files import vault_of
 from notegate._formats.markdown.addresses import Address, address_in, day_in
 from notegate._formats.markdown.resolver import Resolver, link_name
 from notegate._formats.moment import format_moment
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.vault.filenames import portable_title
 
 VAULT = "vault"
@@ -22,11 +22,11 @@ _SUGGESTED = 8
 _LEAST_LIKENESS = 85
 
 
-def addressed(call: Call, reference: str, view: View) -> list[Entry]:
+def addressed(call: Call, reference: str, view: View) -> list[Item]:
     if VAULT not in call.stores:
         return []
     if day := day_in(reference):
-        return [entry for path in daily_paths(call, day) for entry in vault_of(call).files.at(path)]
+        return [item for path in daily_paths(call, day) for item in vault_of(call).files.at(path)]
     address = address_in(reference)
     return linked(call, _target(call, address), view) if address else []
 
@@ -41,18 +41,18 @@ def _target(call: Call, address: Address) -> str:
     return address.target if is_ours else ""
 
 
-def linked(call: Call, target: str, view: View) -> list[Entry]:
+def linked(call: Call, target: str, view: View) -> list[Item]:
     """What a link at the top of the vault would lead to, if only what the caller may list existed."""
     notes = namesakes(call, leaf(target), view)
     path = Resolver(notes).resolve(target, "") if target else None
     return [notes[path]] if path else []
 
 
-def namesakes(call: Call, name: str, view: View) -> dict[str, Entry]:
+def namesakes(call: Call, name: str, view: View) -> dict[str, Item]:
     """By path, the notes that the caller may list and that a link with this name could mean."""
     titles = {link_name(name), fold(name)}
-    bearers = (entry for entry in vault_of(call).entries.by_id.values() if fold(entry.title) in titles)
-    return {entry.path or "": entry for entry in bearers if not entry.trashed and view.shows("list", entry)}
+    bearers = (item for item in vault_of(call).items.by_id.values() if fold(item.title) in titles)
+    return {item.path or "": item for item in bearers if not item.trashed and view.shows("list", item)}
 
 
 def daily_paths(call: Call, day: date) -> list[str]:
@@ -71,18 +71,18 @@ def way_to(call: Call, reference: str) -> str:
     if _OTHER_FILE.search(name):
         return "A file that is no note is read with read_file. "
     stores = (call.store(store) for store in call.store_names("notes") if store == VAULT or store in call.touched)
-    notes = (entry for store in stores for entry in call.view.select(store.entries.by_place(), "list", "approve"))
-    meant = _alike(name[:300], [entry for entry in notes if not entry.trashed])
-    listed = " or ".join(sorted(quoted(entry.path or entry.id) for entry in meant)[:_SUGGESTED])
+    notes = (item for store in stores for item in call.view.select(store.items.by_place(), "list", "approve"))
+    meant = _alike(name[:300], [item for item in notes if not item.trashed])
+    listed = " or ".join(sorted(quoted(item.path or item.id) for item in meant)[:_SUGGESTED])
     return f"Did you mean {listed}? " if meant else ""
 
 
-def _alike(name: str, notes: list[Entry]) -> list[Entry]:
+def _alike(name: str, notes: list[Item]) -> list[Item]:
     from rapidfuzz import fuzz, process
 
-    titles, wanted = [_letters(entry.title) for entry in notes], _letters(link_name(name))
+    titles, wanted = [_letters(item.title) for item in notes], _letters(link_name(name))
     best = process.extractOne(wanted, sorted(titles), scorer=fuzz.ratio, score_cutoff=_LEAST_LIKENESS)
-    return [entry for entry, title in zip(notes, titles, strict=True) if best and title == best[0]]
+    return [item for item, title in zip(notes, titles, strict=True) if best and title == best[0]]
 
 
 def _letters(title: str) -> str:

@@ -2,21 +2,21 @@
 
 from notegate._engine.call import Call
 from notegate._engine.workspace.lookup import candidates
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 
 class Cited:
     def __init__(self, call: Call) -> None:
         self._call = call
 
-    def source(self, reference: str) -> Entry | None:
+    def source(self, reference: str) -> Item | None:
         """Anywhere in the library: the call's `folder` is that of the notes."""
         call = self._call
-        entry = next((e for e in candidates(call, reference, ("sources",)) if call.own_view.shows("list", e)), None)
-        if entry and not call.own_view.may_name(entry):
-            call.require("list", entry)
-        return entry
+        item = next((e for e in candidates(call, reference, ("sources",)) if call.own_view.shows("list", e)), None)
+        if item and not call.own_view.may_name(item):
+            call.require("list", item)
+        return item
 
-    def is_readable(self, entry: Entry) -> bool:
+    def is_readable(self, item: Item) -> bool:
         """At once, or with approval."""
-        return self._call.own_view.verdict("read", entry) != "reject"
+        return self._call.own_view.verdict("read", item) != "reject"

@@ -13,7 +13,7 @@ from notegate._engine.workspace.lookup import current
 from notegate._engine.workspace.notes import Notes
 from notegate._formats.markdown.canvas import Canvas, card_files, is_canvas
 from notegate._formats.markdown.edits import Replace, apply_edit
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 _MOST_WRITTEN = 5 * 2**20
 _MOST_ATTACHED = 64 * 2**20
@@ -25,7 +25,7 @@ class FileWrites:
         self._vault = vault_of(call)
         self._files = Files(call)
 
-    def write(self, reference: str, text: str, revision: str | None) -> tuple[Entry, str]:
+    def write(self, reference: str, text: str, revision: str | None) -> tuple[Item, str]:
         """Returns the file, and its revision as the caller will read it."""
         call, file = self._call, self._files.find(reference, exact=True)
         if not (file.title if file else leaf(reference.strip())).lower().endswith((".canvas", ".base")):
@@ -53,7 +53,7 @@ class FileWrites:
         call.draft(self._vault.reshaper.write(path, old, new, (shown, written)))
         return file, content_hash(written)
 
-    def _as_read(self, file: Entry, revision: str | None) -> bytes:
+    def _as_read(self, file: Item, revision: str | None) -> bytes:
         if revision is None:
             raise NotegateError("conflict", "The file exists.", "To replace it, pass the `revision` from read_file.")
         shown = self._files.read(file)
@@ -72,13 +72,13 @@ class FileWrites:
         known = {path for card in Canvas(shown).items["nodes"] for path in card_files(card.fields)}
         for path in sorted({path for card in canvas.items["nodes"] for path in card_files(card.fields)} - known):
             # Otherwise reading the canvas back would tell a hidden file from a missing one.
-            found = [*self._vault.files.at(path), *map(self._vault.attached.entry, self._vault.attached.at(path))]
+            found = [*self._vault.files.at(path), *map(self._vault.attached.item, self._vault.attached.at(path))]
             if not (found and self._files.shows_card(path)):
                 hint = "Give its whole path in the vault, with the extension, or create the note first."
                 raise NotegateError("bad_argument", f"A card shows {path!r}, and there is no such file.", hint)
         return with_withheld(canvas, Canvas(stored), self._files.shows_card)
 
-    def attach(self, note: Entry, path: str, section: str | None) -> tuple[Entry, str]:
+    def attach(self, note: Item, path: str, section: str | None) -> tuple[Item, str]:
         """Returns the note, and the file's path in the vault."""
         from notegate._stores.vault.filenames import portable_name
 

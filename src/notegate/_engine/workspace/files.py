@@ -10,7 +10,7 @@ from notegate._base.files import created_at
 from notegate._base.names import clean_folder, join, leaf, parent
 from notegate._engine.call import Call
 from notegate._engine.workspace.folders import locate
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 if TYPE_CHECKING:
     from notegate._stores.vault.store import VaultStore
@@ -19,7 +19,7 @@ _LARGEST_IMAGE = 3_750_000  # 5 MB in base64
 
 
 class File(NamedTuple):
-    entry: Entry  # its `path` is its id, and its `title` has the extension
+    item: Item  # its `path` is its id, and its `title` has the extension
     size: int
     created: float
     modified: float
@@ -29,8 +29,8 @@ def vault_of(call: Call) -> "VaultStore":
     return cast("VaultStore", call.store("vault"))
 
 
-def as_file(entry: Entry) -> Entry:
-    return structs.replace(entry, is_file=True)
+def as_file(item: Item) -> Item:
+    return structs.replace(item, is_file=True)
 
 
 class Files:
@@ -42,25 +42,25 @@ class Files:
         call = self._call
         if "vault" not in call.stores:
             return []
-        entries = [entry for entry in map(as_file, vault_of(call).attachments()) if call.view.shows("read", entry)]
-        if ask and entries and not any(map(call.may_read, entries)):
-            call.ask_to_read_files(entries[0])
-        return [self.described(entry) for entry in entries if call.may_read(entry)]
+        items = [item for item in map(as_file, vault_of(call).attachments()) if call.view.shows("read", item)]
+        if ask and items and not any(map(call.may_read, items)):
+            call.ask_to_read_files(items[0])
+        return [self.described(item) for item in items if call.may_read(item)]
 
-    def canvases(self) -> list[Entry]:
+    def canvases(self) -> list[Item]:
         """Those in the `folder` argument, whether or not they may be read."""
         return [
             file for file in map(as_file, vault_of(self._call).attached.ending(".canvas")) if self._call.view.sees(file)
         ]
 
-    def pages(self, canvas: Entry) -> list[tuple[None, str]]:
+    def pages(self, canvas: Item) -> list[tuple[None, str]]:
         """For a search by line: the text as `read` gives it. Nothing if it is damaged."""
         try:
             return [(None, self.read(canvas).decode("utf-8-sig"))]
         except NotegateError:
             return []
 
-    def described(self, file: Entry) -> File:
+    def described(self, file: Item) -> File:
         vault, path = vault_of(self._call), file.path or ""
         status, drafted = vault.attached.status(path), vault.files.previewed.get(path)
         created = created_at(vault.files.root / path, status) if status else time.time()
@@ -68,22 +68,22 @@ class Files:
             return File(file, len(drafted or b""), created, time.time())
         return File(file, status.st_size, created, status.st_mtime)
 
-    def find(self, reference: str, *, exact: bool = False) -> Entry | None:
+    def find(self, reference: str, *, exact: bool = False) -> Item | None:
         """By its path, or by its name as a link at the top of the vault would. No effect is raised."""
         from notegate._formats.markdown.resolver import Resolver, link_name
 
         call, attached, path = self._call, vault_of(self._call).attached, file_path(reference)
-        named = (as_file(attached.entry(twin)) for twin in attached.named([link_name(path)]))
+        named = (as_file(attached.item(twin)) for twin in attached.named([link_name(path)]))
         seen = {file.path or "": file for file in named if call.view.sees(file) and not self._is_shut(file)}
         found = next((twin for twin in attached.at(path) if twin in seen), None)
         return seen.get(found or (not exact and "/" not in path and Resolver(seen).resolve(path, "")) or "")
 
-    def _is_shut(self, file: Entry) -> bool:
+    def _is_shut(self, file: Item) -> bool:
         """Its name must not be found by guessing."""
         view = self._call.view
         return view.verdict("read", file) == view.verdict("list", structs.replace(file, is_file=False)) == "reject"
 
-    def open(self, reference: str, verb: str = "read") -> Entry:
+    def open(self, reference: str, verb: str = "read") -> Item:
         """Look a file up in order to `read` or `write` it."""
         call, file = self._call, self.find(reference)
         if file is None:
@@ -93,7 +93,7 @@ class Files:
         call.require(verb, file)
         return file
 
-    def imagined(self, reference: str, *, is_new: bool = False) -> Entry:
+    def imagined(self, reference: str, *, is_new: bool = False) -> Item:
         """What a file at this path would look like to the gate, whether or not there is one.
 
         For a new one the write is judged at once, since the errors of planning tell which names are taken.
@@ -103,19 +103,19 @@ class Files:
         call, path = self._call, file_path(reference)
         folder = locate(call, "vault", parent(path))
         path = join(folder.path, portable_name(leaf(path)) if is_new else leaf(path))
-        file = Entry("vault", folder.account, path, leaf(path), folder.path, 0, "", path, is_file=True)
+        file = Item("vault", folder.account, path, leaf(path), folder.path, 0, "", path, is_file=True)
         if is_new:
             call.own_view.require_inside("vault", file.folder)
             if call.own_view.verdict("write", file) == "reject":
                 call.require("write", file)
         return file
 
-    def read(self, file: Entry) -> bytes:
+    def read(self, file: Item) -> bytes:
         """A canvas comes without the cards of what the caller does not see."""
         from notegate._formats.markdown.canvas import Canvas, is_canvas
 
         call, attached, path = self._call, vault_of(self._call).attached, file.path or ""
-        if path not in attached.at(path) or not call.own_view.sees(file := as_file(attached.entry(path))):
+        if path not in attached.at(path) or not call.own_view.sees(file := as_file(attached.item(path))):
             raise NotegateError("not_found", "It is no longer there.", "Look it up again.")
         call.require("read", file)
         data = attached.read(path)
@@ -136,7 +136,7 @@ class Files:
     def shows_card(self, path: str) -> bool:
         """A card of a file that is gone is shown, unless the file would be hidden if it were there."""
         view = self._call.own_view
-        return all(view.shows("list", entry) for entry in vault_of(self._call).behind_card(path))
+        return all(view.shows("list", item) for item in vault_of(self._call).behind_card(path))
 
 
 def file_path(reference: str) -> str:

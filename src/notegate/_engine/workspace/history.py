@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from notegate._base.errors import NotegateError
 from notegate._engine.call import Call
 from notegate._engine.changeset import by_store
-from notegate._engine.workspace.lookup import open_entry
+from notegate._engine.workspace.lookup import open_item
 from notegate._engine.workspace.repairs import leave_unreadable
 from notegate._engine.writer.journal import Change
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.steps import Plan, Step
 
 
@@ -23,7 +23,7 @@ class Past(NamedTuple):
     route: str
     rules: list[str]
     title: str
-    subject: Entry  # as the change left it
+    subject: Item  # as the change left it
     others: int
     undoes: str | None
     undone_by: str | None
@@ -43,20 +43,20 @@ class History:
             # A store that is empty now may still have a past.
             stores |= {s.name for s in every if call.rules.decide(call.browsing("read", s)).action == "approve"}
         else:
-            entry = self._open(reference)
-            target, stores = entry.id, {entry.store}
+            item = self._open(reference)
+            target, stores = item.id, {item.store}
         return filter(
             None, (self._past(change, stores, target) for change in self._journal.newest_first(target, before))
         )
 
-    def _open(self, reference: str) -> Entry:
+    def _open(self, reference: str) -> Item:
         """A deleted or merged source has no address any more, but its history is still its own."""
         call = self._call
         for name in call.store_names("sources"):
-            if (entry := call.store(name).entries.by_id.get(reference)) and call.view.sees(entry):
-                call.require("read", entry)
-                return entry
-        return open_entry(call, reference, "read", ("notes",), trashed=None)
+            if (item := call.store(name).items.by_id.get(reference)) and call.view.sees(item):
+                call.require("read", item)
+                return item
+        return open_item(call, reference, "read", ("notes",), trashed=None)
 
     def _past(self, change: Change, stores: set[str], target: str | None) -> Past | None:
         steps = [step for step in change.steps if step.store in stores and self._may_read(step)]
@@ -66,15 +66,15 @@ class History:
         if step is None or not subjects:
             return None
         who = (change.id, change.time, change.operation, change.profile, change.route, change.rules, change.title)
-        return Past(*who, step.entry(step.latest), len(steps) - 1, change.undoes, self._journal.undone_by(change.id))
+        return Past(*who, step.item(step.latest), len(steps) - 1, change.undoes, self._journal.undone_by(change.id))
 
     def _may_read(self, step: Step) -> bool:
         if not self._call.view.sees_step(step):
             return False
-        now = self._call.store(step.store).entries.by_id.get(step.id)
-        return all(map(self._call.may_read, [*map(step.entry, step.versions), *filter(None, [now])]))
+        now = self._call.store(step.store).items.by_id.get(step.id)
+        return all(map(self._call.may_read, [*map(step.item, step.versions), *filter(None, [now])]))
 
-    def undo(self, change_id: str) -> Entry:
+    def undo(self, change_id: str) -> Item:
         """Returns the change's first subject as it will be."""
         change = self._open_change(change_id)
         plans = self._planned(change, change.steps)
@@ -82,7 +82,7 @@ class History:
         self._call.changes.undoes.append(change.id)
         steps = (step for plan in plans for step in plan.steps if step.id in change.subject_ids)
         first: Step = next(steps, plans[0].steps[0])
-        return first.entry(first.latest)
+        return first.item(first.latest)
 
     def undo_what_fits(self, change_id: str) -> list[str]:
         """Like `undo`, but a note that was changed later does not hold up the rest. Returns the ids of those."""
@@ -106,7 +106,7 @@ class History:
         """The change's subjects that are not back in the state that they had before it."""
 
         def is_back(step: Step) -> bool:
-            now = self._call.store(step.store).entries.by_id.get(step.id)
+            now = self._call.store(step.store).items.by_id.get(step.id)
             if now is None or step.before is None:
                 return now is None or now.trashed
             return (now.title, now.folder, now.revision) == (step.before.title, step.before.folder, step.before.content)
@@ -139,15 +139,15 @@ class History:
                 if kept:
                     plans.append(call.store(name).plan_undo(kept, left, self._journal.blob, view.sees))
         except NotegateError as error:
-            if all(view.may_name(step.entry(step.latest)) for step in steps if step.id in seen):
+            if all(view.may_name(step.item(step.latest)) for step in steps if step.id in seen):
                 raise
             raise NotegateError(error.code, "The change cannot be undone.", "Ask the owner to look at it.") from None
         return plans
 
     def _is_there(self, step: Step, change: Change) -> bool:
         """A subject that is gone makes the undo fail. A note whose links were repaired does not."""
-        is_listed = step.id in self._call.store(step.store).entries.by_id
-        return is_listed or not step.has_entry or step.id in change.subject_ids
+        is_listed = step.id in self._call.store(step.store).items.by_id
+        return is_listed or not step.has_item or step.id in change.subject_ids
 
     def _draft(self, change: Change, plans: list[Plan[Any]]) -> None:
         for plan in plans:

@@ -139,21 +139,21 @@ class Importable:
         # The call's `folder` is one of the library's; only the caller's own confinement binds in the vault.
         view, path = View(call.rules, call.project.stores), "/".join(parts)
         if is_note(path):
-            entries = vault.files.at(path) if "vault" in call.store_names() else []
-            return bool(entries) and all(
-                view.sees(entry) and not entry.trashed and view.verdict("read", entry) == "approve" for entry in entries
+            items = vault.files.at(path) if "vault" in call.store_names() else []
+            return bool(items) and all(
+                view.sees(item) and not item.trashed and view.verdict("read", item) == "approve" for item in items
             )
         # On a disk that ignores case, the typed spelling may not be the one that a rule names.
         known = vault.files.listing.attachments
         spellings = [path] if path in known else [other for other in known if fold(other) == fold(path)]
-        entries = [vault.attached.entry(spelling) for spelling in spellings if not spelling.startswith(".")]
+        items = [vault.attached.item(spelling) for spelling in spellings if not spelling.startswith(".")]
         by_folder = "folder" in call.rules.keys_matched("std::notes::read")
         # Approving the import is enough, unless a rule speaks of reading files or of this folder.
-        reads = [view.effect("read", as_file(entry)) for entry in entries]
+        reads = [view.effect("read", as_file(item)) for item in items]
         if any(rejects_by_name(policy, read) for policy in call.rules.policies for read in reads):
             return False
-        return bool(entries) and all(
-            view.sees(entry) and not (by_folder and view.verdict("read", entry) == "reject") for entry in entries
+        return bool(items) and all(
+            view.sees(item) and not (by_folder and view.verdict("read", item) == "reject") for item in items
         )
 
     def _refuse(self, rule: str) -> None:

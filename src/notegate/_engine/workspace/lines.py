@@ -12,8 +12,8 @@ from notegate._base.errors import NotegateError
 from notegate._base.names import normalized
 from notegate._engine.call import Call
 from notegate._engine.workspace.files import Files
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Kind
+from notegate._stores.items import Item
 
 _PATTERN_SECONDS = 2.0  # for the expression alone, over all the text
 _LONGEST_PATTERN = 1000
@@ -23,7 +23,7 @@ Matcher = Callable[[str], Span | None]
 
 
 class Line(NamedTuple):
-    entry: Entry
+    item: Item
     kind: Kind
     page: int | None  # of a source
     number: int  # from 1, front matter included; in a source, from the top of its page
@@ -44,38 +44,36 @@ class Lines:
         for one in stores:
             call.ask_to_read_all(one)
         enough = ("approve", "ask") if call.checkpoint.has_questions else ("approve",)
-        seen = (entry for one in stores for entry in one.entries.by_id.values() if call.view.sees(entry))
+        seen = (item for one in stores for item in one.items.by_id.values() if call.view.sees(item))
         searched = [e for e in seen if not e.trashed and call.view.verdict("search", e, query=query) in enough]
-        self.entries = [entry for entry in searched if call.may_read(entry) and not entry.unreadable]
-        if len(self.entries) < len(searched):
+        self.items = [item for item in searched if call.may_read(item) and not item.unreadable]
+        if len(self.items) < len(searched):
             unapproved = {e.store for e in searched if not call.may_read(e) and call.view.verdict("read", e) == "ask"}
             self.needs_approval += sorted(unapproved)
         if any(one.name == "vault" for one in stores):
             canvases = (file for file in Files(call).canvases() if call.may_read(file))
             as_notes = ((file, structs.replace(file, is_file=False)) for file in canvases)
-            self.entries += [
-                file for file, note in as_notes if call.view.verdict("search", note, query=query) in enough
-            ]
+            self.items += [file for file, note in as_notes if call.view.verdict("search", note, query=query) in enough]
         self.unreadable = sum(map(call.count_unreadable, stores))
         self._stores = [store.name for store in stores]
-        self._ids = {entry.id for entry in self.entries}
+        self._ids = {item.id for item in self.items}
 
-    def among(self, entries: Iterable[Entry], order: Callable[[Entry], Any]) -> Iterator[Line]:
-        """The matching lines of some of `entries`."""
+    def among(self, items: Iterable[Item], order: Callable[[Item], Any]) -> Iterator[Line]:
+        """The matching lines of some of `items`."""
         call, stores = self._call, {name: self._call.store(name) for name in self._stores}
-        found = [entry for entry in entries if entry.id in self._ids]
+        found = [item for item in items if item.id in self._ids]
         if self._spellings:
             notes = ((store, [e for e in found if e.store == name and not e.is_file]) for name, store in stores.items())
-            files = [entry for entry in found if entry.is_file]
-            found = files + [entry for store, own in notes for entry in store.parses.holding(own, self._spellings)]
-        for (name, is_file), run in groupby(sorted(found, key=order), lambda entry: (entry.store, entry.is_file)):
+            files = [item for item in found if item.is_file]
+            found = files + [item for store, own in notes for item in store.parses.holding(own, self._spellings)]
+        for (name, is_file), run in groupby(sorted(found, key=order), lambda item: (item.store, item.is_file)):
             store, group = stores[name], list(run)
-            for entry, document in zip(group, repeat(None) if is_file else store.parses.documents(group), strict=False):
-                lines = self._lines(Files(call).pages(entry) if is_file else document.pages() if document else [])
+            for item, document in zip(group, repeat(None) if is_file else store.parses.documents(group), strict=False):
+                lines = self._lines(Files(call).pages(item) if is_file else document.pages() if document else [])
                 for count, (page, number, line, match) in enumerate(lines):
-                    if not (count or is_file or store.is_current(entry)):
+                    if not (count or is_file or store.is_current(item)):
                         raise Outdated
-                    yield Line(entry, store.kind, page, number, line, match)
+                    yield Line(item, store.kind, page, number, line, match)
                 if not (is_file or document):
                     raise Outdated
 

@@ -1,4 +1,4 @@
-"""What one caller may list and read in a store. Judging every entry is slow, so the last result is kept."""
+"""What one caller may list and read in a store. Judging every item is slow, so the last result is kept."""
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from notegate._engine.call import Call
 from notegate._formats.parsed import Facts
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Store
+from notegate._stores.items import Item
 
 T = TypeVar("T")
 
@@ -28,14 +28,14 @@ class Listed:
 
     def __init__(self, call: Call, store: Store[Any]) -> None:
         self.store = store
-        self.entries = [entry for entry in call.rows(store) if not entry.trashed]
-        self.readable: list[Entry] = []
+        self.items = [item for item in call.rows(store) if not item.trashed]
+        self.readable: list[Item] = []
         self.needs_approval = False
-        for entry in self.entries:
-            if call.may_read(entry):
-                self.readable += [entry] * (not entry.unreadable)
+        for item in self.items:
+            if call.may_read(item):
+                self.readable += [item] * (not item.unreadable)
             else:
-                self.needs_approval = self.needs_approval or call.view.verdict("read", entry) == "ask"
+                self.needs_approval = self.needs_approval or call.view.verdict("read", item) == "ask"
 
     @cached_property
     def facts(self) -> Mapping[str, Facts]:
@@ -45,5 +45,5 @@ class Listed:
 
 def listed_in(call: Call, name: str) -> Listed:
     store = call.store(name)
-    basis = (store, store.entries.generation, call.rules, call.view.confinement(name), frozenset(call.reads_asked))
+    basis = (store, store.items.generation, call.rules, call.view.confinement(name), frozenset(call.reads_asked))
     return kept(call, f"listed in {name}", basis, lambda: Listed(call, store))

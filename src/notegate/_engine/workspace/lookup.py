@@ -10,8 +10,8 @@ from notegate._base.names import TRASH
 from notegate._engine.call import Call
 from notegate._engine.workspace.addresses import addressed, way_to
 from notegate._formats.markdown.addresses import address_in
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Kind
+from notegate._stores.items import Item
 
 _MISSING = {"notes": ("note", "search or list_notes"), "sources": ("source", "search or list_sources")}
 
@@ -20,7 +20,7 @@ def _store_names(call: Call, reference: str, kinds: Sequence[Kind]) -> list[str]
     return [name for kind in kinds for name in call.store_names(kind) if call.stores[name].accepts(reference)]
 
 
-def candidates(call: Call, reference: str, kinds: Sequence[Kind]) -> Iterator[Entry]:
+def candidates(call: Call, reference: str, kinds: Sequence[Kind]) -> Iterator[Item]:
     """All that the reference may mean, visible or not, the best fit first."""
     for name in _store_names(call, reference, kinds):
         yield from call.store(name).find(reference)
@@ -28,12 +28,12 @@ def candidates(call: Call, reference: str, kinds: Sequence[Kind]) -> Iterator[En
         yield from addressed(call, reference, call.view)
 
 
-def open_entry(call: Call, reference: str, verb: str, kinds: Sequence[Kind], *, trashed: bool | None) -> Entry:
+def open_item(call: Call, reference: str, verb: str, kinds: Sequence[Kind], *, trashed: bool | None) -> Item:
     if verb in ("move", "delete") and (address := address_in(reference)) and address.subpath:
         message = f"The id names a section, but this would {verb} the whole note."
         raise NotegateError("bad_argument", message, "Leave out the part after #, or use edit_note.")
-    entry = _visible(call, reference, verb, kinds)
-    if entry is None:
+    item = _visible(call, reference, verb, kinds)
+    if item is None:
         # Where a policy shuts a folder, guessing at paths must not tell which of them exist.
         for name in _store_names(call, reference, kinds):
             if (imagined := call.store(name).placeholder(reference)) and _is_shut(call, imagined, verb):
@@ -42,45 +42,45 @@ def open_entry(call: Call, reference: str, verb: str, kinds: Sequence[Kind], *, 
         way = f'list_notes with the folder "{TRASH}"' if trashed else way
         meant = way_to(call, reference) if kinds[0] == "notes" and not trashed else ""
         raise NotegateError("not_found", f"There is no such {noun}.", f"{meant}Find its id with {way}.")
-    if entry.locked:
-        name = quoted(entry.title) if call.view.may_name(entry) else "The note"
+    if item.locked:
+        name = quoted(item.title) if call.view.may_name(item) else "The note"
         raise NotegateError("locked", f"{name} is locked with a password.", "Only the owner can remove the lock.")
     # A rejection comes before any other complaint, which could tell something about the note.
-    call.require(verb, entry)
-    if trashed is not None and entry.trashed != trashed:
+    call.require(verb, item)
+    if trashed is not None and item.trashed != trashed:
         if trashed:
             raise NotegateError("conflict", f"The note is not in {TRASH}.", "There is nothing to restore.")
         problem = "; deleting it again would be permanent" if verb == "delete" else ""
         raise NotegateError("conflict", f"The note is in {TRASH}{problem}.", "restore_note brings it back.")
-    return entry
+    return item
 
 
-def _visible(call: Call, reference: str, verb: str, kinds: Sequence[Kind]) -> Entry | None:
+def _visible(call: Call, reference: str, verb: str, kinds: Sequence[Kind]) -> Item | None:
     unseen = None
-    for entry in candidates(call, reference, kinds):
-        if entry.unreadable and entry.hidden and call.view.shows(verb, structs.replace(entry, hidden=False)):
-            call.store(entry.store).fetch(entry)  # only its text tells whether it is private
+    for item in candidates(call, reference, kinds):
+        if item.unreadable and item.hidden and call.view.shows(verb, structs.replace(item, hidden=False)):
+            call.store(item.store).fetch(item)  # only its text tells whether it is private
             raise Outdated
-        if not call.view.sees(entry):
-            unseen = unseen or entry
-        elif entry.trashed or not call.in_trash:
+        if not call.view.sees(item):
+            unseen = unseen or item
+        elif item.trashed or not call.in_trash:
             # Answer not_found for a guessed name here too, or the rejection would reveal that it exists.
-            is_guess = reference != entry.id and _is_shut(call, entry, verb)
+            is_guess = reference != item.id and _is_shut(call, item, verb)
             if not is_guess:
-                return entry
+                return item
     if unseen:
         rule = ".aiignore or ai: false" if unseen.hidden else "outside the confining folder"
         call.checkpoint.log(call.view.effect(verb, unseen), "hide", rule)
     return None
 
 
-def _is_shut(call: Call, entry: Entry, verb: str) -> bool:
-    return call.view.sees(entry) and call.view.verdict("list", entry) == call.view.verdict(verb, entry) == "reject"
+def _is_shut(call: Call, item: Item, verb: str) -> bool:
+    return call.view.sees(item) and call.view.verdict("list", item) == call.view.verdict(verb, item) == "reject"
 
 
-def current(call: Call, entry: Entry) -> Entry:
-    """The store's own entry for one that an operation holds, which may be stale or made up."""
-    found = call.store(entry.store).entries.by_id.get(entry.id)
+def current(call: Call, item: Item) -> Item:
+    """The store's own item for one that an operation holds, which may be stale or made up."""
+    found = call.store(item.store).items.by_id.get(item.id)
     if found is None or not call.own_view.sees(found) or found.locked:
         raise NotegateError("not_found", "It is no longer there.", "Look it up again.")
     return found

@@ -13,7 +13,7 @@ from notegate._engine.call import Call
 from notegate._engine.gate.effects import Effect
 from notegate._engine.runs import Run, Runs
 from notegate._engine.workspace.history import History
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 if TYPE_CHECKING:
     from notegate._engine.providers.client import Model
@@ -76,7 +76,7 @@ class Maintenance:
                 rows.append((change.id, by_step if change.title else change.operation, step.id))
         return rows
 
-    def require_writable(self, verb: str, note: Entry) -> None:
+    def require_writable(self, verb: str, note: Item) -> None:
         """So that no reply is paid for that could not be saved."""
         self._call.store(note.store).require_writable()
         if self._call.view.verdict(verb, note) == "reject":
@@ -100,7 +100,7 @@ class Maintenance:
 
         return Keys(self._project.config.project_id)
 
-    def model(self, provider: "Provider", about: Entry | None) -> "Model":
+    def model(self, provider: "Provider", about: Item | None) -> "Model":
         """A model that may be sent notes from the same account as `about`, or no notes at all."""
         from notegate._engine.providers.client import Model
 

@@ -8,8 +8,8 @@ from notegate._engine.workspace.listed import Listed
 from notegate._formats.bases.context import Row
 from notegate._formats.bases.values import File, Link
 from notegate._formats.parsed import Facts
-from notegate._stores.entries import Entry
 from notegate._stores.interface import NoteStore
+from notegate._stores.items import Item
 from notegate._stores.links import LinkGraph
 
 VAULT = "vault"
@@ -37,7 +37,7 @@ class NoteRows:
     @cached_property
     def modified(self) -> dict[str, float]:
         """By id, of all that may be listed."""
-        return {entry.id: entry.modified for _, one in self.listed for entry in one.entries}
+        return {item.id: item.modified for _, one in self.listed for item in one.items}
 
     @cached_property
     def by_address(self) -> dict[str, File]:
@@ -51,10 +51,10 @@ class NoteRows:
 class NoteLinks:
     """Links resolve among all that may be listed, but only notes that may be read have any."""
 
-    def __init__(self, notes: NoteRows, attachments: tuple[Entry, ...]) -> None:
+    def __init__(self, notes: NoteRows, attachments: tuple[Item, ...]) -> None:
         self._notes = notes
-        listed = (*attachments, *(entry for _, one in notes.listed for entry in one.entries))
-        self._by_address = {entry.path or entry.id: entry for entry in listed}
+        listed = (*attachments, *(item for _, one in notes.listed for item in one.items))
+        self._by_address = {item.path or item.id: item for item in listed}
         self._graphs = self._new_graphs()
         self._made_up = 0  # the size of the links that expressions made, which a graph remembers
         self._backlinks: dict[str, Collection[File]] = {}
@@ -77,8 +77,8 @@ class NoteLinks:
 
     def backlinks(self, address: str) -> Collection[File]:
         if address not in self._backlinks:
-            entry = self._by_address.get(address)
-            linkers = self._graphs[entry.store].incoming(entry) if entry else ()
+            item = self._by_address.get(address)
+            linkers = self._graphs[item.store].incoming(item) if item else ()
             notes = dict.fromkeys(filter(None, (self._notes.by_address.get(e.path or e.id) for e in linkers)))
             self._backlinks[address] = notes if len(notes) > _FEW else tuple(notes)
         return self._backlinks[address]

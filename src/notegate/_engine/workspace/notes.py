@@ -21,8 +21,8 @@ from notegate._engine.workspace.repairs import Repaired, may_repair, settle_repa
 from notegate._engine.workspace.subpaths import broken_links_warning
 from notegate._formats.markdown.edits import Append, Edit, Replace
 from notegate._formats.parsed import Facts
-from notegate._stores.entries import Entry, FolderEntry
 from notegate._stores.interface import Content, Format, NoteStore
+from notegate._stores.items import Item, StoreFolder
 from notegate._stores.steps import Plan
 
 _APPLE_FOLDER = "Agency Notes"
@@ -30,12 +30,12 @@ _WORTH_KEEPING = 1000  # notes
 
 
 class Moved(NamedTuple):
-    note: Entry
+    note: Item
     repairs: Repaired
 
 
 class Saved(NamedTuple):
-    note: Entry
+    note: Item
     warning: str = ""
 
 
@@ -49,7 +49,7 @@ class Notes:
     def __init__(self, call: Call) -> None:
         self._call = call
 
-    def read(self, note: Entry, section: str | None = None, format: Format | None = None) -> Content:
+    def read(self, note: Item, section: str | None = None, format: Format | None = None) -> Content:
         note = current(self._call, note)
         self._call.require("read", note)
         store, project, request = note_store(self._call, note.store), self._call.project, (note, section, format)
@@ -60,15 +60,15 @@ class Notes:
             project.last_made = (request, content)  # the next page will be asked for
         return content
 
-    def mark_read(self, note: Entry, revision: str, start: int = 0, end: float = 0) -> None:
+    def mark_read(self, note: Item, revision: str, start: int = 0, end: float = 0) -> None:
         """Say which characters of its text the caller is given: by default only a section or an outline."""
         self._call.reads.saw(note.id, revision, start, end)
 
-    def mark_page(self, note: Entry, section: str | None, cut: int | None) -> None:
+    def mark_page(self, note: Item, section: str | None, cut: int | None) -> None:
         """Say where the page that the caller is given of this text stops. None if it is the last."""
         self._call.reads.paged(note.id, section or "", cut)
 
-    def facts(self, notes: Iterable[Entry]) -> dict[str, Facts]:
+    def facts(self, notes: Iterable[Item]) -> dict[str, Facts]:
         """The tags, properties and links of those that may be read, by id."""
         call, notes, facts = self._call, list(notes), dict[str, Facts]()
         for name in dict.fromkeys([note.store for note in notes]):
@@ -76,35 +76,33 @@ class Notes:
             call.ask_to_read_all(store)
             if len(notes) >= _WORTH_KEEPING and (listed := listed_in(call, name)).readable == notes:
                 return dict(listed.facts)
-            known = [own for note in notes if (own := store.entries.by_id.get(note.id)) and not own.locked]
+            known = [own for note in notes if (own := store.items.by_id.get(note.id)) and not own.locked]
             approved = call.own_view.select(known, "read", "approve")
             asked = call.own_view.select(known, "read", "ask") if call.reads_asked else []
             facts |= store.parses.of([*approved, *filter(call.may_read, asked)])
         return facts
 
-    def named(self) -> list[Entry]:
+    def named(self) -> list[Item]:
         """Every note, in the trash too, that may be listed without asking."""
         stores = self._call.stores_of("notes")
-        return [entry for store in stores for entry in store.entries.by_id.values() if self._call.view.may_name(entry)]
+        return [item for store in stores for item in store.items.by_id.values() if self._call.view.may_name(item)]
 
     def named_folders(self) -> list[str]:
         """Every folder that may be listed without asking."""
         folders = ((s.name, folder) for s in self._call.stores_of("notes") for folder, _ in self.folders(s.name))
-        return [
-            f.path for name, f in folders if self._call.view.may_name(Entry(name, f.account, "", "", f.path, 0, ""))
-        ]
+        return [f.path for name, f in folders if self._call.view.may_name(Item(name, f.account, "", "", f.path, 0, ""))]
 
     def paths(self, store: str) -> list[str]:
         """Of every note and attachment that a link of the caller's can reach."""
         opened = note_store(self._call, store)
-        files = (*opened.entries.by_id.values(), *opened.attachments())
+        files = (*opened.items.by_id.values(), *opened.attachments())
         return [file.path for file in files if file.path and not file.trashed and self._call.view.shows("list", file)]
 
-    def folders(self, store: str) -> list[tuple[FolderEntry, int]]:
+    def folders(self, store: str) -> list[tuple[StoreFolder, int]]:
         """Each folder of a store that has been listed, with the number of notes directly in it. The trash is one."""
         call, opened = self._call, self._call.store(store)
-        counts = Counter((entry.account, None if entry.trashed else entry.folder) for entry in call.rows(opened))
-        homes = {(entry.folder, entry.hidden) for entry in opened.entries.by_id.values() if not entry.trashed}
+        counts = Counter((item.account, None if item.trashed else item.folder) for item in call.rows(opened))
+        homes = {(item.folder, item.hidden) for item in opened.items.by_id.values() if not item.trashed}
         shown, hidden = ({above for path, h in homes if h == kind for above in lineage(path)} for kind in (False, True))
         files = (
             {(file.folder, file.hidden) for file in note_store(call, store).attachments()}
@@ -119,11 +117,11 @@ class Notes:
             (folder, counts[folder.account, folder.path])
             for folder in opened.folders()
             if folder.path not in secret
-            if call.view.shows("list", Entry(store, folder.account, "", "", folder.path, 0, ""))
+            if call.view.shows("list", Item(store, folder.account, "", "", folder.path, 0, ""))
             or counts[folder.account, folder.path]
         ]
         trash = ((account, count) for (account, path), count in counts.items() if path is None)
-        return folders + [(FolderEntry(f"trash:{store}:{account}", account, TRASH), n) for account, n in trash]
+        return folders + [(StoreFolder(f"trash:{store}:{account}", account, TRASH), n) for account, n in trash]
 
     def destination(self, store: str, folder: str) -> str:
         """The real spelling of a folder for a new note, which must lie inside the `folder` argument."""
@@ -135,7 +133,7 @@ class Notes:
         """Whether the folder that confines the call exists in one of these."""
         return any(self._call.store(name).locate_folder(self._call.view.confinement(name)).exists for name in stores)
 
-    def create(self, store: str | None, folder: str | None, title: str, body: str) -> Entry:
+    def create(self, store: str | None, folder: str | None, title: str, body: str) -> Item:
         """Without a `store`, in the project's first."""
         call = self._call
         name = call.stores_of("notes", store or next(iter(call.store_names("notes")), None))[0].name
@@ -151,10 +149,10 @@ class Notes:
         folder = vault.locate_folder(vault.settings.new_note_folder()).path
         return ROOT if vault.files.rules.hides_folder(folder) else folder
 
-    def edit(self, note: Entry, edit: Edit, revision: str | None = None) -> Entry:
+    def edit(self, note: Item, edit: Edit, revision: str | None = None) -> Item:
         return self._draft(self._plan_edit(note, edit, revision), "append" if isinstance(edit, Append) else "edit")
 
-    def edit_minding_links(self, note: Entry, edit: Edit, revision: str | None) -> Saved:
+    def edit_minding_links(self, note: Item, edit: Edit, revision: str | None) -> Saved:
         """An edit that may remove a heading or a block, and says which links that breaks."""
         plan, warning = self._plan_edit(note, edit, revision), ""
         if note.store == VAULT:
@@ -162,7 +160,7 @@ class Notes:
             warning = broken_links_warning(self._call, current(self._call, note), before, after)
         return Saved(self._draft(plan), warning)
 
-    def _plan_edit(self, note: Entry, edit: Edit, revision: str | None) -> Plan[Any]:
+    def _plan_edit(self, note: Item, edit: Edit, revision: str | None) -> Plan[Any]:
         call, note = self._call, current(self._call, note)
         is_blind = isinstance(edit, Append) and edit.section is None and revision is None
         # Whether an edit fits tells what the note says. A caller who may never read can still edit, as the threat
@@ -187,7 +185,7 @@ class Notes:
             message = "The text or section is not in the note exactly once, or the note cannot take this edit."
             raise NotegateError(error.code, message, "Details need approval to read the note.") from None
 
-    def _is_cut(self, note: Entry, section: str) -> bool:
+    def _is_cut(self, note: Item, section: str) -> bool:
         """Whether the caller's reading stopped at the end of a page, in the middle of this section."""
         cuts, store = self._call.partly_read.cuts.get(note.id, {}), note_store(self._call, note.store)
         if cuts.get(section, 0) is None or not self._call.may_read(note):
@@ -200,7 +198,7 @@ class Notes:
                         return True
         return False
 
-    def move(self, note: Entry, folder: str | None, title: str | None, *, accept_broken_links: bool = False) -> Moved:
+    def move(self, note: Item, folder: str | None, title: str | None, *, accept_broken_links: bool = False) -> Moved:
         call, note = self._call, current(self._call, note)
         place = locate(self._call, note.store, note.folder if folder is None else folder)
         # Before planning, whose errors tell which names are taken there.
@@ -212,16 +210,16 @@ class Notes:
         repairs = settle_repairs(call, plan, note.store, {note.id}, accept_broken_links=accept_broken_links)
         return Moved(self._draft(plan, "move"), repairs)
 
-    def delete(self, note: Entry) -> Entry:
+    def delete(self, note: Item) -> Item:
         return self._draft(note_store(self._call, note.store).plan_delete(current(self._call, note)))
 
-    def restore(self, note: Entry) -> Entry:
+    def restore(self, note: Item) -> Item:
         return self._draft(note_store(self._call, note.store).plan_restore(current(self._call, note)))
 
-    def _draft(self, plan: Plan[Any], verb: str = "edit") -> Entry:
+    def _draft(self, plan: Plan[Any], verb: str = "edit") -> Item:
         step = plan.steps[0]
-        known = self._call.stores[step.store].entries.by_id.get(step.id)
+        known = self._call.stores[step.store].items.by_id.get(step.id)
         self._call.draft(plan, verb)
-        after: Entry = step.entry(step.latest)
+        after: Item = step.item(step.latest)
         is_untouched = known and step.before and not step.rewrites and self._call.may_read(after)
         return structs.replace(after, modified=known.modified if known and is_untouched else time.time())

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from notegate._base.errors import NotegateError
 from notegate._engine.call import Call
 from notegate._engine.workspace.files import Files, file_path
-from notegate._engine.workspace.lookup import open_entry
+from notegate._engine.workspace.lookup import open_item
 from notegate._engine.workspace.notes import Notes
 from notegate._formats.bases.request import Of, Request
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 if TYPE_CHECKING:
     from notegate._formats.bases.base_file import View
@@ -76,14 +76,14 @@ class Queries:
             return Answer(table.columns, len(counts), lambda n: repr(counts[n][0]), counts.__getitem__, *rest)
         return Answer(table.columns, len(rows), lambda n: rows[n].key(), lambda n: table.cells(rows[n]), *rest)
 
-    def _open(self, reference: str) -> Entry:
+    def _open(self, reference: str) -> Item:
         call = self._call
         if "vault" in call.stores and _is_file(reference) and (file := Files(call).find(reference)):
             call.require("read", file)
             return file
-        return open_entry(call, reference, "read", ("notes",), trashed=False)
+        return open_item(call, reference, "read", ("notes",), trashed=False)
 
-    def _view(self, reference: str, name: str | None) -> tuple[Entry, "View"]:
+    def _view(self, reference: str, name: str | None) -> tuple[Item, "View"]:
         """Of a `.base` file, or of a `base` code block in a note."""
         from notegate._formats.bases.base_file import base_block, read_view
 
@@ -96,7 +96,7 @@ class Queries:
         if path.lower().endswith(".base"):
             file = files.open(path)
             return file, read_view(files.read(file).decode(errors="replace"), name or within or None)
-        note = open_entry(call, reference, "read", ("notes",), trashed=False)
+        note = open_item(call, reference, "read", ("notes",), trashed=False)
         if (text := base_block(Notes(call).read(note).body, name)) is None:
             hint = "Name a .base file, and pass the note that embeds it as `this`."
             raise NotegateError("bad_argument", "The note has no `base` code block.", hint)

@@ -14,12 +14,12 @@ from notegate._formats.bases.limits import Limits
 from notegate._formats.bases.request import Of
 from notegate._formats.bases.values import File, Link
 from notegate._formats.markdown.subpaths import Subpaths
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.sources.library import STORE as SOURCES
 
 
-def _attachment(entry: Entry) -> File:
-    return File(entry.id, entry.path or "", entry.title, entry.folder, {}, [])
+def _attachment(item: Item) -> File:
+    return File(item.id, item.path or "", item.title, item.folder, {}, [])
 
 
 class Readable:
@@ -31,7 +31,7 @@ class Readable:
         with limits.paused():
             for name in (*stores, *others):
                 call.ask_to_read_all(call.store(name))
-            filled = [listed for name in stores if (listed := listed_in(call, name)).entries]
+            filled = [listed for name in stores if (listed := listed_in(call, name)).items]
             if filled and not any(listed.readable for listed in filled):
                 call.browse("read", [listed.store for listed in filled])
             self._listed = {name: listed_in(call, name) for name in (*stores, *others)}
@@ -41,10 +41,10 @@ class Readable:
         self.needs_approval = {name for name in stores if self._listed[name].needs_approval}
 
     @cached_property
-    def _listed_attachments(self) -> list[Entry]:
+    def _listed_attachments(self) -> list[Item]:
         with self._limits.paused():
-            entries = files.vault_of(self._call).attachments() if VAULT in self._listed else []
-            return [entry for entry in entries if self._call.view.shows("list", entry)]
+            items = files.vault_of(self._call).attachments() if VAULT in self._listed else []
+            return [item for item in items if self._call.view.shows("list", item)]
 
     @cached_property
     def _attachments(self) -> dict[str, File]:
@@ -54,8 +54,8 @@ class Readable:
 
     def ask_for_attachments(self, *, may_ask: bool) -> None:
         call = self._call
-        closed = (entry for entry in map(files.as_file, self._listed_attachments) if not call.may_read(entry))
-        if unapproved := next((entry for entry in closed if call.view.verdict("read", entry) == "ask"), None):
+        closed = (item for item in map(files.as_file, self._listed_attachments) if not call.may_read(item))
+        if unapproved := next((item for item in closed if call.view.verdict("read", item) == "ask"), None):
             if may_ask:
                 call.ask_to_read_files(unapproved)
             else:
@@ -75,7 +75,7 @@ class Readable:
     def canvases(self) -> list[Row]:
         found = files.vault_of(self._call).attached.ending(".canvas") if VAULT in self._listed else []
         readable = filter(self._call.may_read, map(files.as_file, filter(self._call.view.sees, found)))
-        return [Row(_attachment(entry)) for entry in readable]
+        return [Row(_attachment(item)) for item in readable]
 
     # What the language asks for
 
@@ -125,7 +125,7 @@ class Readable:
         with self._limits.paused():
             for note in self._notes.files:
                 for citation in self._notes.facts[note.id].citations:
-                    found = (entry.id for entry in candidates(self._call, citation, ("sources",)))
+                    found = (item.id for item in candidates(self._call, citation, ("sources",)))
                     citing.setdefault(next(filter(self._sources.by_id.__contains__, found), ""), {})[note] = None
         return citing
 
@@ -141,8 +141,8 @@ class Readable:
         return Stamp(described.size, min(described.created, described.modified))
 
     def _described(self, file: File) -> files.File:
-        entry = Entry(VAULT, "", file.id, file.title, file.folder, 0, "", file.address)
-        return files.Files(self._call).described(entry)
+        item = Item(VAULT, "", file.id, file.title, file.folder, 0, "", file.address)
+        return files.Files(self._call).described(item)
 
     def cites(self, source: File) -> list[str]:
         return self._sources.cites(source)

@@ -17,7 +17,7 @@ from notegate._engine.workspace.lookup import current
 from notegate._engine.workspace.notes import Notes
 from notegate._engine.workspace.repairs import Repaired, may_repair, names_of, settle_repairs
 from notegate._formats.markdown.canvas import is_canvas
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.steps import Plan
 
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,5}")
@@ -25,7 +25,7 @@ _FOLDER_IN_BASE = r"""(?:folder|file\.path)\b[^\n]{0,200}?["']/?%s["'/]"""
 
 
 class Renamed(NamedTuple):
-    subject: Entry | None  # as it will be
+    subject: Item | None  # as it will be
     changed: int  # the notes that have the tag or property, or the notes and files that move
     repairs: Repaired
     warning: str = ""  # of a merge
@@ -37,9 +37,9 @@ class Renames:
         self._vault = vault_of(call)
         self._accept = accept_broken_links
 
-    def _sees(self, *subjects: Entry) -> Callable[[Entry], bool]:
+    def _sees(self, *subjects: Item) -> Callable[[Item], bool]:
         ids = {subject.id for subject in subjects}
-        return lambda entry: entry.id in ids or may_repair(self._call, entry)
+        return lambda item: item.id in ids or may_repair(self._call, item)
 
     def _draft(self, plan: Plan[Any], subjects: list[str], verb: str = "edit") -> Repaired:
         # First the subjects, so that it is known whether the call asks anyway.
@@ -73,19 +73,19 @@ class Renames:
         call, vault = self._call, self._vault
         if call.rules.decide(call.browsing("read", vault)).action == "ask":
             call.browse("read", [vault])
-        plan.steps = [step for step in plan.steps if call.view.sees(step.entry(step.before))]
+        plan.steps = [step for step in plan.steps if call.view.sees(step.item(step.before))]
         plan.unrepaired = [note for note in plan.unrepaired if call.view.sees(note)]
         if not self._accept and (stuck := list(filter(call.may_read, plan.unrepaired))):
             cause = "have both properties, or YAML" if noun == "property" else "have YAML"
             message = f"Some notes {cause} that this would damage{names_of(call, stuck)}."
             raise NotegateError("conflict", message, "Edit them first, or pass `acceptBrokenLinks` to leave them.")
-        read = [step for step in plan.steps if call.may_read(step.entry(step.before))]
+        read = [step for step in plan.steps if call.may_read(step.item(step.before))]
         if not read:
             call.browse("read", [vault])
             hint = "list_tags lists them." if noun == "tag" else "Check the spelling of `old` and `new`."
             raise NotegateError("not_found", f"No note has a {noun} {old!r} to rename.", hint)
-        editable = [step for step in read if call.own_view.verdict("edit", step.entry(step.before)) != "reject"]
-        notes = {step.id for step in editable if step.has_entry}
+        editable = [step for step in read if call.own_view.verdict("edit", step.item(step.before)) != "reject"]
+        notes = {step.id for step in editable if step.has_item}
         subjects = [s.with_details(edited=True) for s in read if s.id in notes]
         subjects = subjects or (editable or read)[:1]
         call.judge(Plan(subjects))
@@ -93,7 +93,7 @@ class Renames:
         plan.steps = subjects + [step for step in plan.steps if step.id not in ids]
         return Renamed(None, len(notes), self._draft(plan, [step.id for step in subjects]))
 
-    def _bases_naming(self, folder: str) -> list[Entry]:
+    def _bases_naming(self, folder: str) -> list[Item]:
         use, attached = re.compile(_FOLDER_IN_BASE % re.escape(fold(folder))), self._vault.attached
         bases = (base for base in map(as_file, attached.ending(".base")) if self._call.own_view.sees(base))
         return [base for base in bases if use.search(fold(attached.text(base.path or "").decode(errors="replace")))]
@@ -106,12 +106,12 @@ class Renames:
             return ["Obsidian's settings"] * any(is_within(fold(path or ""), fold(folder)) for path in named)
         return []
 
-    def heading(self, note: Entry, old: str, new: str) -> Renamed:
+    def heading(self, note: Item, old: str, new: str) -> Renamed:
         (note,) = self._readable(note)
         plan = self._vault.reshaper.rename_heading(note, old, new, self._sees(note))
         return Renamed(note, 1, self._draft(plan, [note.id]))
 
-    def _readable(self, *notes: Entry) -> list[Entry]:
+    def _readable(self, *notes: Item) -> list[Item]:
         found = [current(self._call, note) for note in notes]
         for note in found:
             if note.store != "vault":
@@ -120,55 +120,55 @@ class Renames:
             self._call.require("read", note)
         return found
 
-    def merge(self, keep: Entry, drop: Entry) -> Renamed:
+    def merge(self, keep: Item, drop: Item) -> Renamed:
         keep, drop = self._readable(keep, drop)
         if keep.id == drop.id:
             raise NotegateError("bad_argument", "`keep` and `drop` are the same note.", "Name two notes.")
         sees = self._sees(keep, drop)
 
-        def reads(entry: Entry) -> bool:
-            return sees(entry) and self._call.may_read(as_file(entry) if is_canvas(entry.path or "") else entry)
+        def reads(item: Item) -> bool:
+            return sees(item) and self._call.may_read(as_file(item) if is_canvas(item.path or "") else item)
 
         plan, warning = self._vault.reshaper.merge(keep, drop, sees, reads)
         return Renamed(keep, 2, self._draft(plan, [keep.id, drop.id]), warning)
 
-    def file(self, file: Entry, new: str) -> Renamed:
+    def file(self, file: Item, new: str) -> Renamed:
         call, (folder, name) = self._call, destination(file, new)
         target = Files(call).imagined(join(locate(call, "vault", folder).path, name), is_new=True)
-        plan = self._vault.reshaper.move_file(self._vault.attached.entry(file.path or ""), target.id, self._sees(file))
+        plan = self._vault.reshaper.move_file(self._vault.attached.item(file.path or ""), target.id, self._sees(file))
         step = plan.steps[0]
         # A file that stays where it is would be judged as a note.
         plan.steps[0] = step if step.moves else step.with_details(edited=True)
-        return Renamed(step.entry(step.latest), 1, self._draft(plan, [file.id], "move"))
+        return Renamed(step.item(step.latest), 1, self._draft(plan, [file.id], "move"))
 
     def folder(self, old: str, new: str) -> Renamed:
         """What the caller does not see stays where it is, and so keeps whatever protects it."""
         call, vault, notes = self._call, self._vault, Notes(self._call)
         source = locate(call, "vault", old)
-        place = Entry("vault", source.account, source.path + "/", leaf(source.path), source.path, 0, "")
+        place = Item("vault", source.account, source.path + "/", leaf(source.path), source.path, 0, "")
         if source.path == ROOT:
             raise NotegateError("bad_argument", "The top folder cannot be renamed.", "Name a folder in it.")
         call.require("move", place)
-        contents = [e for e in (*vault.entries.by_id.values(), *vault.attachments()) if not e.trashed]
+        contents = [e for e in (*vault.items.by_id.values(), *vault.attachments()) if not e.trashed]
         contents = sorted((e for e in contents if call.own_view.shows("list", e)), key=lambda e: e.path or "")
         shown = {f.path for f, _ in notes.folders("vault") if not vault.attached.has_left(f.path + "/")}
-        shown |= {above for entry in contents for above in lineage(entry.folder) if call.view.contains("vault", above)}
+        shown |= {above for item in contents for above in lineage(item.folder) if call.view.contains("vault", above)}
         if source.path not in shown:
             hint = did_you_mean(source.path, notes.named_folders()) + "list_folders lists them."
             raise NotegateError("not_found", "There is no such folder.", hint)
         path = self._new_folder(source.path, new)
         call.require("move", structs.replace(place, folder=path, title=leaf(path)))
         call.own_view.require_inside("vault", path)
-        if any(is_within(entry.folder, path) and not is_within(entry.folder, source.path) for entry in contents):
+        if any(is_within(item.folder, path) and not is_within(item.folder, source.path) for item in contents):
             raise NotegateError("conflict", "That folder exists, and is not empty.", "Give a path that is free.")
         folders = sorted(folder for folder in shown if is_within(folder, source.path))
-        moved = [entry for entry in contents if is_within(entry.folder, source.path)]
+        moved = [item for item in contents if is_within(item.folder, source.path)]
         plan = vault.reshaper.move_folder(folders, moved, path, self._sees(*moved))
         plan.stale_files += self._bases_naming(source.path)
         subjects, first = [step.id for step in plan.steps if step.moves], plan.steps[0]
         repairs = self._draft(plan, subjects, "move")
         repairs.stale_files[:0] = self._settings_naming(source.path)
-        return Renamed(first.entry(first.latest), len(moved), repairs)
+        return Renamed(first.item(first.latest), len(moved), repairs)
 
     def _new_folder(self, old: str, new: str) -> str:
         path = locate(self._call, "vault", new).path
@@ -180,7 +180,7 @@ class Renames:
         return path
 
 
-def destination(file: Entry, new: str) -> tuple[str, str]:
+def destination(file: Item, new: str) -> tuple[str, str]:
     """The folder and the name. A bare name stays in its folder, and the extension may be left out."""
     old_name, path = leaf(file.path or ""), file_path(new)
     if new.rstrip().endswith(("/", "\\")):

@@ -11,8 +11,8 @@ from notegate._engine.gate.effects import effect_name
 from notegate._engine.workspace.files import Files
 from notegate._engine.workspace.lookup import candidates, current
 from notegate._engine.workspace.queries import ids_where
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Kind, Store
+from notegate._stores.items import Item
 
 if TYPE_CHECKING:
     from notegate._engine.index.finder import Filter, Finder
@@ -24,7 +24,7 @@ Mode = Literal["keyword", "semantic", "hybrid"]
 
 
 class Hit(NamedTuple):
-    entry: Entry
+    item: Item
     kind: Kind
     match: "Match"
 
@@ -36,8 +36,8 @@ class Results:
         self._call = call
         self._finder = finder
         self.mode, self._ranking = finder.rank(query, mode, limit)
-        found = finder.entries(self._ranking.matches)
-        self.hits = [Hit(entry, call.stores[entry.store].kind, match) for match, entry in found]
+        found = finder.items(self._ranking.matches)
+        self.hits = [Hit(item, call.stores[item.store].kind, match) for match, item in found]
         self.relaxed = list(self._ranking.relaxed)
         self._snippets = Snippets(self._ranking.words, self._ranking.required)
         self.needs_approval: list[str] = []  # stores that were left out
@@ -45,7 +45,7 @@ class Results:
 
     def passages(self, hit: Hit, most: int) -> "list[Passage]":
         """The best first. None unless it may be read."""
-        if not self._call.may_read(hit.entry):
+        if not self._call.may_read(hit.item):
             return []
         spans = [hit.match.span] if hit.match.span else []
         if spans and most > 1 and self._ranking.direction:
@@ -79,7 +79,7 @@ class Search:
         call = self._call
         stores = call.stores_of(kind, store)
         if within:  # so that a store which needs approval is asked for, if all that was named is in it
-            named = {entry.store for reference in within if (entry := self._named(reference, query))}
+            named = {item.store for reference in within if (item := self._named(reference, query))}
             stores = [one for one in stores if one.name in named] or stores
         stores, left_out = call.browse("search", stores, query=query)
         if call.in_trash:
@@ -98,32 +98,32 @@ class Search:
             return ids
         named = set()
         for number, reference in enumerate(within, 1):
-            if (entry := self._named(reference, query)) is None:
+            if (item := self._named(reference, query)) is None:
                 message = f"Item {number} of `within` is no note or source that can be searched here."
                 raise NotegateError("not_found", message, "Pass the id of a hit or of a row in a list.")
-            named.add(entry.id)
+            named.add(item.id)
         return frozenset(named) if ids is None else ids & named
 
-    def _named(self, reference: str, query: str) -> Entry | None:
+    def _named(self, reference: str, query: str) -> Item | None:
         call = self._call
         found = list(candidates(call, reference, ("notes", "sources")))
         if reference.lower().endswith(".canvas") and "vault" in call.stores:
             found += [file for file in [Files(call).find(reference)] if file and call.may_read(file)]
-        for entry in found:
-            note = structs.replace(entry, is_file=False)
+        for item in found:
+            note = structs.replace(item, is_file=False)
             is_known = call.view.shows("list", note) or call.view.verdict("search", note, query=query) == "approve"
-            if is_known and call.view.sees(entry) and not entry.trashed:
-                return entry
+            if is_known and call.view.sees(item) and not item.trashed:
+                return item
         return None
 
-    def resembling(self, note: Entry, limit: int) -> tuple[Mode, list[tuple[Entry, float]]]:
+    def resembling(self, note: Item, limit: int) -> tuple[Mode, list[tuple[Item, float]]]:
         """Needs both read (similarity reveals content) and list (the row reveals the title)."""
         call, note = self._call, current(self._call, note)
         call.require("read", note)
         store = call.store(note.store)
         finder = self._finder([store], "list", [store], None, lambda: None)
         mode, matches = finder.resembling(note, limit)
-        return mode, [(entry, match.score) for match, entry in finder.entries(matches) if entry.id != note.id]
+        return mode, [(item, match.score) for match, item in finder.items(matches) if item.id != note.id]
 
     def _finder(
         self,
@@ -160,11 +160,11 @@ class Search:
         # A match reveals words, so a folder where searching needs approval is searched only once that is asked for.
         enough = ("approve", "ask") if verb == "list" or call.checkpoint.has_questions else ("approve",)
 
-        def shows(entry: Entry) -> bool:
-            if entry.is_file:
-                return call.may_read(entry) and shows(structs.replace(entry, is_file=False))
-            is_open = call.view.sees(entry) and call.view.verdict(verb, entry, **payload) in enough
-            return is_open and (entry.store not in names or call.may_read(entry))
+        def shows(item: Item) -> bool:
+            if item.is_file:
+                return call.may_read(item) and shows(structs.replace(item, is_file=False))
+            is_open = call.view.sees(item) and call.view.verdict(verb, item, **payload) in enough
+            return is_open and (item.store not in names or call.may_read(item))
 
         effects = [*(effect_name(s.kind, verb) for s in stores), *(effect_name(s.kind, "read") for s in to_read)]
         effects += ["std::files::read"] * len(canvases)
@@ -173,9 +173,9 @@ class Search:
         folders = tuple((store.name, call.view.confinement(store.name)) for store in stores)
         values = tuple(value for key, value in payload.items() if key in keys)
         identity: Hashable = (call.rules, folders, verb, enough, tuple(names), asked, values, len(canvases))
-        by_entry = bool(keys & {"title", "id"} or asked - names)
+        by_item = bool(keys & {"title", "id"} or asked - names)
         by_folder = bool(keys) or any(folder for _, folder in folders)
-        allowed = Filter(shows, identity, by_folder, by_entry)
+        allowed = Filter(shows, identity, by_folder, by_item)
         return Finder(call.project, [*stores, *canvases], allowed, self._readable(identity), only)
 
     def _readable(self, among: Hashable) -> "Filter":
@@ -184,5 +184,5 @@ class Search:
 
         call = self._call
         keys, asked = call.rules.keys_matched("std::sources::read"), frozenset(call.reads_asked)
-        by_entry = any(key in keys for key in ("title", "id")) or bool(asked - call.stores.keys())
-        return Filter(call.may_read, (among, "readable", asked), bool(keys), by_entry)
+        by_item = any(key in keys for key in ("title", "id")) or bool(asked - call.stores.keys())
+        return Filter(call.may_read, (among, "readable", asked), bool(keys), by_item)

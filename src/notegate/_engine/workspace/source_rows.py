@@ -9,7 +9,7 @@ from notegate._engine.workspace.sources import Sources
 from notegate._formats.bases.limits import Limits
 from notegate._formats.bases.values import File, Named, Person
 from notegate._formats.research.metadata import without_local_paths
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.sources.records import Source
 
 
@@ -38,34 +38,34 @@ def _file_of(source: Source) -> File:
 
 
 class SourceRows:
-    def __init__(self, call: Call, limits: Limits, readable: list[Entry]) -> None:
+    def __init__(self, call: Call, limits: Limits, readable: list[Item]) -> None:
         self._call = call
         self._limits = limits
-        self._entries = sorted(readable, key=lambda entry: (entry.folder.lower(), entry.title.lower(), entry.id))
+        self._items = sorted(readable, key=lambda item: (item.folder.lower(), item.title.lower(), item.id))
         self._sources = Sources(call)
         with limits.paused():
-            self.files = [_file_of(self._sources.read(entry)) for entry in self._entries]
+            self.files = [_file_of(self._sources.read(item)) for item in self._items]
         self.by_id = {file.id: file for file in self.files}
-        self.modified = {entry.id: entry.modified for entry in readable}
+        self.modified = {item.id: item.modified for item in readable}
 
     @cached_property
     def _citations(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
         """By id, what each source cites and what cites it. Matching references is slow, so the last result is kept."""
         with self._limits.paused():
-            states = tuple(map(self._sources.read, self._entries))
+            states = tuple(map(self._sources.read, self._items))
             return kept(self._call, "citations", states, self._link)
 
     def _link(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
         from notegate._formats.research.linking import ReferenceLinker
 
-        linker = ReferenceLinker({entry.id: self._sources.read(entry).known for entry in self._entries})
+        linker = ReferenceLinker({item.id: self._sources.read(item).known for item in self._items})
         cites: dict[str, list[str]] = {}
         cited_by: dict[str, list[str]] = {}
-        for entry in self._entries:
-            linked = (linker.link(one.text, one.doi or "", one.year) for one in self._sources.references(entry))
-            cites[entry.id] = [cited for cited in dict.fromkeys(linked) if cited and cited != entry.id]
-            for cited in cites[entry.id]:
-                cited_by.setdefault(cited, []).append(entry.id)
+        for item in self._items:
+            linked = (linker.link(one.text, one.doi or "", one.year) for one in self._sources.references(item))
+            cites[item.id] = [cited for cited in dict.fromkeys(linked) if cited and cited != item.id]
+            for cited in cites[item.id]:
+                cited_by.setdefault(cited, []).append(item.id)
         return cites, cited_by
 
     def _named(self, source_id: str) -> str:

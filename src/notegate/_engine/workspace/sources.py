@@ -16,11 +16,11 @@ from notegate._engine.workspace.imports import Importable
 from notegate._engine.workspace.lookup import current
 from notegate._formats.research.metadata import Metadata
 from notegate._formats.research.structure import Outline
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.sources.files import MAX_PDF_BYTES, hash_of_pdf
 from notegate._stores.sources.library import STORE
 from notegate._stores.sources.origin import Origin
-from notegate._stores.sources.planner import add_folder_step, add_folders, add_step, folder_entry, source_at
+from notegate._stores.sources.planner import add_folder_step, add_folders, add_step, folder_item, source_at
 from notegate._stores.sources.records import Citation, Source
 from notegate._stores.sources.step import SourceStep
 from notegate._stores.sources.store import SourceStore
@@ -50,86 +50,86 @@ class Sources:
     def _store(self) -> SourceStore:
         return cast(SourceStore, self._call.store(STORE))
 
-    def _whole(self, entry: Entry) -> Source:
-        return self._store.library.source(current(self._call, entry).id)
+    def _whole(self, item: Item) -> Source:
+        return self._store.library.source(current(self._call, item).id)
 
-    def row(self, entry: Entry) -> Source:
-        """For an entry of a list."""
-        return self._whole(entry) if self._call.may_read(entry) else self._whole(entry).without_content()
+    def row(self, item: Item) -> Source:
+        """For an item of a list."""
+        return self._whole(item) if self._call.may_read(item) else self._whole(item).without_content()
 
-    def read(self, entry: Entry) -> Source:
-        if not self._call.may_read(entry := current(self._call, entry)):
-            self._call.require("read", entry)
-        return self._whole(entry)
+    def read(self, item: Item) -> Source:
+        if not self._call.may_read(item := current(self._call, item)):
+            self._call.require("read", item)
+        return self._whole(item)
 
-    def pages(self, entry: Entry) -> list[str]:
-        return self._store.tables.pages(self.read(entry))
+    def pages(self, item: Item) -> list[str]:
+        return self._store.tables.pages(self.read(item))
 
-    def references(self, entry: Entry) -> list[Citation]:
-        return self._store.tables.citations(self.read(entry))
+    def references(self, item: Item) -> list[Citation]:
+        return self._store.tables.citations(self.read(item))
 
-    def outline(self, entry: Entry) -> Outline | None:
-        return self._store.tables.outline(self.read(entry))
+    def outline(self, item: Item) -> Outline | None:
+        return self._store.tables.outline(self.read(item))
 
-    def picture(self, entry: Entry, page: int) -> tuple[bytes, int]:
+    def picture(self, item: Item, page: int) -> tuple[bytes, int]:
         """A page of its PDF as PNG, and how many it has."""
-        path, extractor = self._store.files.path(self.read(entry).file), self._store.extractor()
+        path, extractor = self._store.files.path(self.read(item).file), self._store.extractor()
         with self._call.unlocked():
             rendered = extractor.render(path, page, [])
         return rendered.png, rendered.page_count
 
-    def rows(self) -> list[Entry]:
+    def rows(self) -> list[Item]:
         """What a list would show, outside the trash."""
-        return [entry for entry in self._call.rows(self._store) if not entry.trashed]
+        return [item for item in self._call.rows(self._store) if not item.trashed]
 
-    def readable(self) -> list[Entry]:
+    def readable(self) -> list[Item]:
         """Raises `read` on the library, and on each source in it that needs approval."""
         call = self._call
         call.browse("read", [self._store])
-        entries = [] if call.in_trash else [entry for entry in self.rows() if call.view.shows("read", entry)]
-        for entry in entries:
-            if not call.may_read(entry):
-                call.require("read", entry)
-        return entries
+        items = [] if call.in_trash else [item for item in self.rows() if call.view.shows("read", item)]
+        for item in items:
+            if not call.may_read(item):
+                call.require("read", item)
+        return items
 
-    def having(self, mark: str, value: str) -> list[Entry]:
+    def having(self, mark: str, value: str) -> list[Item]:
         """The sources with this key, DOI, URL or file, anywhere, that the caller's lists would show."""
         return [e for e in self._store.library.bearers(mark, value) if self._call.own_view.shows("list", e)]
 
     def dismissed(self) -> set[str]:
         """The Zotero items whose sources are in the trash because someone deleted them."""
-        trashed = (e for e in self._store.entries.by_id.values() if e.trashed and self._call.own_view.may_name(e))
-        return {record.imported_as for entry in trashed if (record := self._whole(entry).record).is_dismissed}
+        trashed = (e for e in self._store.items.by_id.values() if e.trashed and self._call.own_view.may_name(e))
+        return {record.imported_as for item in trashed if (record := self._whole(item).record).is_dismissed}
 
     def is_key_taken(self, key: str) -> bool:
         return bool(self.having("key", key))
 
     def cite_keys(self) -> list[str]:
         """The cite keys of the sources that the caller's lists would show, anywhere."""
-        listed = (e for e in self._store.entries.by_id.values() if self._call.own_view.shows("list", e))
-        return [self._whole(entry).known.cite_key for entry in listed]
+        listed = (e for e in self._store.items.by_id.values() if self._call.own_view.shows("list", e))
+        return [self._whole(item).known.cite_key for item in listed]
 
-    def with_anchor(self, anchor_id: str) -> Entry | None:
+    def with_anchor(self, anchor_id: str) -> Item | None:
         holders = filter(self._call.view.sees, self._store.library.bearers("anchor", anchor_id))
         return next((e for e in holders if any(a.id == anchor_id for a in self._whole(e).anchors)), None)
 
     def folders(self) -> list[str]:
         paths = (folder.path for folder in self._store.folders() if folder.path != ROOT)
-        return sorted((path for path in paths if self._call.view.shows("list", folder_entry(path))), key=fold)
+        return sorted((path for path in paths if self._call.view.shows("list", folder_item(path))), key=fold)
 
     def news(self, since: Position | None) -> News | None:
         """What has changed of all that may be listed without asking. None if nothing has."""
         store, view = self._store, self._call.view
         judge = (store, self._call.rules, view.confinement(STORE))
         now = Position(
-            judge, store.entries.generation, (store.privacy.rules, store.privacy.memory, store.tables.folders())
+            judge, store.items.generation, (store.privacy.rules, store.privacy.memory, store.tables.folders())
         )
         if now == since:
             return None
         known = since.generation if since and since.judge == judge else 0
-        entries = {i: store.entries.by_id.get(i) for i in reversed(store.entries.changed_since(known))}
-        sources = {i: self.row(e) if e and not e.trashed and view.may_name(e) else None for i, e in entries.items()}
-        return News(now, not known, sources, [path for path in self.folders() if view.may_name(folder_entry(path))])
+        items = {i: store.items.by_id.get(i) for i in reversed(store.items.changed_since(known))}
+        sources = {i: self.row(e) if e and not e.trashed and view.may_name(e) else None for i, e in items.items()}
+        return News(now, not known, sources, [path for path in self.folders() if view.may_name(folder_item(path))])
 
     def locate(self, folder: str | None) -> str:
         """The real spelling of a folder that the caller may put something in."""
@@ -175,30 +175,30 @@ class Sources:
         else:
             self.draft_folder(folder, folder)
 
-    def add_again(self, entry: Entry, renew: Callable[[Source], Source], file: Origin | None = None) -> Source:
+    def add_again(self, item: Item, renew: Callable[[Source], Source], file: Origin | None = None) -> Source:
         """The caller adds what is there already. `renew` may have it read again; `file` is a PDF that it lacks."""
-        self._call.require("list", entry)
-        before = self._whole(entry)
+        self._call.require("list", item)
+        before = self._whole(item)
         after = renew(before)
         is_needed = after is not before or not self._store.files.path(after.file).exists()
         is_needed = is_needed and before.file in ("", after.file)
         self._call.draft(_copying(self._plan((before, after)), file if is_needed else None), "list")
-        return after if self._call.may_read(entry) else after.without_content()
+        return after if self._call.may_read(item) else after.without_content()
 
     def update(
-        self, change: Callable[..., Source | tuple[Source, ...]], *entries: Entry, verb: str = "edit"
+        self, change: Callable[..., Source | tuple[Source, ...]], *items: Item, verb: str = "edit"
     ) -> Source | None:
         """Give each source the state that `change` returns for it. Returns the first, if the caller may be told.
 
         `verb` is raised if nothing changes. The right to change a source is not the right to learn what it is.
         """
-        call, before = self._call, list(map(self._whole, entries))
+        call, before = self._call, list(map(self._whole, items))
         changed = change(*before)
         after = changed if isinstance(changed, tuple) else (changed,)
         call.draft(self._plan(*zip(before, after, strict=True)), verb)
-        if call.may_read(entries[0]):
+        if call.may_read(items[0]):
             return after[0]
-        verdicts = {call.own_view.verdict(verb, entries[0]) for verb in ("list", "read")}
+        verdicts = {call.own_view.verdict(verb, items[0]) for verb in ("list", "read")}
         is_answered = call.caller.assume_yes or (call.checkpoint.has_questions and not call.is_dry_run)
         return after[0].without_content() if "approve" in verdicts or ("ask" in verdicts and is_answered) else None
 
@@ -217,7 +217,7 @@ class Sources:
         """What a PDF's first pages say. Reading them takes time, so only if some source could be waiting for it."""
         from tempfile import TemporaryDirectory
 
-        if not any(self._call.own_view.shows("list", entry) for entry in self._store.library.awaiting_files()):
+        if not any(self._call.own_view.shows("list", item) for item in self._store.library.awaiting_files()):
             return Metadata()
         extractor = self._store.extractor()
         # The worker opens by name, so it gets a copy of what was approved.
@@ -230,10 +230,10 @@ class Sources:
                 hash_of_pdf(stream, copy)
             return extractor.identify(path)
 
-    def may_edit(self, entry: Entry) -> bool:
+    def may_edit(self, item: Item) -> bool:
         """Without a further question."""
-        verdict = self._call.own_view.verdict("edit", entry)
-        return self._call.view.sees(entry) and (
+        verdict = self._call.own_view.verdict("edit", item)
+        return self._call.view.sees(item) and (
             verdict == "approve" or (verdict == "ask" and self._call.caller.assume_yes)
         )
 
@@ -254,13 +254,13 @@ class Sources:
             self._call.checkpoint.require(effect, nameable=True)
         return self._start(extraction_job(source, hosts, look_up=look_up))
 
-    def stop_extracting(self, entry: Entry) -> str:
-        return self._start(drain_job(entry.id))
+    def stop_extracting(self, item: Item) -> str:
+        return self._start(drain_job(item.id))
 
     def resume_extracting(self) -> None:
         """For the sources that an undo brings back with their extraction cancelled."""
         changes = self._call.changes
-        steps = [step for step in changes.steps if isinstance(step, SourceStep) and step.has_entry and step.before]
+        steps = [step for step in changes.steps if isinstance(step, SourceStep) and step.has_item and step.before]
         for source in (source_at(self._store.library, s, s.latest, changes.blobs.__getitem__) for s in steps):
             if source.extraction == "pending" and not source.trashed:
                 self.extract(source)

@@ -40,7 +40,7 @@ class Health:
             store = self._call.store(name)
         except (NotegateError, OSError) as error:
             return StoreState(name, kind, problem=str(explain(error)))
-        count = sum(not entry.trashed and self._call.view.may_name(entry) for entry in store.entries.by_id.values())
+        count = sum(not item.trashed and self._call.view.may_name(item) for item in store.items.by_id.values())
         return StoreState(name, kind, store.accounts[0], count, unreadable=self._call.count_unreadable(store))
 
     def why_not_writable(self, states: list[StoreState]) -> str | None:
@@ -77,9 +77,9 @@ class Health:
 
     def sees_job(self, job: Job) -> bool:
         call = self._call
-        entry = call.store(job.store).entries.by_id.get(job.subject) if job.store in call.stores else None
+        item = call.store(job.store).items.by_id.get(job.subject) if job.store in call.stores else None
         is_own = job.caller is not None and job.caller.name == call.caller.name
-        return entry is not None and call.view.sees(entry) and (is_own or call.view.may_name(entry))
+        return item is not None and call.view.sees(item) and (is_own or call.view.may_name(item))
 
 
 _WRITES = {"notes": NotesWrite, "sources": SourcesWrite}

@@ -7,12 +7,12 @@ from notegate._engine.workspace.files import vault_of
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.resolver import Resolver, link_name
 from notegate._formats.markdown.subpaths import Subpaths, may_differ
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 _NAMED = 10
 
 
-def broken_links_warning(call: Call, note: Entry, before: bytes, after: bytes) -> str:
+def broken_links_warning(call: Call, note: Item, before: bytes, after: bytes) -> str:
     if not (call.may_read(note) and may_differ(before, after)):
         return ""
     edited = Page(after)
@@ -21,7 +21,7 @@ def broken_links_warning(call: Call, note: Entry, before: bytes, after: bytes) -
         return ""
     vault, view, name = vault_of(call), call.own_view, link_name(note.path or "")
     resolver = Resolver([note.path or "", *(namesakes(call, note.title, view).keys() - {note.path or ""})])
-    graph = vault.link_graph(lambda entry: entry.id == note.id or view.shows("list", entry))
+    graph = vault.link_graph(lambda item: item.id == note.id or view.shows("list", item))
     others = (e for e in graph.incoming(note) if e.id != note.id and call.may_read(e) and view.may_name(e))
     broken: dict[str, None] = {}
     for linker in (note, *others):

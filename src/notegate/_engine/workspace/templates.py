@@ -12,7 +12,7 @@ from notegate._engine.workspace.files import vault_of
 from notegate._engine.workspace.notes import Notes, Saved
 from notegate._formats.markdown.edits import Append, apply_edit
 from notegate._formats.markdown.templates import filled, has_templater_code, with_body
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 _NAMED = 20
 _PLAIN_TITLE = re.compile(r"[\w ,.-]*")  # any other could end a string in the template's script, and go on as code
@@ -31,7 +31,7 @@ class Templates:
 
     def fill(self, name: str, title: str, body: str) -> Filled:
         if (template := self._find(name)) is None:
-            titles = sorted((fold(name) not in fold(entry.title), entry.title) for entry in self._in_their_folder())
+            titles = sorted((fold(name) not in fold(item.title), item.title) for item in self._in_their_folder())
             known = ", ".join(title for _, title in titles[:_NAMED])
             hint = f"The templates include: {known}." if known else "Give the name or path of a note in the vault."
             raise NotegateError("not_found", "There is no such template.", hint)
@@ -41,7 +41,7 @@ class Templates:
     def lacks_daily_note(self, reference: str) -> bool:
         call = self._call
         found = addressed(call, reference, call.view)
-        return VAULT in call.stores and not any(call.view.sees(entry) or entry.unreadable for entry in found)
+        return VAULT in call.stores and not any(call.view.sees(item) or item.unreadable for item in found)
 
     def create_daily_note(self, day: date, addition: Append) -> Saved:
         call, vault = self._call, vault_of(self._call)
@@ -59,23 +59,23 @@ class Templates:
             raise NotegateError("conflict", "That name is not available in that folder.", "Add to another note.")
         return Saved(note, warning)
 
-    def _find(self, name: str) -> Entry | None:
+    def _find(self, name: str) -> Item | None:
         """In the templates' folder, or by its id or path, or as a link would find it."""
         call, vault = self._call, vault_of(self._call)
         view, folder = call.own_view, vault.settings.templates().folder
         found = [*(vault.find(join(folder, name)) if folder else ()), *vault.find(name)]
         found += addressed(call, name, view) or linked(call, name, view)
         # A guess at a name must not tell that a note exists where the caller may neither list nor read.
-        known = (entry for entry in found if view.shows("list", entry) or view.shows("read", entry))
-        return next((entry for entry in known if not entry.trashed), None)
+        known = (item for item in found if view.shows("list", item) or view.shows("read", item))
+        return next((item for item in known if not item.trashed), None)
 
-    def _in_their_folder(self) -> list[Entry]:
+    def _in_their_folder(self) -> list[Item]:
         vault = vault_of(self._call)
         folder = vault.locate_folder(vault.settings.templates().folder or "Templates").path
-        notes = (entry for entry in vault.entries.by_id.values() if entry.folder == folder and not entry.trashed)
+        notes = (item for item in vault.items.by_id.values() if item.folder == folder and not item.trashed)
         return list(filter(self._call.own_view.may_name, notes))
 
-    def _filled(self, template: Entry, title: str, time: datetime, daily_format: str = "") -> Filled:
+    def _filled(self, template: Item, title: str, time: datetime, daily_format: str = "") -> Filled:
         text, settings = Notes(self._call).read(template).body, vault_of(self._call).settings.templates()
         formats = (settings.date_format, settings.time_format, daily_format or settings.date_format)
         warning = "The template's Templater code (<% … %>) was left as it is, not run." * has_templater_code(text)

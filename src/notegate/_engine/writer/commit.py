@@ -154,11 +154,11 @@ def _written(call: Call, sizes: dict[str, Size], **fields: Any) -> Written:
     """A revision is a hash of the text, so like the sizes it would let a caller who may not read test guesses."""
     steps, is_answered = call.changes.steps, call.checkpoint.was_answered
     known = {
-        s.id for s in steps if not s.before or call.may_read(s.entry(s.before)) or (is_answered and not s.is_repair)
+        s.id for s in steps if not s.before or call.may_read(s.item(s.before)) or (is_answered and not s.is_repair)
     }
     written = Written(**fields)
     if steps and steps[0].id in known and not call.step:
-        written.revision = steps[0].entry(steps[0].latest).revision or None
+        written.revision = steps[0].item(steps[0].latest).revision or None
     if known >= call.changes.subjects.keys():
         told = [size for step_id, size in sizes.items() if step_id in known]
         written.added, written.removed = sum(size.added for size in told), sum(size.removed for size in told)
@@ -169,7 +169,7 @@ def rehearse(call: Call) -> dict[str, Any]:
     """A dry run. It needs no approval to write, but shows only what the caller may read."""
     call.partly_read = call.reads.partly_read()
     result, changes = msgspec.to_builtins(run_operation(call)), call.changes
-    shown = [step for step in changes.steps if not step.before or call.may_read(step.entry(step.before))]
+    shown = [step for step in changes.steps if not step.before or call.may_read(step.item(step.before))]
     # A repair that is left out goes unmentioned, since that would tell that the note has such a link.
     is_partial = not changes.subjects.keys() <= {step.id for step in shown}
     if is_partial or call.checkpoint.guards_content or any(step.loss for step in changes.steps):

@@ -16,8 +16,8 @@ def earlier_result(call: Call, receipts: list[str], fingerprint: str) -> dict[st
             message = "That idempotency key or command id was used for a different call."
             raise NotegateError("conflict", message, "Use a new one for each new change.")
         for step in change.steps if change and receipt != receipts[0] else ():
-            entry = call.store(step.store).entries.by_id.get(step.id)
-            if change and step.id in change.subject_ids and entry and not call.own_view.sees(entry):
+            item = call.store(step.store).items.by_id.get(step.id)
+            if change and step.id in change.subject_ids and item and not call.own_view.sees(item):
                 raise NotegateError("not_found", "The subject of that change is no longer there.", "Do not repeat it.")
         return found[1]
     return None

@@ -24,7 +24,7 @@ def sizes_of(changes: ChangeSet) -> dict[str, Size]:
 
 
 def _has_text(step: Step) -> bool:
-    return step.has_entry or step.entry(step.latest).is_file
+    return step.has_item or step.item(step.latest).is_file
 
 
 def apply_brake(call: Call, sizes: dict[str, Size]) -> dict[str, Edit]:
@@ -36,7 +36,7 @@ def apply_brake(call: Call, sizes: dict[str, Size]) -> dict[str, Edit]:
         return {}
     steps = [step for step in call.changes.steps if call.stores[step.store].kind == "notes"]
     # A canvas or base counts when its text changes. The attachments of a renamed folder lose nothing.
-    steps = [step for step in steps if step.has_entry or (step.rewrites and not step.is_repair)]
+    steps = [step for step in steps if step.has_item or (step.rewrites and not step.is_repair)]
     steps = [step for step in steps if step.before != step.after and (step.moves or not step.is_repair)]
     edits = {}
     for step in steps:
@@ -46,5 +46,5 @@ def apply_brake(call: Call, sizes: dict[str, Size]) -> dict[str, Edit]:
             Edit(max(before, 1), 0, before) if is_deleted else Edit(before, before + added - removed, removed)
         )
     if why := edits and call.project.brake.objection(call.caller.name, limits, edits):
-        call.require("edit", steps[0].entry(steps[0].versions[0]), Decision("ask", why))
+        call.require("edit", steps[0].item(steps[0].versions[0]), Decision("ask", why))
     return edits

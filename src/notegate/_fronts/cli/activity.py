@@ -100,7 +100,7 @@ def _row(journal: Journal, change: Change, *, with_diff: bool) -> Json:
         "rules": change.rules,
         **({"title": change.title} if change.title else {}),
         "ids": [step.id for step in change.steps],
-        "places": [step.entry(step.latest).path or step.latest.title for step in change.steps],
+        "places": [step.item(step.latest).path or step.latest.title for step in change.steps],
         "notices": change.owner_notices,
         "undoes": change.undoes,
         "undoneBy": journal.undone_by(change.id),

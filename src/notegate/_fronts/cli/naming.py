@@ -6,7 +6,7 @@ from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.names import TRASH, clean_folder, fold, join, leaf
 from notegate._formats.markdown.addresses import day_in
 from notegate._fronts.cli.shell import Json, Shell
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 NOTE_HELP = "an id, a path, a title that only one note has, [[Name]] or daily:today"
 _SUGGESTED = 8
@@ -32,21 +32,21 @@ def _meant(shell: Shell, typed: str, *, trashed: bool) -> str:
     path = on_disk.relative_to(vault).as_posix() if vault and on_disk.is_relative_to(vault) else typed
     notes = shell.look(lambda workspace: workspace.notes.named())
     names = {fold(name).removesuffix(".md") for name in (typed, path)}
-    fitting = [entry for entry in notes if names & {fold(entry.title), fold(_address(entry))}]
-    wanted = [entry for entry in fitting if entry.trashed == trashed] or fitting
+    fitting = [item for item in notes if names & {fold(item.title), fold(_address(item))}]
+    wanted = [item for item in fitting if item.trashed == trashed] or fitting
     if len(wanted) == 1:
         return wanted[0].id
     if wanted:
-        listed = ", ".join(sorted(f"{_address(entry)} [{entry.id}]" for entry in wanted)[:_SUGGESTED])
+        listed = ", ".join(sorted(f"{_address(item)} [{item.id}]" for item in wanted)[:_SUGGESTED])
         raise NotegateError(
             "bad_argument", f"{len(wanted)} notes are called {typed!r}: {listed}.", "Give a path or id."
         )
-    hint = did_you_mean(leaf(typed), {entry.title for entry in notes}) + "`notegate search` or `notegate ls` finds it."
+    hint = did_you_mean(leaf(typed), {item.title for item in notes}) + "`notegate search` or `notegate ls` finds it."
     raise NotegateError("not_found", f"There is no note {typed!r}.", hint)
 
 
-def _address(entry: Entry) -> str:
-    return join(entry.folder or "/", entry.title)
+def _address(item: Item) -> str:
+    return join(item.folder or "/", item.title)
 
 
 def folder_names(shell: Shell) -> list[str]:

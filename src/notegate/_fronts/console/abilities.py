@@ -8,8 +8,8 @@ from notegate._engine.gate.effects import PAYLOAD_KEYS, READING, effect_name
 from notegate._engine.gate.policy import STRICTNESS, Action
 from notegate._engine.gate.view import View
 from notegate._fronts.console.owner import Json
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Store
+from notegate._stores.items import Item
 from notegate._stores.steps import Version
 
 _VERBS = ("list", "search", "read", "append", "edit", "move", "delete")
@@ -29,44 +29,44 @@ class Judge:
 
     def folder(self, account: str, path: str, *, exists: bool = True) -> Json:
         """As for a note in it whose title no rule names."""
-        entry = self._imagined(account, path)
-        verdict = self._note(entry)
+        item = self._imagined(account, path)
+        verdict = self._note(item)
         if verdict["can"]:
-            can = {**verdict["can"], "create": self._action("create", entry, folderCreated=str(not exists).lower())}
+            can = {**verdict["can"], "create": self._action("create", item, folderCreated=str(not exists).lower())}
             below = self._imagined(account, f"{path}/{_ANY_TITLE}".lstrip("/"))
             verdict = {"level": _level(can), "can": can}
             if not below.hidden and (action := self._action("create", below, folderCreated="true")) != can["create"]:
                 verdict["inNewFolders"] = action
         return verdict
 
-    def notes(self, account: str, path: str, entries: list[Entry]) -> Iterator[Json]:
+    def notes(self, account: str, path: str, items: list[Item]) -> Iterator[Json]:
         """The notes of one folder get one verdict, unless they are marked or a rule looks at titles or ids."""
         names = (effect_name(self._store.kind, verb) for verb in self._verbs)
         is_by_note = any(key in ("title", "id") for name in names for key in self._view.rules.keys_matched(name))
         usual, verdicts = self._note(self._imagined(account, path)), dict[object, Json]()
-        for entry in entries:
-            kind = entry.id if is_by_note else (entry.hidden, entry.locked)
+        for item in items:
+            kind = item.id if is_by_note else (item.hidden, item.locked)
             if kind not in verdicts:
-                verdict = self._note(entry)
+                verdict = self._note(item)
                 verdicts[kind] = {**verdict, "differs": verdict != usual}
             yield verdicts[kind]
 
-    def _imagined(self, account: str, folder: str) -> Entry:
+    def _imagined(self, account: str, folder: str) -> Item:
         hidden = self._store.hides(Version(folder, _ANY_TITLE, f"{_ANY_TITLE}.md", ""))
-        return Entry(self._store.name, account, "", _ANY_TITLE, folder, 0, "", hidden=hidden)
+        return Item(self._store.name, account, "", _ANY_TITLE, folder, 0, "", hidden=hidden)
 
-    def _note(self, entry: Entry) -> Json:
-        if entry.hidden or entry.locked or not self._view.sees(entry):
-            return {"level": "private" if entry.hidden else "locked" if entry.locked else "none", "can": {}}
-        can = {verb: self._action(verb, entry) for verb in self._verbs}
+    def _note(self, item: Item) -> Json:
+        if item.hidden or item.locked or not self._view.sees(item):
+            return {"level": "private" if item.hidden else "locked" if item.locked else "none", "can": {}}
+        can = {verb: self._action(verb, item) for verb in self._verbs}
         if can["read"] == "ask":  # whether an edit fits tells what the note says
             can["edit"] = max(can["edit"], can["read"], key=STRICTNESS.__getitem__)
         return {"level": _level(can), "can": can}
 
-    def _action(self, verb: str, entry: Entry, **more: str) -> Action:
+    def _action(self, verb: str, item: Item, **more: str) -> Action:
         if self._read_only and verb not in READING:
             return "reject"
-        action = self._view.verdict(verb, entry, **more)
+        action = self._view.verdict(verb, item, **more)
         return "ask" if action == "propose" and not self._store.keeps_drafts else action
 
 

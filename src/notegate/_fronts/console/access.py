@@ -17,8 +17,8 @@ from notegate._fronts.console.abilities import Judge
 from notegate._fronts.console.always import permissions_in
 from notegate._fronts.console.owner import Input, Json, Owner
 from notegate._fronts.console.settings import named_folders, settings_of
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Store
+from notegate._stores.items import Item
 
 _PAGE = 200
 _OUTSIDE = ("std::files::import", "std::net::fetch", "std::provider::call")
@@ -34,8 +34,8 @@ def version(owner: Owner, given: OfProfile) -> Json:
     state: list[object] = [project.profiles.get(given.profile), project.config.read_only]
     for name in project.quiet_stores():
         with suppress(NotegateError), owner.opened(name) as store:
-            entries = store.entries.by_id.values()
-            state.append([(e.id, e.title, e.folder, e.hidden, e.locked, e.trashed) for e in entries])
+            items = store.items.by_id.values()
+            state.append([(e.id, e.title, e.folder, e.hidden, e.locked, e.trashed) for e in items])
             state.append(sorted(folder.path for folder in store.folders()))
     return {"version": content_hash(msgspec.json.encode(state))}
 
@@ -81,11 +81,11 @@ def _planned_folders(view: View, store: Store[Any]) -> set[tuple[str, str]]:
     return found
 
 
-def _by_folder(store: Store[Any], account: str) -> dict[str, list[Entry]]:
-    held: dict[str, list[Entry]] = defaultdict(list)
-    for entry in store.entries.by_id.values():
-        if entry.account == account and not entry.trashed:
-            held[entry.folder].append(entry)
+def _by_folder(store: Store[Any], account: str) -> dict[str, list[Item]]:
+    held: dict[str, list[Item]] = defaultdict(list)
+    for item in store.items.by_id.values():
+        if item.account == account and not item.trashed:
+            held[item.folder].append(item)
     return held
 
 
@@ -117,14 +117,14 @@ class InFolder(OfProfile):
 
 def folder_contents(owner: Owner, given: InFolder) -> Json:
     """Those that differ from their folder come first, since they are what the owner is looking for."""
-    words, judged = fold(given.words).split(), list[tuple[Entry, Json]]()
+    words, judged = fold(given.words).split(), list[tuple[Item, Json]]()
     with owner.opened(given.store) as store:
         judge = Judge(_view(owner, given.profile), store, read_only=owner.project.config.read_only)
         for path, entries in _by_folder(store, given.account).items():
             if given.folder in (None, path):
-                wanted = [entry for entry in entries if all(word in fold(f"{path}/{entry.title}") for word in words)]
+                wanted = [item for item in entries if all(word in fold(f"{path}/{item.title}") for word in words)]
                 judged += zip(wanted, judge.notes(given.account, path, wanted), strict=True)
     judged.sort(key=lambda pair: (not pair[1]["differs"], fold(pair[0].title), pair[0].id))
     page = judged[given.start : given.start + _PAGE]
-    items = [{"id": entry.id, "title": entry.title, "folder": entry.folder, **verdict} for entry, verdict in page]
+    items = [{"id": item.id, "title": item.title, "folder": item.folder, **verdict} for item, verdict in page]
     return {"items": items, "total": len(judged)}

@@ -37,8 +37,8 @@ class Selection(Input):
 def library(owner: Owner, given: Selection) -> Json:
     with owner.opened(STORE) as opened:
         store = cast(SourceStore, opened)
-        entries = [entry for entry in store.entries.by_id.values() if not entry.trashed]
-        works = [store.library.source(entry.id).metadata for entry in entries]
+        items = [entry for entry in store.items.by_id.values() if not entry.trashed]
+        works = [store.library.source(entry.id).metadata for entry in items]
     everything: list[Json] = [
         {
             "id": entry.id,
@@ -51,7 +51,7 @@ def library(owner: Owner, given: Selection) -> Json:
             "modified": entry.modified,
             "isPrivate": entry.hidden,
         }
-        for entry, work in zip(entries, works, strict=True)
+        for entry, work in zip(items, works, strict=True)
     ]
     rows = sorted((row for row in everything if _is_wanted(row, given)), key=_ORDERS["title"])
     known = sorted((row for row in rows if row[given.sort]), key=_ORDERS[given.sort], reverse=given.descending)
@@ -91,10 +91,10 @@ def page(owner: Owner, given: Page) -> Json:
     """A picture with the places of its anchors or, for a source that is no PDF, the page's text."""
     with owner.opened(STORE) as opened:
         store = cast(SourceStore, opened)
-        entry = store.library.survivor(given.id)
-        if entry is None:
+        item = store.library.survivor(given.id)
+        if item is None:
             raise NotegateError("not_found", "There is no such source.", "Find it under Search.")
-        found = store.library.source(entry.id)
+        found = store.library.source(item.id)
         texts = store.tables.pages(found)
     if not found.file:
         pages = owner.call("get_source_text", id=found.id, pages=given.page)["pages"]

@@ -37,9 +37,9 @@ def note(owner: Owner, given: NotePart) -> Json:
     with_match = next((n for n, part in enumerate(parts) if match and match.touches(part.span)), 0)
     number = with_match if given.part is None else min(given.part, len(parts) - 1)
     with owner.opened(found["store"]) as store:
-        if (entry := store.entries.by_id.get(found["id"])) is None:
+        if (item := store.items.by_id.get(found["id"])) is None:
             raise NotegateError("not_found", "There is no such note.", "Find it under Search.")
-        renderer = Renderer(page, Targets(store, entry).resolve, match)
+        renderer = Renderer(page, Targets(store, item).resolve, match)
         blocks = renderer.blocks(parts[number])
         properties = [(name, renderer.property(value)) for name, value in page.properties.items()]
     start, end = parts[number].span
@@ -53,9 +53,9 @@ def note(owner: Owner, given: NotePart) -> Json:
         "properties": properties,
         "part": number,
         "parts": len(parts),
-        "isPrivate": entry.hidden,
+        "isPrivate": item.hidden,
         "isInProperties": bool(match and match.span[0] < page.body_start),
-        "obsidian": obsidian_link(owner, entry.path) if entry.path and not entry.trashed else None,
+        "obsidian": obsidian_link(owner, item.path) if item.path and not item.trashed else None,
         "citations": _first_citations(owner, page),
     }
 

@@ -27,7 +27,7 @@ def proposal(owner: Owner, given: ById) -> Json:
 def _file(owner: Owner, step: Step, blobs: dict[str, bytes]) -> Json:
     kind = _kind(step)
     # The diff of a deleted note says only where it goes, but the owner must see what goes.
-    is_trashed_note = kind == "deleted" and step.has_entry and step.store != "sources"
+    is_trashed_note = kind == "deleted" and step.has_item and step.store != "sources"
     diff = unified_diff(_text(owner, step, blobs), b"", "", "") if is_trashed_note else step.diff(blobs.__getitem__)
     rows = [row for row in rows_of(diff) if row.sign not in ("file", "move")]
     shown = step.before if kind == "deleted" and step.before else step.latest
@@ -36,7 +36,7 @@ def _file(owner: Owner, step: Step, blobs: dict[str, bytes]) -> Json:
         "kind": kind,
         "name": _name(step, shown),
         "from": _name(step, step.before) if kind == "moved" and step.before else None,
-        "view": ("source" if step.store == "sources" else "note") if step.has_entry and step.before else None,
+        "view": ("source" if step.store == "sources" else "note") if step.has_item and step.before else None,
         "added": sum(row.sign == "+" for row in rows),
         "removed": sum(row.sign == "-" for row in rows),
         "diff": rows,
@@ -64,7 +64,7 @@ def _kind(step: Step) -> str:
 
 
 def _name(step: Step, version: Version) -> str:
-    if step.store == "vault" or not step.has_entry:
+    if step.store == "vault" or not step.has_item:
         return place_name(version.place)
     return f"{version.folder}/{version.title}".lstrip("/")
 

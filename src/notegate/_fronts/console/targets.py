@@ -9,8 +9,8 @@ from notegate._base.names import nfc
 from notegate._formats.markdown.citations import Citation, find_citations
 from notegate._formats.markdown.resolver import Resolver
 from notegate._stores.apple.store import AppleStore
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Store
+from notegate._stores.items import Item
 from notegate._stores.vault.store import VaultStore
 
 IMAGE_TYPES = {
@@ -29,15 +29,13 @@ def cited(citation: Citation) -> dict[str, str]:
 class Targets:
     """Use it under the store's lock."""
 
-    def __init__(self, store: Store[Any], note: Entry) -> None:
+    def __init__(self, store: Store[Any], note: Item) -> None:
         self._store = store
         self._note = note
 
     @cached_property
     def _notes(self) -> dict[str, str]:
-        return {
-            entry.path: entry.id for entry in self._store.entries.by_id.values() if entry.path and not entry.trashed
-        }
+        return {item.path: item.id for item in self._store.items.by_id.values() if item.path and not item.trashed}
 
     @cached_property
     def _resolver(self) -> Resolver:
@@ -49,7 +47,7 @@ class Targets:
         if not is_wikilink and target.startswith(("notegate://", "[")):
             return next(map(cited, find_citations(target.encode())), None)
         if isinstance(self._store, AppleStore):
-            linked = self._store.link_graph(lambda entry: True).resolve(target, "")
+            linked = self._store.link_graph(lambda item: True).resolve(target, "")
             return {"view": "note", "id": linked.id} if linked else None
         # In a table, the bar before a wikilink's label is escaped.
         name, _, subpath = nfc(target.rstrip("\\") if is_wikilink else unquote(target)).partition("#")

@@ -120,7 +120,7 @@ def _route(start: tuple[str, str], end: tuple[str, str]) -> str:
 
 def phrase_of_step(step: Step, operation: str) -> Phrase:
     before, after = step.before, step.after
-    if not step.has_entry and step.store == "sources":
+    if not step.has_item and step.store == "sources":
         old, new = (_place_name(version.folder) if version else "" for version in (before, after))
         verb = "renamed" if old and new else "deleted" if old else "created"
         return Phrase(f"{verb} the source folder", old or new, f"to “{new}”" if old and new else "")
@@ -137,7 +137,7 @@ def phrase_of_step(step: Step, operation: str) -> Phrase:
         verb = {"append_to_note": "added to", "undo": "undid a change to"}.get(operation, "edited")
     if step.store == "sources":
         return Phrase(f"{verb} the source", clip(title, _LONGEST_NAME), place, source=step.id)
-    return Phrase(verb, clip(title, _LONGEST_NAME), place, note=step.id if step.has_entry else None)
+    return Phrase(verb, clip(title, _LONGEST_NAME), place, note=step.id if step.has_item else None)
 
 
 def phrase_of_change(change: Change, step: Step, undo_depth: int) -> Phrase:

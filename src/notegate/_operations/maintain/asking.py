@@ -14,7 +14,7 @@ from notegate._engine.providers.replies import BadReply
 from notegate._engine.workspace import Workspace
 from notegate._operations.maintain.runs import Progress
 from notegate._operations.shapes import Name
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 if TYPE_CHECKING:
     from notegate._engine.providers.client import Model
@@ -35,7 +35,7 @@ class Asker:
         self._models: dict[tuple[str, str], Model] = {}
         self.calls = 0
 
-    def ask(self, about: Entry, prompt: Prompt, parse: Callable[[str], T]) -> T:
+    def ask(self, about: Item, prompt: Prompt, parse: Callable[[str], T]) -> T:
         """`parse` raises BadReply for a reply that is of no use, which is then not kept."""
         runs, run = self._progress.runs, self._progress.run
         request = content_hash(msgspec.json.encode((about.id, prompt)))
@@ -48,7 +48,7 @@ class Asker:
             runs.set_reply(run, request, None)
             raise
 
-    def _complete(self, about: Entry, prompt: Prompt) -> str:
+    def _complete(self, about: Item, prompt: Prompt) -> str:
         workspace, origin = self._progress.workspace, (about.store, about.account)
         if origin not in self._models:
             self._models[origin] = workspace.maintenance.model(self._provider, about)

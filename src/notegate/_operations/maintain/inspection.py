@@ -41,15 +41,15 @@ class Inspection(Result):
 )
 def inspect_retrieval(workspace: Workspace, args: InspectRetrieval) -> Inspection:
     """Show the passages, scores, context and prompt that a query or a task would use. No model is called."""
-    entry = workspace.open(args.id, "read") if args.id else None
-    if args.task == "research_topic" and (query := args.query or (entry.title if entry else "")):
-        passages, prompt = research_prompt(workspace, query, args, entry.id if entry else None, args.folder)
+    item = workspace.open(args.id, "read") if args.id else None
+    if args.task == "research_topic" and (query := args.query or (item.title if item else "")):
+        passages, prompt = research_prompt(workspace, query, args, item.id if item else None, args.folder)
         return Inspection(args.task, query, passages, context_of(passages), *prompt)
-    if entry is None or args.query:
+    if item is None or args.query:
         hint = "Pass `query` or `id` for research_topic, and `id` alone for the other tasks."
         raise NotegateError("bad_argument", "The arguments do not say what to inspect.", hint)
     if args.task == "generate_diagram":
-        text, prompt = diagram_prompt(workspace, entry, args.type, args.section)
-        return Inspection(args.task, entry.title, [], text, *prompt)
-    passages, prompt = title_prompt(workspace, entry, args)
-    return Inspection(args.task, entry.title, passages, context_of(passages), *prompt)
+        text, prompt = diagram_prompt(workspace, item, args.type, args.section)
+        return Inspection(args.task, item.title, [], text, *prompt)
+    passages, prompt = title_prompt(workspace, item, args)
+    return Inspection(args.task, item.title, passages, context_of(passages), *prompt)

@@ -76,20 +76,20 @@ def research_prompt(
 def research_topic(workspace: Workspace, args: ResearchTopic) -> Researched:
     """Append to a note a summary of what your notes and sources say about a topic. A point is kept only if its
     quote is really in the note or source that it cites."""
-    entry = workspace.open(args.id, "read")
-    workspace.maintenance.require_writable("append", entry)
-    topic = args.topic or entry.title
+    item = workspace.open(args.id, "read")
+    workspace.maintenance.require_writable("append", item)
+    topic = args.topic or item.title
     with running(workspace) as progress:
         asker = Asker(progress, args.provider)
         citations: list[Citation] = []
         unverified = 0
         if not progress.has_written():
-            passages, prompt = research_prompt(workspace, topic, args, entry.id, args.folder)
+            passages, prompt = research_prompt(workspace, topic, args, item.id, args.folder)
             if not passages:
                 hint = "Try other words; inspect_retrieval shows what a topic finds."
                 raise NotegateError("not_found", f"No readable note or source mentions {topic!r}.", hint)
-            citations, unverified = asker.ask(entry, prompt, lambda reply: _verified(workspace, reply, passages))
-            progress.write("append_to_note", id=entry.id, body=_section(topic, citations))
+            citations, unverified = asker.ask(item, prompt, lambda reply: _verified(workspace, reply, passages))
+            progress.write("append_to_note", id=item.id, body=_section(topic, citations))
         progress.complete()
         report = structs.asdict(progress.report())
         return Researched(**report, model_calls=asker.calls, citations=citations, unverified=unverified)

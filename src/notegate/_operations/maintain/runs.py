@@ -11,7 +11,7 @@ from notegate._engine.operation import Arguments, Result, WriteArguments, operat
 from notegate._engine.runs import Run, RunState
 from notegate._engine.workspace import Workspace
 from notegate._operations.shapes import Id
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 _NAMED = 15
 _UNDO_EFFECTS = tuple(f"notes::{verb}" for verb in ("edit", "move", "delete"))
@@ -48,8 +48,8 @@ class BatchReport(Result):
     failed: list[Left]
 
 
-def left(entry: Entry, reason: str) -> Left:
-    return Left(entry.id, entry.title, reason, entry.path)
+def left(item: Item, reason: str) -> Left:
+    return Left(item.id, item.title, reason, item.path)
 
 
 class Progress:
@@ -70,10 +70,10 @@ class Progress:
     def report(self) -> BatchReport:
         find, written = self.workspace.find, []
         for change_id, name, note_id in self.workspace.maintenance.written(self.run):
-            if entry := find(note_id):
-                written.append(Wrote(entry.id, entry.title, change_id, name, entry.path))
+            if item := find(note_id):
+                written.append(Wrote(item.id, item.title, change_id, name, item.path))
         failures = ((find(note_id), why) for note_id, why in self.runs.failures(self.run).items())
-        failed = [left(entry, why) for entry, why in failures if entry]
+        failed = [left(item, why) for item, why in failures if item]
         return BatchReport(self.run.id, self.run.operation, self.run.state, written, failed)
 
     def stopped_by(self, error: NotegateError) -> NotegateError:

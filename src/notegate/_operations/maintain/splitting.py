@@ -15,7 +15,7 @@ from notegate._formats.markdown.edits import Replace
 from notegate._operations.maintain.runs import BatchReport, running
 from notegate._operations.maintain.text import wikilink
 from notegate._operations.shapes import Id, Name
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.vault.filenames import portable_title
 
 Outcome = Literal["created", "updated", "unchanged", "edited", "orphaned"]
@@ -106,7 +106,7 @@ def write_chapters(workspace: Workspace, args: WriteChapters) -> Files:
 class _Files:
     """The files of one note's split into one folder."""
 
-    def __init__(self, workspace: Workspace, source: Entry, folder: str) -> None:
+    def __init__(self, workspace: Workspace, source: Item, folder: str) -> None:
         self._workspace = workspace
         self._store, self._folder = source.store, folder
         self.split = f"{source.id} {fold(folder)}"
@@ -116,38 +116,38 @@ class _Files:
         present = filter(None, map(self._find, self._notes.values()))
         self._unedited = {note.id for note in present if workspace.maintenance.runs.is_unedited(note.id, note.revision)}
 
-    def _find(self, reference: str | None) -> Entry | None:
-        entry = self._workspace.find(reference) if reference else None
-        return entry if entry and not entry.trashed else None
+    def _find(self, reference: str | None) -> Item | None:
+        item = self._workspace.find(reference) if reference else None
+        return item if item and not item.trashed else None
 
     def renumber(self, titles: dict[str, str]) -> None:
         for key, title in titles.items():
-            if (entry := self._find(self._notes.get(key))) and entry.id in self._unedited:
-                old, new = _NUMBERED.match(entry.title), _NUMBERED.match(title)
-                title = new[0] + entry.title[old.end() :] if old and new else entry.title
-                if not self._find(join(entry.folder, title + ".md")):
-                    self._workspace.notes.move(entry, None, title)
+            if (item := self._find(self._notes.get(key))) and item.id in self._unedited:
+                old, new = _NUMBERED.match(item.title), _NUMBERED.match(title)
+                title = new[0] + item.title[old.end() :] if old and new else item.title
+                if not self._find(join(item.folder, title + ".md")):
+                    self._workspace.notes.move(item, None, title)
 
     def put(self, key: str, title: str, text: str) -> ChapterFile:
         path, revision = join(self._folder, title + ".md"), content_hash(text.encode())
-        entry = self._find(self._notes.get(key))
+        item = self._find(self._notes.get(key))
         # A run that died may have written the file without noting it.
-        if entry is None and (found := self._find(path)) and found.id not in self._claimed:
-            entry = found if found.revision == revision else None
+        if item is None and (found := self._find(path)) and found.id not in self._claimed:
+            item = found if found.revision == revision else None
         outcome: Outcome = "unchanged"
-        if entry is None:
-            entry, outcome = self._workspace.notes.create(self._store, self._folder, title, text), "created"
-        elif entry.revision != revision and entry.id not in self._unedited:
-            return ChapterFile(entry.path or path, "edited")
-        elif entry.revision != revision:
-            entry, outcome = self._workspace.notes.edit(entry, Replace(text), entry.revision), "updated"
-        self._notes[key] = entry.id
-        self._unedited.add(entry.id)
-        return ChapterFile(entry.path or path, outcome)
+        if item is None:
+            item, outcome = self._workspace.notes.create(self._store, self._folder, title, text), "created"
+        elif item.revision != revision and item.id not in self._unedited:
+            return ChapterFile(item.path or path, "edited")
+        elif item.revision != revision:
+            item, outcome = self._workspace.notes.edit(item, Replace(text), item.revision), "updated"
+        self._notes[key] = item.id
+        self._unedited.add(item.id)
+        return ChapterFile(item.path or path, outcome)
 
     def orphans(self, keys: set[str]) -> list[ChapterFile]:
-        entries = (self._find(note_id) for key, note_id in self._notes.items() if key not in keys)
-        return [ChapterFile(entry.path or "", "orphaned") for entry in entries if entry]
+        items = (self._find(note_id) for key, note_id in self._notes.items() if key not in keys)
+        return [ChapterFile(item.path or "", "orphaned") for item in items if item]
 
     def own(self) -> list[tuple[str, str, str]]:
         notes = ((key, self._find(note_id)) for key, note_id in self._notes.items() if note_id in self._unedited)

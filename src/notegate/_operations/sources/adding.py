@@ -13,7 +13,7 @@ from notegate._engine.workspace import Workspace
 from notegate._formats.research.metadata import Metadata
 from notegate._operations.shapes import Name
 from notegate._operations.sources.shapes import SourceId, SourceWithJob, fields_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.sources.files import MAX_PDF_BYTES, hash_of_pdf
 from notegate._stores.sources.records import Kind, Material, Record, Source, new_id
 
@@ -66,12 +66,12 @@ def add_source_pdf(workspace: Workspace, args: AddSourcePdf) -> Added:
     return Added(**fields_of(workspace, source), job_id=job_id, existing=known is not None, notice=notice)
 
 
-def _waiting_for(workspace: Workspace, pdf: Metadata) -> Entry | None:
+def _waiting_for(workspace: Workspace, pdf: Metadata) -> Item | None:
     """The source of the same work that has no PDF yet. One whose job is still to come may be about to get one."""
-    for entry in _same_work(workspace, pdf, [("doi", pdf.doi)] if pdf.doi else []):
-        source = workspace.sources.row(entry)
+    for item in _same_work(workspace, pdf, [("doi", pdf.doi)] if pdf.doi else []):
+        source = workspace.sources.row(item)
         if not source.file and not (source.record.material and source.record.material.origin):
-            return entry
+            return item
     return None
 
 
@@ -93,8 +93,8 @@ class Refreshed(SourceWithJob, kw_only=True):
 @operation("sources::edit", needs=("sources::read",), may_raise=("net::fetch",))
 def refresh_source(workspace: Workspace, args: RefreshSource) -> Refreshed:
     """Have a job read a source's PDF again, and look its DOI up where fetching is approved. Edits and anchors stay."""
-    entry = workspace.open(args.id, "edit", "sources")
-    source = workspace.sources.read(entry)
+    item = workspace.open(args.id, "edit", "sources")
+    source = workspace.sources.read(item)
     doi, old = source.known.doi, source.record.material
     if not (doi or source.file):
         hint = "Give it a `doi` with edit_source_metadata, or add its PDF."
@@ -107,7 +107,7 @@ def refresh_source(workspace: Workspace, args: RefreshSource) -> Refreshed:
         source = source.renewed(Material(name=old.name, file=source.file, address=old.address))
     elif hosts and source.extraction in _WORTH_RETRYING:
         source = source.renewed(Material(address=doi))
-    workspace.sources.update(lambda _: source, entry)
+    workspace.sources.update(lambda _: source, item)
     job_id = _job(workspace, source, hosts, look_up=args.fetch is not False)
     return Refreshed(**fields_of(workspace, source), job_id=job_id, notice=notice)
 
@@ -187,7 +187,7 @@ def _in_address(doi: str) -> str:
     return re.sub(r"[%#?<> ]", lambda character: f"%{ord(character[0]):02X}", doi)
 
 
-def _known(workspace: Workspace, metadata: Metadata) -> Entry | None:
+def _known(workspace: Workspace, metadata: Metadata) -> Item | None:
     if not metadata.url:
         return None
     bare = metadata.url.removesuffix("/")
@@ -195,11 +195,11 @@ def _known(workspace: Workspace, metadata: Metadata) -> Entry | None:
     return next(_same_work(workspace, metadata, marks), None)
 
 
-def _same_work(workspace: Workspace, metadata: Metadata, marks: list[tuple[str, str]]) -> Iterator[Entry]:
-    for entry in (entry for kind, value in marks for entry in workspace.sources.having(kind, value)):
-        known = workspace.sources.row(entry).known
+def _same_work(workspace: Workspace, metadata: Metadata, marks: list[tuple[str, str]]) -> Iterator[Item]:
+    for item in (item for kind, value in marks for item in workspace.sources.having(kind, value)):
+        known = workspace.sources.row(item).known
         if known.entry_type not in _PARTS_OF_BOOKS or fold(known.title) == fold(metadata.title):
-            yield entry
+            yield item
 
 
 def _approved_hosts(

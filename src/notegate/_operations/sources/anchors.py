@@ -12,7 +12,7 @@ from notegate._engine.workspace import Workspace
 from notegate._operations.shapes import Id, Name
 from notegate._operations.sources.reading import CONTENT, PagedSource, require_page
 from notegate._operations.sources.shapes import SourceId, notice_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.sources import records
 
 Text = Annotated[str, Meta(max_length=2500)]  # an anchor with two of these fits a reply in any script
@@ -38,10 +38,10 @@ def _shape(source: records.Source, anchor: records.Anchor) -> Anchor:
     return structs.replace(shape, extraction="ocr") if anchor.quote and source.is_ocr else shape
 
 
-def _pages(workspace: Workspace, entry: Entry) -> list[str]:
-    if workspace.sources.read(entry).extraction == "pending":
+def _pages(workspace: Workspace, item: Item) -> list[str]:
+    if workspace.sources.read(item).extraction == "pending":
         raise NotegateError("unavailable", "The source's text is still being extracted.", "Try again in a moment.")
-    return workspace.sources.pages(entry)
+    return workspace.sources.pages(item)
 
 
 class VerifyQuote(Arguments):
@@ -61,14 +61,14 @@ def verify_quote(workspace: Workspace, args: VerifyQuote) -> QuoteVerdict:
     """Check that a quote is really in a source, and on which page: exact, normalized (but for typesetting) or none."""
     from notegate._formats.research.quotes import find_quote
 
-    entry = workspace.open(args.id, "read", "sources")
-    source, pages = workspace.sources.read(entry), _pages(workspace, entry)
+    item = workspace.open(args.id, "read", "sources")
+    source, pages = workspace.sources.read(item), _pages(workspace, item)
     with workspace.unlocked():
         found = find_quote(pages, args.quote)
     return QuoteVerdict(found.match, found.page, None if source.extraction == "complete" else source.extraction)
 
 
-def _place(workspace: Workspace, entry: Entry, quote: str, page: int | None) -> int:
+def _place(workspace: Workspace, item: Item, quote: str, page: int | None) -> int:
     """The page of an anchor. Its quote must be there."""
     from notegate._formats.research.quotes import find_quote
 
@@ -76,9 +76,9 @@ def _place(workspace: Workspace, entry: Entry, quote: str, page: int | None) -> 
         if page is None:
             raise NotegateError("bad_argument", "An anchor needs a quote or a page.", "Pass `quote`, `page` or both.")
         # A printed book has pages too. How many a PDF has is for those who may read it.
-        require_page(page, (workspace.may_read(entry) and workspace.sources.read(entry).page_count) or _LAST_PAGE)
+        require_page(page, (workspace.may_read(item) and workspace.sources.read(item).page_count) or _LAST_PAGE)
         return page
-    source, pages = workspace.sources.read(entry), _pages(workspace, entry)
+    source, pages = workspace.sources.read(item), _pages(workspace, item)
     if (found := find_quote(pages, quote, page).page) is not None:
         return found
     if not any(map(str.strip, pages)):
@@ -91,7 +91,7 @@ def _place(workspace: Workspace, entry: Entry, quote: str, page: int | None) -> 
 
 
 def _set(
-    workspace: Workspace, entry: Entry, anchor_id: str, new: Callable[[records.Anchor | None], records.Anchor | None]
+    workspace: Workspace, item: Item, anchor_id: str, new: Callable[[records.Anchor | None], records.Anchor | None]
 ) -> Anchor:
     """Replace an anchor, or none, with what `new` gives for it."""
     shown: list[records.Anchor] = []
@@ -110,9 +110,9 @@ def _set(
         is_in_pdf = any(anchor.id == anchor_id for anchor in rest.anchors)
         return rest.changed(cleared=[*source.record.cleared, anchor_id]) if is_in_pdf else rest
 
-    workspace.sources.update(changed, entry)
-    anchor = shown[0] if workspace.may_read(entry) else structs.replace(shown[0], quote="", note="")
-    return _shape(workspace.sources.row(entry), anchor)
+    workspace.sources.update(changed, item)
+    anchor = shown[0] if workspace.may_read(item) else structs.replace(shown[0], quote="", note="")
+    return _shape(workspace.sources.row(item), anchor)
 
 
 class CreateAnchor(WriteArguments):
@@ -126,15 +126,15 @@ class CreateAnchor(WriteArguments):
 @operation("sources::edit", may_raise=("sources::read",), input_tags=CONTENT)
 def create_anchor(workspace: Workspace, args: CreateAnchor) -> Anchor:
     """Mark a quote, which must be in the text, or a page of a source. Cite it in a note as [label](link)."""
-    entry, quote = workspace.open(args.id, "edit", "sources"), args.quote.strip()
-    anchor = records.Anchor(records.new_id("h"), _place(workspace, entry, quote, args.page), quote, args.note)
-    return _set(workspace, entry, anchor.id, lambda _: anchor)
+    item, quote = workspace.open(args.id, "edit", "sources"), args.quote.strip()
+    anchor = records.Anchor(records.new_id("h"), _place(workspace, item, quote, args.page), quote, args.note)
+    return _set(workspace, item, anchor.id, lambda _: anchor)
 
 
-def _holder(workspace: Workspace, anchor_id: str) -> Entry:
-    if (entry := workspace.sources.with_anchor(anchor_id)) is None:
+def _holder(workspace: Workspace, anchor_id: str) -> Item:
+    if (item := workspace.sources.with_anchor(anchor_id)) is None:
         raise NotegateError("not_found", "There is no such anchor.", "Find its id with list_source_anchors.")
-    return workspace.open(entry.id, "edit", "sources")
+    return workspace.open(item.id, "edit", "sources")
 
 
 class UpdateAnchor(WriteArguments):
@@ -150,16 +150,16 @@ def update_anchor(workspace: Workspace, args: UpdateAnchor) -> Anchor:
     """Change an anchor's quote, page or note. A single space clears the quote or note."""
     if args.quote is None and args.page is None and args.note is None:
         raise NotegateError("bad_argument", "Nothing says what to change.", "Pass `quote`, `page` or `note`.")
-    entry = _holder(workspace, args.id)
+    item = _holder(workspace, args.id)
 
     def new(old: records.Anchor | None) -> records.Anchor:
         assert old is not None
         quote, page = old.quote if args.quote is None else args.quote.strip(), old.page
-        if args.page is not None or (quote and (quote != old.quote or (args.quote and not workspace.may_read(entry)))):
-            page = _place(workspace, entry, quote, args.page)
+        if args.page is not None or (quote and (quote != old.quote or (args.quote and not workspace.may_read(item)))):
+            page = _place(workspace, item, quote, args.page)
         return records.Anchor(old.id, page, quote, old.note if args.note is None else args.note.strip() and args.note)
 
-    return _set(workspace, entry, args.id, new)
+    return _set(workspace, item, args.id, new)
 
 
 class DeleteAnchor(WriteArguments):
@@ -181,7 +181,7 @@ class AnchorList(Result):
 @operation("sources::read", output_tags=CONTENT)
 def list_source_anchors(workspace: Workspace, args: PagedSource) -> AnchorList:
     """List a source's anchors by page, each with its cite link."""
-    entry = workspace.open(args.id, "read", "sources")
-    source = workspace.sources.read(entry)
+    item = workspace.open(args.id, "read", "sources")
+    source = workspace.sources.read(item)
     keyed = [((f"{anchor.page:09}", f"{index:09}"), anchor) for index, anchor in enumerate(source.anchors)]
     return AnchorList(*page_of(keyed, lambda row: row[0], lambda row: _shape(source, row[1]), args, workspace.budget))

@@ -16,7 +16,7 @@ from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.citations import Citation, Quotation, find_quotations
 from notegate._formats.markdown.page import Page
 from notegate._operations.shapes import Id, Name, order_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.sources.records import Source
 
 Kind = Literal["key", "anchor", "page", "quote"]
@@ -63,9 +63,9 @@ def check_citations(workspace: Workspace, args: CheckCitations) -> Checked:
         notes = [workspace.open(args.id, "read")]
     else:
         listed = workspace.browse("notes")
-        facts = workspace.notes.facts(listed.entries)
-        notes = sorted((e for e in listed.entries if e.id in facts and facts[e.id].citations), key=order_of)
-        unread = workspace.unapproved(entry for entry in listed.entries if entry.id not in facts)
+        facts = workspace.notes.facts(listed.items)
+        notes = sorted((e for e in listed.items if e.id in facts and facts[e.id].citations), key=order_of)
+        unread = workspace.unapproved(item for item in listed.items if item.id not in facts)
         result.needs_approval = sorted({*listed.needs_approval, *unread})
     checker = _Checker(workspace, result)
     problems = [problem for note in notes for problem in checker.problems(note, is_named=bool(args.id))]
@@ -89,12 +89,12 @@ class _Checker:
         self._keys = cache(workspace.sources.cite_keys)
 
     def _read(self, reference: str) -> _Text | None:
-        entry = self._source(reference)
-        if entry is None or not self._workspace.cited.is_readable(entry):
+        item = self._source(reference)
+        if item is None or not self._workspace.cited.is_readable(item):
             return None
-        return _Text(self._workspace.sources.read(entry), self._workspace.sources.pages(entry))
+        return _Text(self._workspace.sources.read(item), self._workspace.sources.pages(item))
 
-    def problems(self, note: Entry, *, is_named: bool) -> list[Problem]:
+    def problems(self, note: Item, *, is_named: bool) -> list[Problem]:
         page = Page(self._workspace.notes.read(note).body.encode(errors="replace"))
         citations = [citation for citation in page.cited if not page.in_comment(citation.start)]
         if not (is_named or any(map(self._is_surely_meant, citations))):
@@ -126,8 +126,8 @@ class _Checker:
         from rapidfuzz import fuzz, process
 
         found = process.extractOne(citation.source[1:], self._keys(), scorer=fuzz.ratio, score_cutoff=80)
-        entry = found and next(iter(self._workspace.sources.having("key", found[0])), None)
-        return f"@{found[0]}" if found and entry and self._workspace.may_read(entry) else None
+        item = found and next(iter(self._workspace.sources.having("key", found[0])), None)
+        return f"@{found[0]}" if found and item and self._workspace.may_read(item) else None
 
     def _fault(self, citation: Citation) -> Kind | None:
         if self._source(citation.source) is None:

@@ -37,8 +37,8 @@ def find_duplicates(workspace: Workspace, args: FindDuplicates) -> GroupList:
     """Find groups of sources that are the same work, each with the reason. The most complete one comes first."""
     from notegate._formats.research.duplicates import find_groups
 
-    entries = sorted((entry for entry in workspace.browse("sources").entries if not entry.trashed), key=order_of)
-    sources = {entry.id: workspace.sources.row(entry) for entry in entries}
+    items = sorted((item for item in workspace.browse("sources").items if not item.trashed), key=order_of)
+    sources = {item.id: workspace.sources.row(item) for item in items}
     works = {source_id: source.known for source_id, source in sources.items()}
     with workspace.unlocked():
         groups = [Group(list(group.ids), group.reason) for group in find_groups(works)]

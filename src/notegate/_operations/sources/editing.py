@@ -188,8 +188,8 @@ class MoveSource(WriteArguments):
 @operation("sources::move")
 def move_source(workspace: Workspace, args: MoveSource) -> Source:
     """Move a source to another folder of the library."""
-    entry, folder = workspace.open(args.id, "move", "sources"), workspace.sources.locate(args.to_folder)
-    return updated(workspace, lambda source: structs.replace(source, folder=folder), entry, verb="move")
+    item, folder = workspace.open(args.id, "move", "sources"), workspace.sources.locate(args.to_folder)
+    return updated(workspace, lambda source: structs.replace(source, folder=folder), item, verb="move")
 
 
 class DeleteSource(WriteArguments):
@@ -200,14 +200,14 @@ class DeleteSource(WriteArguments):
 @operation("sources::delete")
 def delete_source(workspace: Workspace, args: DeleteSource) -> SourceWithJob:
     """Delete a source. It is gone at once; the job stops its extraction. undo brings it back for 30 days."""
-    entry = workspace.open(args.id, "delete", "sources")
+    item = workspace.open(args.id, "delete", "sources")
 
     def trashed(source: records.Source) -> records.Source:
         is_dismissed = source.record.imported_as.startswith(records.ZOTERO)
         return structs.replace(source, trashed=True).changed(is_dismissed=is_dismissed)
 
-    deleted = updated(workspace, trashed, entry)
-    return SourceWithJob(**structs.asdict(deleted), job_id=workspace.sources.stop_extracting(entry))
+    deleted = updated(workspace, trashed, item)
+    return SourceWithJob(**structs.asdict(deleted), job_id=workspace.sources.stop_extracting(item))
 
 
 class OneFolder(WriteArguments):

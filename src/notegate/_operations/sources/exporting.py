@@ -14,7 +14,7 @@ from notegate._formats.markdown.citations import find_citations
 from notegate._formats.markdown.page import Page
 from notegate._formats.research.metadata import without_local_paths
 from notegate._operations.shapes import Id, Name, order_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 Format = Literal["bibtex", "biblatex", "ris", "csl-json", "text"]
 _MOST_MISSING = 20
@@ -45,32 +45,32 @@ def export_bibliography(workspace: Workspace, args: ExportBibliography) -> Expor
     if args.ids is not None and args.note:
         raise NotegateError("bad_argument", "Both `ids` and `note` say what to export.", "Pass one of them.")
     if args.note:
-        entries, missing = _cited(workspace, args.note)
+        items, missing = _cited(workspace, args.note)
     elif args.ids is None:
-        entries = sorted(workspace.sources.readable(), key=order_of)
+        items = sorted(workspace.sources.readable(), key=order_of)
     else:
-        entries = list(dict.fromkeys(workspace.open(source_id, "read", "sources") for source_id in args.ids))
+        items = list(dict.fromkeys(workspace.open(source_id, "read", "sources") for source_id in args.ids))
     if args.tag:
         tag = fold(args.tag.removeprefix("#"))
-        entries = [entry for entry in entries if tag in map(fold, workspace.sources.read(entry).known.tags)]
+        items = [item for item in items if tag in map(fold, workspace.sources.read(item).known.tags)]
     text, revision = workspace.remembered(
-        ("export", args.format, style), entries, lambda: _written(workspace, args.format, style, entries)
+        ("export", args.format, style), items, lambda: _written(workspace, args.format, style, items)
     )
     budget = workspace.budget and workspace.budget - weight(missing)
     return Exported(*page_of_text(text, revision, args.cursor, budget), missing)
 
 
-def _cited(workspace: Workspace, note: str) -> tuple[list[Entry], list[str]]:
+def _cited(workspace: Workspace, note: str) -> tuple[list[Item], list[str]]:
     """The sources in the order in which the note first cites them, and the citations that name none."""
     page = Page(workspace.notes.read(workspace.open(note, "read")).body.encode(errors="replace"))
     uncited = find_citations(str(page.properties.get("nocite", "")).encode(errors="replace"))  # Pandoc lists these too
     citations = [*(citation for citation in page.cited if not page.in_comment(citation.start)), *uncited]
     found = {citation.source: workspace.cited.source(citation.source) for citation in citations}
-    entries = list(dict.fromkeys(filter(None, found.values())))
-    for entry in entries:
-        workspace.sources.read(entry)
+    items = list(dict.fromkeys(filter(None, found.values())))
+    for item in items:
+        workspace.sources.read(item)
     missing = (clip(citation.source, 60) for citation in citations if not (found[citation.source] or citation.is_bare))
-    return entries, list(dict.fromkeys(missing))[:_MOST_MISSING]
+    return items, list(dict.fromkeys(missing))[:_MOST_MISSING]
 
 
 def _style(workspace: Workspace, args: ExportBibliography) -> tuple[str, str]:
@@ -89,11 +89,11 @@ def _style(workspace: Workspace, args: ExportBibliography) -> tuple[str, str]:
         return decode(stream.read(MAX_STYLE_BYTES), file.name), file.name
 
 
-def _written(workspace: Workspace, format: Format, style: tuple[str, str], entries: list[Entry]) -> tuple[str, str]:
+def _written(workspace: Workspace, format: Format, style: tuple[str, str], items: list[Item]) -> tuple[str, str]:
     """The text, and its revision."""
     from notegate._formats.research.bibliography import write_bibliography
 
-    sources = list(map(workspace.sources.read, entries))
+    sources = list(map(workspace.sources.read, items))
     with workspace.unlocked():
         # A file's name stands in for a title; an imported entry that has none gets none.
         works = [without_local_paths(s.known if s.record.imported_as else s.metadata) for s in sources]

@@ -18,7 +18,7 @@ from notegate._engine.workspace.imports import Importable
 from notegate._formats.research.bibliography import BibEntry, Bibliography, Skipped, make_cite_key
 from notegate._formats.research.metadata import Metadata
 from notegate._operations.sources.matching import Matcher, identities, paced
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.sources.files import MAX_PDF_BYTES
 from notegate._stores.sources.records import FILLED_FIELDS, ZOTERO, Anchor, Kind, Material, Record, Source, new_id
 
@@ -42,7 +42,7 @@ class Importer:
         self._stems: Counter[str] = Counter()
         self._folders: dict[str, str | None] = {}  # the real spelling of each folded path; None if it is closed
         self.added: list[Source] = []
-        self.updated: dict[Entry, Source] = {}
+        self.updated: dict[Item, Source] = {}
         self.skipped: list[Skipped] = []
         self.warnings: list[Skipped] = []
         self.existing = self.anchors = self.attached = 0
@@ -118,7 +118,7 @@ class Importer:
             self.added.append(source)
             self.anchors += len(source.record.anchors)
 
-    def _renew(self, entry: BibEntry, name: str, held: Entry) -> None:
+    def _renew(self, entry: BibEntry, name: str, held: Item) -> None:
         self.existing += 1
         origin = self._library.row(held).record.imported_as
         is_wanted = self._update or not origin  # a PDF or link that was added alone is completed unasked
@@ -157,7 +157,7 @@ class Importer:
         has_pdf = after.file or (after.record.material and after.record.material.origin)
         self._keep(entry, held, before, after if has_pdf else self._with_pdf(after, entry))
 
-    def _keep(self, entry: BibEntry, held: Entry, before: Source, after: Source) -> None:
+    def _keep(self, entry: BibEntry, held: Item, before: Source, after: Source) -> None:
         if after == before:
             return
         if self._workspace.is_rejected("edit", held) or self._library.is_closed(after):

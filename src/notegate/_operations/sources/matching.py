@@ -17,7 +17,7 @@ from notegate._formats.research.bibliography import BibEntry, make_cite_key
 from notegate._formats.research.bibliography.keys import latex_key
 from notegate._formats.research.metadata import Metadata, without_local_paths
 from notegate._formats.research.words import STOP_WORDS, words
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.sources.records import ZOTERO
 
 _AT_A_STRETCH = 200
@@ -47,16 +47,16 @@ class Matcher:
     def __init__(self, workspace: Workspace, entries: list[BibEntry], *, update: bool) -> None:
         self._workspace = workspace
         self._library = workspace.sources
-        self._entries = entries
+        self._items = entries
         self._update = update
         self._dois = Counter(entry.metadata.doi for entry in entries)
 
-    def matches(self, names: list[str]) -> dict[int, Entry]:
+    def matches(self, names: list[str]) -> dict[int, Item]:
         """By the entry's index. The surest signs go first, so that a look-alike cannot take another entry's source."""
         found = {i: known[0] for i, name in enumerate(names) if (known := self._library.having("entry", name))}
         claimed = {source.id for source in found.values()}
         for sign in (self._same_by_key, self._same_by_doi, self._corrected):
-            for index, entry in enumerate(paced(self._workspace, self._entries)):
+            for index, entry in enumerate(paced(self._workspace, self._items)):
                 for source in () if index in found else sign(entry):
                     # Two items in Zotero are two sources, whatever they have in common.
                     is_another_item = entry.identity and self._library.row(source).record.imported_as.startswith(ZOTERO)
@@ -66,7 +66,7 @@ class Matcher:
                         break
         return found
 
-    def _namesakes(self, entry: BibEntry) -> Iterator[Entry]:
+    def _namesakes(self, entry: BibEntry) -> Iterator[Item]:
         key = entry.metadata.cite_key or (make_cite_key(entry.metadata, lambda _: False) if self._update else "")
         for spelling in self._respelt.get(key, ()) if "_" in key else ():
             yield from self._library.having("key", spelling)
@@ -75,13 +75,13 @@ class Matcher:
                 break
             yield from bearers
 
-    def _same_by_key(self, entry: BibEntry) -> Iterator[Entry]:
+    def _same_by_key(self, entry: BibEntry) -> Iterator[Item]:
         for namesake in self._namesakes(entry):
             source = self._library.row(namesake)
             if _essence(entry.metadata) in (_essence(source.metadata), _essence(source.known)):
                 yield namesake
 
-    def _same_by_doi(self, entry: BibEntry) -> Iterator[Entry]:
+    def _same_by_doi(self, entry: BibEntry) -> Iterator[Item]:
         """Look-alikes from two files are left for find_duplicates. Chapters may share the DOI of their book."""
         work = entry.metadata
         for holder in self._library.having("doi", work.doi) if work.doi else ():
@@ -93,7 +93,7 @@ class Matcher:
             elif (self._update or origin.startswith(ZOTERO)) and _has_similar_title(work, source.known):
                 yield holder
 
-    def _corrected(self, entry: BibEntry) -> Iterator[Entry]:
+    def _corrected(self, entry: BibEntry) -> Iterator[Item]:
         """The same key, and enough else. Two people's files may well have different papers under `kim2021`."""
         work = entry.metadata
         for namesake in self._namesakes(entry) if work.cite_key else ():

@@ -51,12 +51,12 @@ class SourceList(Result):
 @operation("sources::list")
 def list_sources(workspace: Workspace, args: ListSources) -> SourceList:
     """List research sources in a folder and below it, and those folders. To find sources on a topic, use search."""
-    rows = [entry for entry in workspace.browse("sources").entries if entry.trashed == workspace.in_trash]
+    rows = [item for item in workspace.browse("sources").items if item.trashed == workspace.in_trash]
     source, tag = workspace.sources.row, args.tag and clean_tag(args.tag)
     if workspace.in_trash:
-        rows = [entry for entry in rows if not source(entry).record.merged_into]
+        rows = [item for item in rows if not source(item).record.merged_into]
     if args.kind:
-        rows = [entry for entry in rows if source(entry).record.kind == args.kind]
+        rows = [item for item in rows if source(item).record.kind == args.kind]
     if tag:
         rows = [e for e in rows if any(is_within(clean_tag(t), tag) for t in source(e).record.metadata.tags)]
     result = SourceList([])
@@ -118,12 +118,12 @@ class SourceText(Result):
 @operation("sources::read", output_tags=CONTENT)
 def get_source_text(workspace: Workspace, args: GetSourceText) -> SourceText:
     """Read a source's text by page, or one section of it."""
-    entry = workspace.open(args.id, "read", "sources")
-    source, texts = workspace.sources.read(entry), workspace.sources.pages(entry)
+    item = workspace.open(args.id, "read", "sources")
+    source, texts = workspace.sources.read(item), workspace.sources.pages(item)
     wanted = _page_numbers(args.pages, len(texts))
     result, room = SourceText([], len(texts), source.extraction, notice=notice_of(source)), workspace.budget
     if args.section and source.extraction != "pending":
-        texts = section_texts(workspace, entry, texts, args.section)
+        texts = section_texts(workspace, item, texts, args.section)
         wanted = [page for page, text in enumerate(texts, 1) if text and (args.pages is None or page in wanted)]
     first, offset = (0, 0) if args.cursor is None else decode_cursor(args.cursor, tuple[int, _Offset])
     for number in (number for number in wanted if number >= first):
@@ -191,8 +191,8 @@ def get_source_references(workspace: Workspace, args: PagedSource) -> ReferenceL
     """List the entries of a source's reference list. One that is in the library has its sourceID."""
     from notegate._formats.research.linking import ReferenceLinker
 
-    entry = workspace.open(args.id, "read", "sources")
-    source, citations = workspace.sources.read(entry), workspace.sources.references(entry)
+    item = workspace.open(args.id, "read", "sources")
+    source, citations = workspace.sources.read(item), workspace.sources.references(item)
     start = 0 if args.cursor is None else max(decode_cursor(args.cursor, int), 0)
 
     def references() -> Iterator[Reference]:

@@ -12,7 +12,7 @@ from notegate._engine.paging import fitting, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.research.metadata import is_local
 from notegate._operations.shapes import Id, Name
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.sources import records
 
 SourceId = Annotated[Id, Meta(description="A source's id or cite key")]
@@ -87,9 +87,9 @@ def fields_of(workspace: Workspace, source: records.Source) -> dict[str, Any]:
     return structs.asdict(shape_of(source, workspace.budget))
 
 
-def updated(workspace: Workspace, change: Callable[..., Any], *entries: Entry, verb: str = "edit") -> Source:
+def updated(workspace: Workspace, change: Callable[..., Any], *items: Item, verb: str = "edit") -> Source:
     """Draft a change to some sources, and give the first as the caller may see it."""
-    kind = workspace.sources.row(entries[0]).record.kind
-    if after := workspace.sources.update(change, *entries, verb=verb):
+    kind = workspace.sources.row(items[0]).record.kind
+    if after := workspace.sources.update(change, *items, verb=verb):
         return shape_of(after, workspace.budget)
-    return Source(entries[0].id, kind, "", [], None, "", "", "", "", [], "", "", withheld=True)
+    return Source(items[0].id, kind, "", [], None, "", "", "", "", [], "", "", withheld=True)

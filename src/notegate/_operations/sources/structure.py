@@ -12,7 +12,7 @@ from notegate._engine.workspace import Workspace
 from notegate._formats.research import structure
 from notegate._operations.shapes import Name
 from notegate._operations.sources.shapes import OneSource, SourceId, notice_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 
 _NOT_READ_YET = "It was read before Notegate kept outlines. refresh_source reads it again."
 
@@ -40,8 +40,8 @@ class SourceOutline(Result):
 @operation("sources::read", output_tags=("contains-note-content",))
 def get_source_outline(workspace: Workspace, args: OneSource) -> SourceOutline:
     """List a PDF's sections, and the captions of its figures and tables, with their pages."""
-    entry = workspace.open(args.id, "read", "sources")
-    source, stored = workspace.sources.read(entry), workspace.sources.outline(entry)
+    item = workspace.open(args.id, "read", "sources")
+    source, stored = workspace.sources.read(item), workspace.sources.outline(item)
     outline, room = stored or structure.Outline(), workspace.budget and workspace.budget - 500
     sections = [SourceSection(section.title, section.level, section.page) for section in outline.sections]
     while room and weight(sections) > room // 2 and (deepest := max(s.level for s in sections)) > 1:
@@ -74,28 +74,28 @@ class PageImage(Result):
 @operation("sources::read", output_tags=("contains-note-content",))
 def get_source_page(workspace: Workspace, args: GetSourcePage) -> PageImage:
     """See a page of a source's PDF as an image, for its figures, tables and formulas."""
-    entry = workspace.open(args.id, "read", "sources")
-    source = workspace.sources.read(entry)
+    item = workspace.open(args.id, "read", "sources")
+    source = workspace.sources.read(item)
     if not source.file:
         if source.extraction == "pending":
             raise NotegateError("unavailable", "The source is still being read.", "Try again in a moment.")
         raise NotegateError("unsupported", "The source has no PDF.", "Use get_source_text, or add its PDF.")
-    png, count = workspace.sources.picture(entry, args.page)
+    png, count = workspace.sources.picture(item, args.page)
     workspace.files.require_room_for_image(len(png))
     return PageImage(args.page, count, "image/png", b64encode(png).decode())
 
 
-def section_texts(workspace: Workspace, entry: Entry, texts: list[str], name: str) -> list[str]:
+def section_texts(workspace: Workspace, item: Item, texts: list[str], name: str) -> list[str]:
     """The pages with only that section left on them."""
-    outline = workspace.sources.outline(entry)
+    outline = workspace.sources.outline(item)
     sections = outline.sections if outline else []
     if (at := structure.find_section(sections, name)) is None:
-        abstract = workspace.sources.read(entry).known.fields.get("abstract")
+        abstract = workspace.sources.read(item).known.fields.get("abstract")
         if abstract and structure.section_key(name) == "abstract":  # it often has no heading
             return [abstract]
         titles = "; ".join(section.title for section in sections if section.level == 1)
         hint = f"Its sections are: {clip(titles, 600)}" if titles else "It has no outline, so read it by `pages`."
-        if outline is None and workspace.sources.read(entry).file and texts:
+        if outline is None and workspace.sources.read(item).file and texts:
             hint = _NOT_READ_YET
         raise NotegateError("not_found", f"The source has no section {clip(name, 100)!r}.", hint)
     return structure.cut_to_section(texts, sections, at)

@@ -101,7 +101,7 @@ class _Table:
     def rows(self, resolve: Resolve) -> list[list[list[Line]]]:
         maps = [found.at(13) for found in self._objects if found.has(13)]
         root = next(found for found in maps if self._types[found.number(1)] == b"com.apple.notes.ICTable")
-        parts = {self._keys[entry.number(1)]: entry.at(2) for entry in root.each(3)}
+        parts = {self._keys[item.number(1)]: item.at(2) for item in root.each(3)}
         (rows, height), (columns, width) = (self._order(self._object(parts[key])) for key in (b"crRows", b"crColumns"))
         if height * width > _MAX_CELLS:
             raise Undecodable
@@ -111,7 +111,7 @@ class _Table:
                 # Cells of deleted rows and columns linger.
                 if self._uuid(row) in rows and self._uuid(column) in columns:
                     grid[rows[self._uuid(row)]][columns[self._uuid(column)]] = _lines(cell.at(10), resolve)
-        words = {entry.at(2).blob(4) for found in maps for entry in found.each(3)}
+        words = {item.at(2).blob(4) for found in maps for item in found.each(3)}
         return [row[::-1] for row in grid] if b"CRTableColumnDirectionRightToLeft" in words else grid
 
     def _object(self, value: Message) -> Message:

@@ -18,7 +18,7 @@ from notegate._stores.apple.library import Row, Tree
 from notegate._stores.apple.script import NoteState, Report, Script
 from notegate._stores.apple.tables import Awaited, Origin, Tables
 from notegate._stores.apple.wire import Undecodable
-from notegate._stores.entries import Entries, Entry
+from notegate._stores.items import Item, Items
 from notegate._stores.privacy import Privacy, Thing
 
 STORE = "apple"
@@ -46,7 +46,7 @@ class Mirror:
         self.script = Script()
         self.database = NotesDatabase(copy or live_path(), privacy.is_private_tag, is_live=copy is None)
         self.is_copy = copy is not None
-        self.entries = Entries()
+        self.items = Items()
         self._privacy = privacy
         self.tree = Tree([], [], {}, {})
         self.rows: dict[str, Row] = {}
@@ -159,7 +159,7 @@ class Mirror:
         return stored if stored.locked or not row.locked else None
 
     def _file(self, origins: dict[str, Origin], started: float) -> None:
-        filed: list[tuple[Entry, Thing]] = []
+        filed: list[tuple[Item, Thing]] = []
         tagged = self.catalogue.tagged if self.catalogue else {}
         for row in self.rows.values():
             # A note whose folder is unknown cannot be judged, so it is not there.
@@ -172,19 +172,19 @@ class Mirror:
                 self.tables.forget_origin(row.id, started)
             is_fresh = not row.stamp and started - _SETTLING_SECONDS < row.modified < time.time() + _SETTLING_SECONDS
             revision = row.stamp or str(started if is_fresh else row.modified)
-            entry = Entry(
+            item = Item(
                 STORE, place.account.name, row.id, row.title, path, row.modified, revision,
                 trashed=place.trashed, locked=row.locked,
             )  # fmt: skip
             is_tagged = tagged.get(row.id, False if row.stamp and not row.locked else None)
-            filed.append((entry, Thing(row.id, (_path(path or TRASH, row.title),), place.id, place.trashed, is_tagged)))
+            filed.append((item, Thing(row.id, (_path(path or TRASH, row.title),), place.id, place.trashed, is_tagged)))
         folders = {place.id: place.path for place in self.tree.places.values() if not place.trashed}
         self._privacy.review(folders, [thing for _, thing in filed])
-        for entry, _ in filed:
-            is_hidden = self._privacy.remembers(entry.id) or self.hides(entry.folder, entry.title)
-            self.entries.put(entry.id, structs.replace(entry, hidden=is_hidden))
-        for note_id in self.entries.by_id.keys() - {entry.id for entry, _ in filed}:
-            self.entries.put(note_id, None)
+        for item, _ in filed:
+            is_hidden = self._privacy.remembers(item.id) or self.hides(item.folder, item.title)
+            self.items.put(item.id, structs.replace(item, hidden=is_hidden))
+        for note_id in self.items.by_id.keys() - {item.id for item, _ in filed}:
+            self.items.put(note_id, None)
 
     def hides(self, folder: str, title: str) -> bool:
         """A note that was trashed from an unknown folder may have come from a hidden one."""
@@ -200,12 +200,12 @@ class Mirror:
         except Undecodable:
             return None
 
-    def confirmed(self, entry: Entry, note: NoteState | None) -> NoteState:
+    def confirmed(self, item: Item, note: NoteState | None) -> NoteState:
         """What Notes itself says of a note, provided that the gate has judged that very note."""
         if note is not None and note.folder is None:
             message = "Notes could not say which folder the note is in, so nothing was done."
             raise NotegateError("unavailable", message, "Notes may be syncing; try again in a moment.")
-        row = self.rows[entry.id]
+        row = self.rows[item.id]
         if note is None or (note.folder, note.title, note.locked) != (row.folder, row.title, False):
             self.outdated(doubt=True)
         return note

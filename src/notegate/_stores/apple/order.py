@@ -14,7 +14,7 @@ from notegate._stores.apple.mirror import revision_of
 from notegate._stores.apple.script import NoteState
 from notegate._stores.apple.step import Order
 from notegate._stores.apple.to_html import html_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.steps import Version
 
 CLOCK_SLACK = 2
@@ -29,8 +29,8 @@ class Subject:
         self.lines = lines_of_html(note.html) if note else []
 
     @classmethod
-    def of(cls, entry: Entry, note: NoteState, tree: Tree, place: Place) -> "Subject":
-        version = Version(entry.folder, entry.title, "", revision_of(note.text), entry.trashed)
+    def of(cls, item: Item, note: NoteState, tree: Tree, place: Place) -> "Subject":
+        version = Version(item.folder, item.title, "", revision_of(note.text), item.trashed)
         expected = {"id": note.id, "folder": note.folder, "title": note.title, "modified": note.modified}
         return cls(version, Order(place.account.id, [_checked(place)], expected), tree, place, note)
 

@@ -20,7 +20,7 @@ from notegate._stores.apple.richtext import Line, text_of
 from notegate._stores.apple.script import NoteState, Report
 from notegate._stores.apple.step import AppleStep, Order
 from notegate._stores.apple.to_html import html_of
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.steps import Blobs, Plan, Version
 
 
@@ -44,48 +44,48 @@ class Planner:
         self._plan.steps.append(AppleStep(place.account.name, self._preview.new_id(), None, after, order))
         return self._plan
 
-    def edit(self, entry: Entry, edit: Edit, revision: str | None) -> Plan[AppleStep]:
-        subject = self._subject(entry, body=True)
+    def edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[AppleStep]:
+        subject = self._subject(item, body=True)
         if revision not in (None, subject.before.content):
             raise NotegateError(
                 "conflict", "The note has changed since that revision.", "Read it again and redo the edit."
             )
-        self._rewrite(subject, editing.edited(subject.lines, entry.title, edit))
-        return self._finish(entry, subject)
+        self._rewrite(subject, editing.edited(subject.lines, item.title, edit))
+        return self._finish(item, subject)
 
-    def move(self, entry: Entry, path: str, title: str | None) -> Plan[AppleStep]:
-        title = editing.clean_title(title) if title and title.strip() else entry.title
-        subject = self._subject(entry, body=title != entry.title)
+    def move(self, item: Item, path: str, title: str | None) -> Plan[AppleStep]:
+        title = editing.clean_title(title) if title and title.strip() else item.title
+        subject = self._subject(item, body=title != item.title)
         subject.go_to(path)
-        if title != entry.title:
+        if title != item.title:
             self._rewrite(subject, editing.retitled(subject.lines, title))
             subject.after = structs.replace(subject.after, title=title)
-        return self._finish(entry, subject)
+        return self._finish(item, subject)
 
-    def delete(self, entry: Entry) -> Plan[AppleStep]:
-        subject = self._subject(entry)
+    def delete(self, item: Item) -> Plan[AppleStep]:
+        subject = self._subject(item)
         subject.go_to_trash()
-        return self._finish(entry, subject)
+        return self._finish(item, subject)
 
-    def restore(self, entry: Entry) -> Plan[AppleStep]:
-        subject = self._subject(entry)
-        subject.go_to(entry.folder or ROOT)
-        return self._finish(entry, subject)
+    def restore(self, item: Item) -> Plan[AppleStep]:
+        subject = self._subject(item)
+        subject.go_to(item.folder or ROOT)
+        return self._finish(item, subject)
 
     def undo(self, step: AppleStep, blobs: Blobs) -> Plan[AppleStep]:
-        entry, order = self._mirror.entries.by_id.get(step.id), step.order
-        if entry is None:
+        item, order = self._mirror.items.by_id.get(step.id), step.order
+        if item is None:
             raise NotegateError("conflict", "The note of this change is no longer there.", "Look for it in Notes.")
-        if entry.locked:
+        if item.locked:
             raise NotegateError("locked", "The note is locked with a password.", "Only the owner can remove the lock.")
         if destroyed := content_in(order.loss):
             message = f"That change destroyed the note's {destroyed}, which cannot be brought back."
             raise NotegateError("unsupported", message, "`notegate log --diff` shows the earlier text.")
         before, after = step.before, step.latest
         relocated = before is None or (before.folder, before.trashed) != (after.folder, after.trashed)
-        if entry.trashed != after.trashed or (before and relocated and entry.folder != after.folder):
+        if item.trashed != after.trashed or (before and relocated and item.folder != after.folder):
             raise NotegateError("conflict", "The note was moved, deleted or restored since.", "Undo that change first.")
-        subject = self._subject(entry, body=order.earlier is not None)
+        subject = self._subject(item, body=order.earlier is not None)
         if (before is None or order.earlier) and subject.before.content != after.content:
             raise _edited_since()
         if before and order.earlier and order.html:
@@ -95,7 +95,7 @@ class Planner:
             subject.go_to_trash()
         elif relocated:
             subject.go_to(before.folder or ROOT)
-        return self._finish(entry, subject)
+        return self._finish(item, subject)
 
     def _write_back(self, subject: Subject, undone: Order, earlier: str, written: bytes) -> None:
         if subject.note is None or (undone.made or {}).get("shape") != shape_of(subject.note):
@@ -111,31 +111,31 @@ class Planner:
     def _tree(self) -> Tree:
         return self._mirror.tree if self._mirror.is_scripted else self._mirror.tree_of(self._look(None))
 
-    def _subject(self, entry: Entry, *, body: bool = False) -> Subject:
+    def _subject(self, item: Item, *, body: bool = False) -> Subject:
         """With what earlier steps of the same change have planned for the note."""
-        if (earlier := self._preview.steps.get(entry.id)) is None:
-            return self._real_subject(entry, body=body)
+        if (earlier := self._preview.steps.get(item.id)) is None:
+            return self._real_subject(item, body=body)
         order = structs.replace(earlier.order)
         if earlier.order.note is None:
             tree = self._tree()
-            subject = Subject(earlier.latest, order, tree, tree.locate(entry.folder)[0], None)
+            subject = Subject(earlier.latest, order, tree, tree.locate(item.folder)[0], None)
         else:
-            real = self._real_subject(entry, body=body)
+            real = self._real_subject(item, body=body)
             subject = Subject(earlier.latest, order, real.tree, real.place, real.note)
         if order.html:
             subject.lines = lines_of_html(self._preview.blobs[order.html].decode())
             self._plan.keep(self._preview.blobs[earlier.latest.content])
         return subject
 
-    def _real_subject(self, entry: Entry, *, body: bool) -> Subject:
+    def _real_subject(self, item: Item, *, body: bool) -> Subject:
         mirror = self._mirror
-        report = self._look(entry.id, body=body)
-        note = mirror.confirmed(entry, report.note)
+        report = self._look(item.id, body=body)
+        note = mirror.confirmed(item, report.note)
         tree = mirror.tree if mirror.is_scripted else mirror.tree_of(report)
         place, judged = tree.places.get(note.folder or ""), mirror.tree.places[note.folder or ""]
         if place is None or (place.path, place.account.name) != (judged.path, judged.account.name):
             mirror.outdated(doubt=True)
-        return Subject.of(entry, note, tree, place)
+        return Subject.of(item, note, tree, place)
 
     def _rewrite(self, subject: Subject, lines: list[Line]) -> None:
         note, order, keep = subject.note, subject.order, self._plan.keep
@@ -164,11 +164,11 @@ class Planner:
         if self._mirror.hides(version.folder, version.title):
             raise NotegateError("rejected", "Notes cannot be put there.", "Choose another folder or title.")
 
-    def _finish(self, entry: Entry, subject: Subject) -> Plan[AppleStep]:
+    def _finish(self, item: Item, subject: Subject) -> Plan[AppleStep]:
         after = placed(subject.after)
         if not after.trashed and (after.folder, after.title) != (subject.before.folder, subject.before.title):
             self._require_allowed(after)
-        self._plan.steps.append(AppleStep(subject.place.account.name, entry.id, subject.before, after, subject.order))
+        self._plan.steps.append(AppleStep(subject.place.account.name, item.id, subject.before, after, subject.order))
         return self._plan
 
 

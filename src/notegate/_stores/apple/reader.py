@@ -16,8 +16,8 @@ from notegate._stores.apple.from_html import lines_of_html
 from notegate._stores.apple.mirror import Mirror, revision_of
 from notegate._stores.apple.richtext import OBJECT, Line, attachments_of, tags_of, text_of, words_of
 from notegate._stores.apple.to_markdown import markdown_of
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Content, Format
+from notegate._stores.items import Item
 
 NOTE_LINK = re.compile(r"applenotes:note/([0-9a-f-]+)[^\s)>]*", re.IGNORECASE)
 _FROM_HTML = (
@@ -30,16 +30,16 @@ class Reader:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
 
-    def read(self, entry: Entry, section: str | None, format: Format | None) -> Content:
+    def read(self, item: Item, section: str | None, format: Format | None) -> Content:
         mirror, warnings = self._mirror, [self._mirror.warning]
-        if body := mirror.stored_body(entry.id):
+        if body := mirror.stored_body(item.id):
             text, lines = body.text, body.lines
         elif mirror.is_copy:
             message = "The database has no readable text for this note."
             raise NotegateError("unsupported", message, "Open the note in Notes, then copy the database again.")
         else:
             needs_lines = format == "markdown" or section is not None
-            note = mirror.confirmed(entry, mirror.script.look(entry.id, body=needs_lines).note)
+            note = mirror.confirmed(item, mirror.script.look(item.id, body=needs_lines).note)
             text, lines = note.text, lines_of_html(note.html)
             warnings.append(_FROM_HTML if format == "markdown" else None)
         shown = text
@@ -53,22 +53,22 @@ class Reader:
             warnings.append(_HAS_OBJECTS)
         return Content(shown, revision_of(text), warning=" ".join(filter(None, warnings)) or None)
 
-    def parse(self, entry: Entry) -> Parsed | None:
+    def parse(self, item: Item) -> Parsed | None:
         """Only the database knows tags, links and checklists."""
-        if self._mirror.entries.by_id.get(entry.id) != entry:
+        if self._mirror.items.by_id.get(item.id) != item:
             return None
-        row = self._mirror.rows.get(entry.id)
-        if entry.locked or row is None:
-            return Parsed.of(Document(entry.title, ""))
+        row = self._mirror.rows.get(item.id)
+        if item.locked or row is None:
+            return Parsed.of(Document(item.title, ""))
         try:
-            body = self._mirror.stored_body(entry.id)
+            body = self._mirror.stored_body(item.id)
         except Outdated:
             return None
         if body:
-            return Parsed.of(_document(entry.title, body.lines), _facts(body.lines))
+            return Parsed.of(_document(item.title, body.lines), _facts(body.lines))
         # A body that the database has but cannot give is still found by its title, and starts no script.
-        text = "" if row.stamp or entry.hidden or entry.trashed else self._mirror.scripted_text(row)
-        return None if text is None else Parsed.of(Document(entry.title, text.replace(OBJECT, "")))
+        text = "" if row.stamp or item.hidden or item.trashed else self._mirror.scripted_text(row)
+        return None if text is None else Parsed.of(Document(item.title, text.replace(OBJECT, "")))
 
 
 def _document(title: str, lines: list[Line]) -> Document:

@@ -18,9 +18,9 @@ from notegate._stores.apple.preview import Preview
 from notegate._stores.apple.reader import NOTE_LINK, Reader
 from notegate._stores.apple.step import AppleStep
 from notegate._stores.apple.tables import Tables
-from notegate._stores.entries import Entry, FolderEntry, Sees
 from notegate._stores.ignore import APPLE_IGNORE_FILE
 from notegate._stores.interface import Content, Format, NoteStore, Opening
+from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.privacy import Privacy
 from notegate._stores.steps import Blobs, Outcome, Plan, Version
 
@@ -32,9 +32,9 @@ class AppleStore(NoteStore[AppleStep]):
         copy = Path(opening.settings.apple_db) if opening.settings.apple_db else None
         self.privacy = Privacy(opening, STORE, opening.folder / APPLE_IGNORE_FILE)
         self.mirror = Mirror(Tables(opening.database), copy, self.privacy)
-        super().__init__(self.mirror.entries, ["Notes"], opening)  # the accounts are known after the first refresh
+        super().__init__(self.mirror.items, ["Notes"], opening)  # the accounts are known after the first refresh
         self._identifiers: tuple[object, dict[str, str]] = (None, {})  # by id, as of one catalogue
-        self._preview = Preview(self.entries)
+        self._preview = Preview(self.items)
         self._reader = Reader(self.mirror)
         self._applier = Applier(self.mirror)
 
@@ -52,46 +52,46 @@ class AppleStore(NoteStore[AppleStep]):
     def accepts(self, reference: str) -> bool:
         return reference.startswith("x-coredata://")
 
-    def find(self, reference: str) -> Iterable[Entry]:
-        return filter(None, [self.entries.by_id.get(reference)])
+    def find(self, reference: str) -> Iterable[Item]:
+        return filter(None, [self.items.by_id.get(reference)])
 
     def link_name(self, target: str) -> str:
         """An `applenotes:` link holds a note's identifier, which only the database knows."""
         return link[1].lower() if (link := NOTE_LINK.match(target)) else ""
 
-    def link_names(self, entry: Entry) -> set[str]:
+    def link_names(self, item: Item) -> set[str]:
         if self._identifiers[0] is not (catalogue := self.mirror.catalogue):
             known = catalogue.by_identifier.items() if catalogue else ()
             self._identifiers = catalogue, {note_id: identifier for identifier, note_id in known}
-        return {self._identifiers[1][entry.id]} if entry.id in self._identifiers[1] else set()
+        return {self._identifiers[1][item.id]} if item.id in self._identifiers[1] else set()
 
-    def named(self, name: str) -> list[Entry]:
+    def named(self, name: str) -> list[Item]:
         catalogue = self.mirror.catalogue
-        entry = self.entries.by_id.get(catalogue.by_identifier.get(name, "")) if catalogue else None
-        return [entry] if entry and not entry.trashed else []
+        item = self.items.by_id.get(catalogue.by_identifier.get(name, "")) if catalogue else None
+        return [item] if item and not item.trashed else []
 
-    def folders(self) -> list[FolderEntry]:
+    def folders(self) -> list[StoreFolder]:
         places = {(p.account.name, p.path): p for p in self.mirror.tree.places.values() if not p.trashed}
         shown = (place for place in places.values() if not self.privacy.hides_folder(place.path))
-        return [FolderEntry(place.id, place.account.name, place.path) for place in shown]
+        return [StoreFolder(place.id, place.account.name, place.path) for place in shown]
 
-    def locate_folder(self, path: str) -> FolderEntry:
+    def locate_folder(self, path: str) -> StoreFolder:
         if not self.mirror.tree.accounts:
             self.refresh()
         place, missing = self.mirror.tree.locate(path)
         if self.privacy.hides_folder(place.path):
-            return FolderEntry("", self.accounts[0], path, exists=False)
-        return FolderEntry("" if missing else place.id, place.account.name, path_of(place, missing), not missing)
+            return StoreFolder("", self.accounts[0], path, exists=False)
+        return StoreFolder("" if missing else place.id, place.account.name, path_of(place, missing), not missing)
 
-    def read(self, entry: Entry, section: str | None, format: Format | None) -> Content:
-        return self._reader.read(entry, section, format)
+    def read(self, item: Item, section: str | None, format: Format | None) -> Content:
+        return self._reader.read(item, section, format)
 
-    def version(self, entry: Entry) -> str:
+    def version(self, item: Item) -> str:
         """A tick changes the time, but not the revision. The database tells more than scripting does."""
-        return f"{entry.revision} {entry.modified} {entry.locked} {self.mirror.catalogue is None}"
+        return f"{item.revision} {item.modified} {item.locked} {self.mirror.catalogue is None}"
 
-    def parse(self, entry: Entry) -> Parsed | None:
-        return self._reader.parse(entry)
+    def parse(self, item: Item) -> Parsed | None:
+        return self._reader.parse(item)
 
     def require_writable(self) -> None:
         self.mirror.require_writable()
@@ -99,21 +99,21 @@ class AppleStore(NoteStore[AppleStep]):
     def _planner(self) -> Planner:
         return Planner(self.mirror, self._preview)
 
-    def plan_create(self, folder: FolderEntry, title: str, body: str) -> Plan[AppleStep]:
+    def plan_create(self, folder: StoreFolder, title: str, body: str) -> Plan[AppleStep]:
         return self._planner().create(folder.path, title, body)
 
-    def plan_edit(self, entry: Entry, edit: Edit, revision: str | None) -> Plan[AppleStep]:
-        return self._planner().edit(entry, edit, revision)
+    def plan_edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[AppleStep]:
+        return self._planner().edit(item, edit, revision)
 
-    def plan_move(self, entry: Entry, folder: FolderEntry, title: str | None, sees: Sees) -> Plan[AppleStep]:
+    def plan_move(self, item: Item, folder: StoreFolder, title: str | None, sees: Sees) -> Plan[AppleStep]:
         """Links between notes name an identifier, so none needs repair."""
-        return self._planner().move(entry, folder.path, title)
+        return self._planner().move(item, folder.path, title)
 
-    def plan_delete(self, entry: Entry) -> Plan[AppleStep]:
-        return self._planner().delete(entry)
+    def plan_delete(self, item: Item) -> Plan[AppleStep]:
+        return self._planner().delete(item)
 
-    def plan_restore(self, entry: Entry) -> Plan[AppleStep]:
-        return self._planner().restore(entry)
+    def plan_restore(self, item: Item) -> Plan[AppleStep]:
+        return self._planner().restore(item)
 
     def plan_undo(self, steps: list[AppleStep], left_out: list[AppleStep], blobs: Blobs, sees: Sees) -> Plan[AppleStep]:
         planner = self._planner()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from notegate._base.names import ROOT, fold, join, lineage
-from notegate._stores.entries import Entries, Entry
+from notegate._stores.items import Item, Items
 from notegate._stores.privacy import Privacy, Thing
 from notegate._stores.sources.records import Source, mark
 from notegate._stores.sources.tables import Row, Tables
@@ -16,7 +16,7 @@ class Library:
     def __init__(self, tables: Tables, privacy: Privacy) -> None:
         self.tables = tables
         self.privacy = privacy
-        self.entries = Entries()
+        self.items = Items()
         self._sequence = 0
         self._rows: dict[str, Row] = {}
         self._tagged: set[str] = set()
@@ -31,8 +31,8 @@ class Library:
         for row in rows:
             self._put(row.id, row if row.record else None)
             self._sequence = row.sequence
-        entries = self.entries.by_id
-        concerns_private = any(row.id in privacy.memory or (row.record and entries[row.id].hidden) for row in rows)
+        items = self.items.by_id
+        concerns_private = any(row.id in privacy.memory or (row.record and items[row.id].hidden) for row in rows)
         if concerns_private or (is_changed and (privacy.rules.files or privacy.memory)):
             real = list(filter(None, (self._rows | self._real_rows).values()))
             inhabited = {row.folder for row in real if not row.trashed}
@@ -60,7 +60,7 @@ class Library:
             for name in old.marks.split("\n"):
                 self._marked[name].discard(source_id)
         if row is None:
-            self.entries.put(source_id, None)
+            self.items.put(source_id, None)
         else:
             self._rows[source_id] = row
             self._index(row)
@@ -77,9 +77,9 @@ class Library:
 
     def _publish(self, row: Row) -> None:
         hidden = row.id in self._tagged or self.privacy.remembers(row.id) or self._hides(row)
-        self.entries.put(
+        self.items.put(
             row.id,
-            Entry(
+            Item(
                 STORE, ACCOUNT, row.id, row.title, row.folder, row.modified, row.revision, None, hidden, row.trashed > 0
             ),
         )
@@ -100,35 +100,35 @@ class Library:
             self._sources[source_id] = self._rows[source_id].source()
         return self._sources[source_id]
 
-    def lineage(self, source_id: str) -> Iterator[Entry]:
+    def lineage(self, source_id: str) -> Iterator[Item]:
         """A source, then the one that it was merged into, and so on."""
         seen = set()
         while source_id in self._rows and source_id not in seen:
             seen.add(source_id)
-            yield (entry := self.entries.by_id[source_id])
-            source_id = self.source(source_id).record.merged_into if entry.trashed else ""
+            yield (item := self.items.by_id[source_id])
+            source_id = self.source(source_id).record.merged_into if item.trashed else ""
 
-    def survivor(self, source_id: str) -> Entry | None:
+    def survivor(self, source_id: str) -> Item | None:
         """The source that this id now stands for, unless it is deleted."""
-        return next((entry for entry in self.lineage(source_id) if not entry.trashed), None)
+        return next((item for item in self.lineage(source_id) if not item.trashed), None)
 
-    def bearers(self, kind: str, value: str) -> list[Entry]:
+    def bearers(self, kind: str, value: str) -> list[Item]:
         """The sources that have this mark, or took over from one that had it."""
         if self._marked is None:
             self._marked = {}
             for row in self._rows.values():
                 self._index(row)
         survivors = filter(None, map(self.survivor, sorted(self._marked.get(mark(kind, value), ()))))
-        return list({entry.id: entry for entry in survivors}.values())
+        return list({item.id: item for item in survivors}.values())
 
-    def awaiting_files(self) -> Iterator[Entry]:
+    def awaiting_files(self) -> Iterator[Item]:
         """The sources that have a DOI and no PDF."""
         rows = (row for row in self._rows.values() if "doi:" in row.marks and "file:" not in row.marks)
-        return (self.entries.by_id[row.id] for row in rows if not row.trashed)
+        return (self.items.by_id[row.id] for row in rows if not row.trashed)
 
     def folders(self) -> dict[str, str]:
         """Every folder that is not hidden, by its folded path. A hidden source keeps none in existence."""
-        inhabited = {entry.folder for entry in self.entries.by_id.values() if not (entry.trashed or entry.hidden)}
+        inhabited = {item.folder for item in self.items.by_id.values() if not (item.trashed or item.hidden)}
         made = (
             path
             for path, exists in (dict.fromkeys(self.tables.folders(), True) | self._previewed_folders).items()

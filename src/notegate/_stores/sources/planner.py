@@ -7,7 +7,7 @@ from msgspec import structs
 
 from notegate._base.change import content_hash
 from notegate._base.names import TRASH, fold, join, lineage
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.sources.library import ACCOUNT, STORE, Library
 from notegate._stores.sources.records import Record, Source
 from notegate._stores.sources.step import FOLDER_ID, SourceStep
@@ -37,16 +37,16 @@ def folder_title(path: str) -> str:
     return path.rstrip("/") + "/"
 
 
-def folder_entry(path: str) -> Entry:
+def folder_item(path: str) -> Item:
     """A folder, in the shape that the gate judges."""
-    return Entry(STORE, ACCOUNT, "", folder_title(path), path, 0, "")
+    return Item(STORE, ACCOUNT, "", folder_title(path), path, 0, "")
 
 
 def add_folders(
     library: Library, plan: Plan[SourceStep], made: Iterable[str] = (), removed: Iterable[str] = ()
 ) -> None:
     """Have the plan make and remove these folders, and make any that its steps lead into."""
-    arrivals = (s.latest for s in plan.steps if s.has_entry and not s.latest.trashed and (s.moves or not s.before))
+    arrivals = (s.latest for s in plan.steps if s.has_item and not s.latest.trashed and (s.moves or not s.before))
     wanted = {above for path in {*made, *(version.folder for version in arrivals)} for above in lineage(path)[1:]}
     present = library.folders() if wanted else {}
     coming = sorted(path for path in wanted if present.get(fold(path)) != path)

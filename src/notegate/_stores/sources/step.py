@@ -28,7 +28,7 @@ class SourceStep(Step, frozen=True, tag="sources"):
     details: Details = field(name="memo", default_factory=Details)
 
     @property
-    def has_entry(self) -> bool:
+    def has_item(self) -> bool:
         return not self.id.startswith(FOLDER_ID)
 
     @property
@@ -58,7 +58,7 @@ class SourceStep(Step, frozen=True, tag="sources"):
     def _name(self, version: Version | None) -> str:
         if version is None:
             return "/dev/null"
-        if not self.has_entry:
+        if not self.has_item:
             return version.place
         return _one_line(f"{join(TRASH if version.trashed else version.folder, version.title)} [{self.id}]")
 

@@ -10,8 +10,8 @@ from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError, concerning
 from notegate._base.names import ROOT, fold, join, leaf, lineage
 from notegate._formats.parsed import PAGE_BREAK, Document, Parsed
-from notegate._stores.entries import Entry, FolderEntry, Sees
 from notegate._stores.interface import Opening, Store
+from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.privacy import Privacy
 from notegate._stores.sources.files import MAX_PDF_BYTES, Files
 from notegate._stores.sources.library import ACCOUNT, STORE, Library, path_of
@@ -39,7 +39,7 @@ class SourceStore(Store[SourceStep]):
         self.privacy = Privacy(opening, STORE, folder / ".aiignore")
         self.library = Library(self.tables, self.privacy)
         self.files = Files(folder / "files")
-        super().__init__(self.library.entries, [ACCOUNT], opening)
+        super().__init__(self.library.items, [ACCOUNT], opening)
         self._extractor: Extractor | None = None
 
     def extractor(self) -> "Extractor":
@@ -52,19 +52,19 @@ class SourceStore(Store[SourceStep]):
     def refresh(self) -> None:
         self.library.refresh()
 
-    def find(self, reference: str) -> Iterable[Entry]:
+    def find(self, reference: str) -> Iterable[Item]:
         """By id or cite key, now or before a merge. A deleted source has no address."""
-        if entry := self.library.survivor(reference):
-            yield entry
+        if item := self.library.survivor(reference):
+            yield item
         key = reference.removeprefix("@")
         yield from sorted(
             self.library.bearers("key", key), key=lambda e: self.library.source(e.id).known.cite_key != key
         )
 
-    def folders(self) -> list[FolderEntry]:
+    def folders(self) -> list[StoreFolder]:
         return [_folder(path, exists=True) for path in self.library.folders().values()]
 
-    def locate_folder(self, path: str) -> FolderEntry:
+    def locate_folder(self, path: str) -> StoreFolder:
         folders, real = self.library.folders() if path != ROOT else {ROOT: ROOT}, ROOT
         for above in lineage(path)[1:]:
             real = folders.get(fold(above), join(real, leaf(above)))
@@ -75,10 +75,10 @@ class SourceStore(Store[SourceStep]):
             return self.privacy.hides_folder(version.folder)
         return version.private or self.privacy.hides_path(path_of(version.folder, version.title))
 
-    def parse(self, entry: Entry) -> Parsed | None:
-        if not self.is_current(entry):
+    def parse(self, item: Item) -> Parsed | None:
+        if not self.is_current(item):
             return None
-        source = self.library.source(entry.id)
+        source = self.library.source(item.id)
         known, pages = source.known, self.tables.pages(source)
         names = ", ".join(f"{author.given} {author.family}".strip() for author in known.authors)
         facts = (names, str(known.year or ""), known.venue, known.doi, known.cite_key)
@@ -90,7 +90,7 @@ class SourceStore(Store[SourceStep]):
         outline = [(start, str(number)) for number, start in enumerate(starts, 1)]
         text = PAGE_BREAK.join(parts)
         document = Document(
-            entry.title,
+            item.title,
             text,
             outline,
             starts[0] if starts else 0,
@@ -113,7 +113,7 @@ class SourceStore(Store[SourceStep]):
         return plan_redo(self.library, steps, blobs)
 
     def _changed(self, steps: list[SourceStep], blobs: Blobs) -> Iterator[Source]:
-        changing = (step for step in steps if step.has_entry and step.before != step.after)
+        changing = (step for step in steps if step.has_item and step.before != step.after)
         return (source_at(self.library, step, step.latest, blobs) for step in changing)
 
     def preview(self, plan: Plan[SourceStep]) -> None:
@@ -137,7 +137,7 @@ class SourceStore(Store[SourceStep]):
 
     def save_reading(self, source_id: str, material: Material, reading: Extraction, content: Content | None) -> None:
         """Under the write lock, after a refresh."""
-        sources = (self.library.source(entry.id) for entry in self.library.lineage(source_id))
+        sources = (self.library.source(item.id) for item in self.library.lineage(source_id))
         with self.tables.transaction():
             self.tables.save_reading(material, reading, content)
             self.tables.save(structs.replace(s, reading=reading) for s in sources if s.record.material == material)
@@ -146,11 +146,11 @@ class SourceStore(Store[SourceStep]):
         """A merged source stays as long as the one that took over, so that its id and key resolve."""
         self.refresh()
         library = self.library
-        trashed = (entry.id for entry in self.entries.by_id.values() if entry.trashed)
+        trashed = (item.id for item in self.items.by_id.values() if item.trashed)
         expired = {i for i in trashed if all(e.trashed and e.modified < before for e in library.lineage(i))}
         if not expired:
             return
-        kept = [library.source(source_id) for source_id in self.entries.by_id.keys() - expired]
+        kept = [library.source(source_id) for source_id in self.items.by_id.keys() - expired]
         materials = {material.id for i in expired if (material := library.source(i).record.material)}
         with self.tables.transaction():
             self.tables.erase(expired, materials - {s.record.material.id for s in kept if s.record.material})
@@ -161,5 +161,5 @@ class SourceStore(Store[SourceStep]):
             self._extractor.rest()  # a change of settings closes the store too, and must not cancel a job
 
 
-def _folder(path: str, *, exists: bool) -> FolderEntry:
-    return FolderEntry("f" + content_hash(path.encode())[:16], ACCOUNT, path, exists)
+def _folder(path: str, *, exists: bool) -> StoreFolder:
+    return StoreFolder("f" + content_hash(path.encode())[:16], ACCOUNT, path, exists)

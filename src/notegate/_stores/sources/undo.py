@@ -7,9 +7,9 @@ from msgspec import Struct, structs
 from notegate._base.errors import NotegateError
 from notegate._base.names import is_within, lineage
 from notegate._formats.research.metadata import Metadata
-from notegate._stores.entries import Sees
+from notegate._stores.items import Sees
 from notegate._stores.sources.library import Library
-from notegate._stores.sources.planner import add_folder_step, add_folders, add_step, folder_entry, source_at
+from notegate._stores.sources.planner import add_folder_step, add_folders, add_step, folder_item, source_at
 from notegate._stores.sources.records import Anchor, Record, Source
 from notegate._stores.sources.step import Details, SourceStep, folder_changes
 from notegate._stores.steps import Blobs, Plan, Version
@@ -20,7 +20,7 @@ _SETS = ("tags", "cleared", "former_keys")
 def plan_undo(library: Library, steps: list[SourceStep], blobs: Blobs, sees: Sees) -> Plan[SourceStep]:
     plan = Plan[SourceStep]()
     for step in steps:
-        if not step.has_entry:
+        if not step.has_item:
             add_folder_step(plan, *(version.folder if version else None for version in (step.after, step.before)))
         elif step.before is None:
             if not (now := library.source(step.id)).trashed:
@@ -30,8 +30,8 @@ def plan_undo(library: Library, steps: list[SourceStep], blobs: Blobs, sees: See
     if not plan.steps:
         raise NotegateError("conflict", "What that change added is deleted already.", "There is nothing to undo.")
     made, removed = folder_changes(steps)
-    emptied = _emptied(library, plan, [path for path in made if sees(folder_entry(path))], sees)
-    new_folders = {step.latest.folder for step in steps if not step.has_entry and step.before is None}
+    emptied = _emptied(library, plan, [path for path in made if sees(folder_item(path))], sees)
+    new_folders = {step.latest.folder for step in steps if not step.has_item and step.before is None}
     if new_folders.intersection(made).difference(emptied):
         raise NotegateError("conflict", "The folder is no longer empty.", "Move or delete what is in it first.")
     add_folders(library, plan, removed, emptied)
@@ -42,11 +42,11 @@ def plan_redo(library: Library, steps: list[SourceStep], blobs: Blobs) -> Plan[S
     """Steps that were drafted earlier. To redo one is to take its opposite back."""
     plan = Plan[SourceStep]()
     for step in steps:
-        if not step.has_entry:
+        if not step.has_item:
             add_folder_step(plan, *(version.folder if version else None for version in (step.before, step.after)))
         elif step.before is None:
             add_step(library, plan, None, source_at(library, step, step.latest, blobs))
-        elif step.id in library.entries.by_id:
+        elif step.id in library.items.by_id:
             opposite = structs.replace(step, before=step.after, after=step.before)
             add_step(library, plan, library.source(step.id), _taken_back(library, opposite, step.latest, blobs))
         else:
@@ -61,7 +61,7 @@ def _emptied(library: Library, plan: Plan[SourceStep], made: list[str], sees: Se
     if not made:
         return []
     leaving = {step.id for step in plan.steps}
-    used = {e.folder for e in library.entries.by_id.values() if not e.trashed and e.id not in leaving and sees(e)}
+    used = {e.folder for e in library.items.by_id.values() if not e.trashed and e.id not in leaving and sees(e)}
     used.update(set(library.folders().values()).difference(made))
     occupied = {above for path in used for above in lineage(path)}
     return [path for path in made if path not in occupied]

@@ -48,7 +48,7 @@ class Applier:
 
     def _staged(self, step: VaultStep) -> Path:
         if step.id not in self._staged_paths:
-            name = step.id if step.has_entry else content_hash(step.id.encode())
+            name = step.id if step.has_item else content_hash(step.id.encode())
             self._staged_paths[step.id] = self._folder(_start(step)) / f".notegate-{self._change_id}-{name}.tmp"
         return self._staged_paths[step.id]
 

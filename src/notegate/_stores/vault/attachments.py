@@ -13,8 +13,8 @@ from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold, leaf, nfc, parent
 from notegate._formats.markdown.resolver import link_name
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Parses
+from notegate._stores.items import Item
 from notegate._stores.vault import disk
 from notegate._stores.vault.embeds import Embeds
 from notegate._stores.vault.files import STORE, VaultFiles
@@ -26,15 +26,15 @@ _FORMULA_LINK = re.compile(
 )
 
 
-def attachment(files: VaultFiles, path: str) -> Entry:
-    """In the shape by which the gate judges a note. `Attachments.entry` knows of more reasons to hide it."""
-    return Entry(STORE, files.account, path, leaf(path), parent(path), 0, "", path, files.rules.hides_file(path))
+def attachment(files: VaultFiles, path: str) -> Item:
+    """In the shape by which the gate judges a note. `Attachments.item` knows of more reasons to hide it."""
+    return Item(STORE, files.account, path, leaf(path), parent(path), 0, "", path, files.rules.hides_file(path))
 
 
 class Attachments:
     """What it has worked out holds until `forget`, which each refresh calls."""
 
-    def __init__(self, files: VaultFiles, facts: Parses, linkers: Callable[[set[str]], list[Entry]]) -> None:
+    def __init__(self, files: VaultFiles, facts: Parses, linkers: Callable[[set[str]], list[Item]]) -> None:
         self._files = files
         self.embeds = Embeds(files, facts, self, linkers)
         self._by_name: dict[str, list[str]] | None = None
@@ -45,9 +45,9 @@ class Attachments:
         self._by_name = None
         self.embeds.forget()
 
-    def entry(self, path: str) -> Entry:
-        entry = attachment(self._files, path)
-        return structs.replace(entry, id=self.id_for(path), hidden=entry.hidden or self.embeds.is_private(path))
+    def item(self, path: str) -> Item:
+        item = attachment(self._files, path)
+        return structs.replace(item, id=self.id_for(path), hidden=item.hidden or self.embeds.is_private(path))
 
     def id_for(self, path: str) -> str:
         """A file has no lasting id. Within one change it keeps the path that it had first."""
@@ -65,8 +65,8 @@ class Attachments:
         has_text = path.lower().endswith(WRITABLE) or self._files.previewed.get(path) is not None
         return content_hash(self.text(path)) if has_text else ""
 
-    def ending(self, suffix: str = "") -> list[Entry]:
-        return list(map(self.entry, self.paths(suffix)))
+    def ending(self, suffix: str = "") -> list[Item]:
+        return list(map(self.item, self.paths(suffix)))
 
     def paths(self, suffix: str) -> list[str]:
         paths = self._files.listing.attachments

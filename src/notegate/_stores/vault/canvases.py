@@ -1,4 +1,4 @@
-"""The vault's canvases as the index sees them. They are no entries of the vault, so no list of notes has them."""
+"""The vault's canvases as the index sees them. They are no items of the vault, so no list of notes has them."""
 
 from contextlib import suppress
 
@@ -8,8 +8,8 @@ from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._formats.markdown.canvas import Canvas
 from notegate._formats.parsed import Document, Parsed
-from notegate._stores.entries import Entries, Entry
 from notegate._stores.interface import Opening, Searchable
+from notegate._stores.items import Item, Items
 from notegate._stores.vault.attachments import Attachments
 from notegate._stores.vault.scan import UNSETTLED, settled_signature
 
@@ -22,7 +22,7 @@ class Canvases(Searchable):
 
     def __init__(self, attached: Attachments, opening: Opening) -> None:
         self.parses = opening.parses(self)
-        self.entries = Entries()
+        self.items = Items()
         self._attached = attached
         self._signatures: dict[str, int] = {}
 
@@ -30,24 +30,24 @@ class Canvases(Searchable):
         present = {file.path or "": file for file in self._attached.ending(".canvas") if not file.hidden}
         for path in self._signatures.keys() - present.keys():
             del self._signatures[path]
-            self.entries.put(path, None)
+            self.items.put(path, None)
         for path, file in present.items():
             status = self._attached.status(path)
             signature = settled_signature(status) if status else UNSETTLED
             if signature == UNSETTLED or signature != self._signatures.get(path):
                 self._signatures[path], text = signature, self._text(path)
                 known = {"revision": content_hash(text.encode()), "is_file": True}
-                self.entries.put(path, structs.replace(file, **known) if text else None)
+                self.items.put(path, structs.replace(file, **known) if text else None)
 
     def _text(self, path: str) -> str:
         with suppress(NotegateError):
             return Canvas(self._attached.text(path)).words()
         return ""
 
-    def parse(self, entry: Entry) -> Parsed | None:
-        text = self._text(entry.id)
+    def parse(self, item: Item) -> Parsed | None:
+        text = self._text(item.id)
         return (
-            Parsed.of(Document(entry.title[: -len(".canvas")], text))
-            if content_hash(text.encode()) == entry.revision
+            Parsed.of(Document(item.title[: -len(".canvas")], text))
+            if content_hash(text.encode()) == item.revision
             else None
         )

@@ -7,8 +7,8 @@ from notegate._base.database import Database
 from notegate._formats.markdown.canvas import canvas_links, is_canvas
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.resolver import Resolver, link_name
-from notegate._stores.entries import Entry
 from notegate._stores.interface import Parses
+from notegate._stores.items import Item
 from notegate._stores.steps import Blobs
 from notegate._stores.vault.files import VaultFiles
 from notegate._stores.vault.scan import is_note
@@ -43,7 +43,7 @@ class Embeds:
     """A link that an agent writes must not make a private file public. So such a link is recorded, and never counts."""
 
     def __init__(
-        self, files: VaultFiles, facts: Parses, attached: "Attachments", linkers: Callable[[set[str]], list[Entry]]
+        self, files: VaultFiles, facts: Parses, attached: "Attachments", linkers: Callable[[set[str]], list[Item]]
     ) -> None:
         self._files = files
         self._facts = facts
@@ -51,7 +51,7 @@ class Embeds:
         self._linkers = linkers
         self._in_canvases: dict[bool, dict[str, list[Mention]]] = {}
         self._generation = 0
-        self._hidden_notes: dict[str, Entry] = {}
+        self._hidden_notes: dict[str, Item] = {}
         self._in_hidden_notes: dict[str, list[Mention]] = {}
         self._private: dict[str, bool] = {}
         self.stored_agent_links: Callable[[str], Iterable[str]] = lambda path: ()
@@ -99,7 +99,7 @@ class Embeds:
             place, is_restored = step.latest.place, bool(step.before and step.before.trashed)
             if step.latest.trashed or is_restored or not (step.moves or step.details.edited):
                 continue
-            names, source = {link_name(place)}, step.id if step.has_entry else place
+            names, source = {link_name(place)}, step.id if step.has_item else place
             if is_note(place) or is_canvas(place):
                 names.update(map(link_name, self._targets(step, blobs)))
             links |= {(path, source) for path in self._attached.named(names) if self.is_private(path)}
@@ -108,8 +108,8 @@ class Embeds:
     def _targets(self, step: VaultStep, blobs: Blobs) -> Iterable[str]:
         if step.rewrites or step.before is None:
             data = blobs(step.latest.content)
-            return (link.target for link in (Page(data).links if step.has_entry else canvas_links(data)))
-        if note := self._files.entries.by_id.get(step.id):
+            return (link.target for link in (Page(data).links if step.has_item else canvas_links(data)))
+        if note := self._files.items.by_id.get(step.id):
             return self._facts.of([note])[note.id].links
         return (link.target for link in canvas_links(self._attached.text(step.before.place)))
 
@@ -124,16 +124,16 @@ class Embeds:
         return notes + [card for card in cards if not self._hidden_mentions(link_name(card[1]))]
 
     def _of_hidden_notes(self) -> dict[str, list[Mention]]:
-        entries = self._files.entries
-        changed = {note_id: entries.by_id.get(note_id) for note_id in entries.changed_since(self._generation)}
+        items = self._files.items
+        changed = {note_id: items.by_id.get(note_id) for note_id in items.changed_since(self._generation)}
         hidden = {note_id: note for note_id, note in changed.items() if note and note.hidden}
         if hidden or not self._hidden_notes.keys().isdisjoint(changed):
             notes = {note_id: note for note_id, note in self._hidden_notes.items() if note_id not in changed} | hidden
             self._hidden_notes, self._in_hidden_notes = notes, self._of_notes(notes.values())
-        self._generation = entries.generation
+        self._generation = items.generation
         return self._in_hidden_notes
 
-    def _of_notes(self, notes: Iterable[Entry]) -> dict[str, list[Mention]]:
+    def _of_notes(self, notes: Iterable[Item]) -> dict[str, list[Mention]]:
         facts = self._facts.of(notes := list(notes))
         return _by_name((target, note.path or "", note.id) for note in notes for target in facts[note.id].links)
 

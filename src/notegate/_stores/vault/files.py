@@ -17,7 +17,7 @@ from notegate._base.database import Database
 from notegate._base.errors import NotegateError, explain
 from notegate._base.names import fold, leaf, lineage, nfc, parent
 from notegate._formats.markdown.private_mark import is_private
-from notegate._stores.entries import Entries, Entry
+from notegate._stores.items import Item, Items
 from notegate._stores.vault import disk
 from notegate._stores.vault.change_detector import ChangeDetector
 from notegate._stores.vault.cloud import Downloads
@@ -48,7 +48,7 @@ class VaultFiles:
     ) -> None:
         self.root = root
         self.account = root.name.encode(errors="replace").decode()
-        self.entries = Entries()
+        self.items = Items()
         self.privacy = Privacy(root, database, state_folder, self._publish_all)
         self.unread: dict[str, Unread] = {}  # by path; never saved, since another process may be able to read them
         self.identities = Identities(database, self._publish)
@@ -213,11 +213,11 @@ class VaultFiles:
             self._publish(record)
 
     def _publish(self, record: Record) -> None:
-        if (old := self.entries.by_id.get(record.id)) and old.path:
+        if (old := self.items.by_id.get(record.id)) and old.path:
             spellings = self._by_folded_path[fold(old.path)]
             spellings.remove(record.id)
         if record.gone_at is not None:
-            self.entries.put(record.id, None)
+            self.items.put(record.id, None)
             return
         self._by_folded_path.setdefault(fold(record.path), []).append(record.id)
         trashed = in_trash(record.path)
@@ -227,9 +227,9 @@ class VaultFiles:
         # Text that we have not seen may say `ai: false`.
         is_unseen = not is_read or (unread is not None and unread.stamp != (record.inode, record.modified))
         title, folder = leaf(home or record.path)[:-3], parent(home) if home else ""
-        self.entries.put(
+        self.items.put(
             record.id,
-            Entry(
+            Item(
                 STORE,
                 self.account,
                 record.id,
@@ -245,18 +245,18 @@ class VaultFiles:
             ),
         )
 
-    def at(self, path: str) -> list[Entry]:
+    def at(self, path: str) -> list[Item]:
         """The notes that a path could mean, the closest spelling first."""
-        entries = [self.entries.by_id[entry_id] for entry_id in self._by_folded_path.get(fold(path), [])]
-        return sorted(entries, key=lambda entry: (entry.path != path, nfc(entry.path or "") != nfc(path), entry.path))
+        items = [self.items.by_id[item_id] for item_id in self._by_folded_path.get(fold(path), [])]
+        return sorted(items, key=lambda item: (item.path != path, nfc(item.path or "") != nfc(path), item.path))
 
     def is_taken(self, path: str) -> bool:
         if self._by_folded_path.get(fold(path)):
             return True
         return os.path.lexists(self.root / path) and fold(path) not in map(fold, self.previewed)
 
-    def is_current(self, entry: Entry) -> bool:
-        record = self.identities.by_id[entry.id]
+    def is_current(self, item: Item) -> bool:
+        record = self.identities.by_id[item.id]
         try:
             unchanged = record.signature == signature(os.lstat(f"{self.root}/{record.path}")) ^ self._tag_hash
         except OSError:
@@ -265,33 +265,33 @@ class VaultFiles:
             self._suspect.add(record.path)
         if not unchanged and record.signature == UNSETTLED:
             file = self.observe(record.path)
-            return file is not None and file.revision == entry.revision
+            return file is not None and file.revision == item.revision
         return unchanged
 
-    def read(self, entry: Entry) -> bytes:
-        """The note's bytes now, which may be newer than the entry. Raises Outdated if it is gone or hidden.
+    def read(self, item: Item) -> bytes:
+        """The note's bytes now, which may be newer than the item. Raises Outdated if it is gone or hidden.
 
         A note that is known to be evicted is downloaded, so whoever reads many notes leaves out those in `unread`.
         """
-        assert entry.path is not None
-        if (text := self.previewed.get(entry.path)) is not None:
+        assert item.path is not None
+        if (text := self.previewed.get(item.path)) is not None:
             return text
-        if entry.path in self.unread:
-            return self._fetch(entry.path, entry)
+        if item.path in self.unread:
+            return self._fetch(item.path, item)
         try:
-            status, data = disk.read_local(f"{self.root}/{entry.path}")
+            status, data = disk.read_local(f"{self.root}/{item.path}")
         except OSError:
-            self._suspect.add(entry.path)
+            self._suspect.add(item.path)
             raise Outdated from None
         if status.st_size > disk.MAX_NOTE_BYTES:
             raise disk.too_large()
-        if content_hash(data) != entry.revision:
-            self._suspect.add(entry.path)
-            if self.is_private(data) and not entry.hidden:
+        if content_hash(data) != item.revision:
+            self._suspect.add(item.path)
+            if self.is_private(data) and not item.hidden:
                 raise Outdated
         return data
 
-    def _fetch(self, path: str, entry: Entry) -> bytes:
+    def _fetch(self, path: str, item: Item) -> bytes:
         self._suspect.add(path)
         if parent(path) not in self.listing.folders:
             raise _unavailable(self.unread[path].why)
@@ -301,7 +301,7 @@ class VaultFiles:
             raise Outdated from None
         except OSError as error:
             raise (explain(error) if is_busy(error) else _unavailable(error.strerror)) from None
-        if content_hash(data) != entry.revision or (self.is_private(data) and not entry.hidden):
+        if content_hash(data) != item.revision or (self.is_private(data) and not item.hidden):
             raise Outdated
         return data
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from notegate._base.errors import NotegateError
 from notegate._formats.markdown.mentions import Mentions
 from notegate._formats.markdown.resolver import link_name
-from notegate._stores.entries import Entry
 from notegate._stores.interface import NoteStore
+from notegate._stores.items import Item
 from notegate._stores.vault.attachments import Attachments
 from notegate._stores.vault.files import VaultFiles
 from notegate._stores.vault.step import VaultStep
@@ -23,33 +23,33 @@ class LinkIndex:
         self._names: dict[str, str] = {}
         self._bearers: dict[str, list[str]] = {}
 
-    def bearers(self, names: Iterable[str]) -> dict[str, Entry]:
+    def bearers(self, names: Iterable[str]) -> dict[str, Item]:
         """By path, every note that a link with one of these names could mean."""
-        entries = self.files.entries
-        for entry_id in entries.changed_since(self._generation):
-            if entry_id in self._names:
-                self._bearers[self._names.pop(entry_id)].remove(entry_id)
-            if (entry := entries.by_id.get(entry_id)) and not entry.trashed:
-                self._names[entry_id] = link_name(entry.path or "")
-                self._bearers.setdefault(self._names[entry_id], []).append(entry_id)
-        self._generation = entries.generation
-        ids = (entry_id for name in spellings(names) for entry_id in self._bearers.get(name, []))
-        return {entry.path or "": entry for entry in map(entries.by_id.__getitem__, ids)}
+        items = self.files.items
+        for item_id in items.changed_since(self._generation):
+            if item_id in self._names:
+                self._bearers[self._names.pop(item_id)].remove(item_id)
+            if (item := items.by_id.get(item_id)) and not item.trashed:
+                self._names[item_id] = link_name(item.path or "")
+                self._bearers.setdefault(self._names[item_id], []).append(item_id)
+        self._generation = items.generation
+        ids = (item_id for name in spellings(names) for item_id in self._bearers.get(name, []))
+        return {item.path or "": item for item in map(items.by_id.__getitem__, ids)}
 
-    def linkers(self, names: Iterable[str]) -> list[Entry]:
+    def linkers(self, names: Iterable[str]) -> list[Item]:
         return self._backlinks.linkers(spellings(names))
 
-    def possible_linkers(self, names: set[str]) -> Iterator[tuple[Entry, bytes]]:
+    def possible_linkers(self, names: set[str]) -> Iterator[tuple[Item, bytes]]:
         """With its text, each note that links to one of these names."""
         return ((note, self.files.read(note)) for note in self.linkers(names))
 
-    def mentioning(self, name: str) -> Iterator[tuple[Entry, bytes]]:
+    def mentioning(self, name: str) -> Iterator[tuple[Item, bytes]]:
         """With its text, each note that may have this name anywhere in it."""
-        mentions, notes = Mentions([name]), (note for note in self.files.entries.by_id.values() if not note.trashed)
+        mentions, notes = Mentions([name]), (note for note in self.files.items.by_id.values() if not note.trashed)
         texts = ((note, self._skimmed(note)) for note in sorted(notes, key=lambda note: note.path or ""))
         return ((note, data) for note, data in texts if mentions.may_be_in(data))
 
-    def _skimmed(self, note: Entry) -> bytes:
+    def _skimmed(self, note: Item) -> bytes:
         """Nothing of a note that is too large, or that would have to be downloaded."""
         try:
             return b"" if note.path in self.files.unread else self.files.read(note)

@@ -12,7 +12,7 @@ from notegate._base.merge import merge
 from notegate._base.names import ROOT, fold, join, leaf, parent
 from notegate._formats.markdown.edits import Edit, apply_edit
 from notegate._formats.markdown.frontmatter import is_sound
-from notegate._stores.entries import Entry, FolderEntry, Sees
+from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.steps import Blobs, Plan, Version
 from notegate._stores.vault import disk
 from notegate._stores.vault.filenames import free_path, portable_title, require_portable_folder
@@ -29,64 +29,64 @@ class Planner:
         self._links = links
         self._attached = links.attached
 
-    def create(self, folder: FolderEntry, title: str, body: str) -> Plan[VaultStep]:
+    def create(self, folder: StoreFolder, title: str, body: str) -> Plan[VaultStep]:
         path, text = free_path(folder.path, portable_title(title), self._files.is_taken), within_limit(body.encode())
         plan, details = Plan[VaultStep](), Details(self.folders_to_make(path), edited=True)
         after = Version(folder.path, leaf(path)[:-3], path, plan.keep(text), private=self._files.is_private(text))
         plan.steps.append(VaultStep(self._files.account, self._files.identities.new_id(path), None, after, details))
         return plan
 
-    def edit(self, entry: Entry, edit: Edit, revision: str | None) -> Plan[VaultStep]:
-        data = self._files.read(entry)
+    def edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[VaultStep]:
+        data = self._files.read(item)
         if revision not in (None, content_hash(data)):
             raise NotegateError(
                 "conflict", "The note has changed since that revision.", "Read it again and redo the edit."
             )
-        return self.add(Plan(), entry, texts=(data, within_limit(apply_edit(editable(data), edit))), edited=True)
+        return self.add(Plan(), item, texts=(data, within_limit(apply_edit(editable(data), edit))), edited=True)
 
-    def move(self, entry: Entry, folder: FolderEntry, title: str | None, sees: Sees) -> Plan[VaultStep]:
-        old_path = entry.path or ""
-        name = leaf(old_path) if title in (None, entry.title) else portable_title(title or "") + old_path[-3:]
-        return self.move_all([], {entry: join(folder.path, name)}, sees)
+    def move(self, item: Item, folder: StoreFolder, title: str | None, sees: Sees) -> Plan[VaultStep]:
+        old_path = item.path or ""
+        name = leaf(old_path) if title in (None, item.title) else portable_title(title or "") + old_path[-3:]
+        return self.move_all([], {item: join(folder.path, name)}, sees)
 
-    def move_all(self, folders: list[VaultStep], moves: dict[Entry, str], sees: Sees) -> Plan[VaultStep]:
+    def move_all(self, folders: list[VaultStep], moves: dict[Item, str], sees: Sees) -> Plan[VaultStep]:
         """The steps on `folders`, then the moves, then the repairs."""
-        leaving = {entry.id for entry in moves}
+        leaving = {item.id for item in moves}
         for path in moves.values():
             self.require_free(path, leaving)
-        is_idle = all(entry.path == path for entry, path in moves.items())
+        is_idle = all(item.path == path for item, path in moves.items())
         repairs = Repairs() if is_idle else plan_repairs(self._links, moves, sees)
         plan, newly_linked = repairs.new_plan(), repairs.newly_linked
         plan.steps += folders
-        for entry, path in moves.items():
-            texts = repairs.texts.pop(entry, None)
-            self.add(plan, entry, path, texts, has_old_names=bool(folders), newly_linked=newly_linked)
+        for item, path in moves.items():
+            texts = repairs.texts.pop(item, None)
+            self.add(plan, item, path, texts, has_old_names=bool(folders), newly_linked=newly_linked)
             newly_linked = []
         for note, texts in repairs.texts.items():
             self.add(plan, note, texts=texts)
         return plan
 
-    def delete(self, entry: Entry) -> Plan[VaultStep]:
-        return self.add(Plan(), entry, self._trash_path(entry, ()))
+    def delete(self, item: Item) -> Plan[VaultStep]:
+        return self.add(Plan(), item, self._trash_path(item, ()))
 
-    def restore(self, entry: Entry) -> Plan[VaultStep]:
-        path = free_path(entry.folder or ROOT, entry.title, self._files.is_taken, (entry.path or "")[-3:])
-        return self.add(Plan(), entry, path)
+    def restore(self, item: Item) -> Plan[VaultStep]:
+        path = free_path(item.folder or ROOT, item.title, self._files.is_taken, (item.path or "")[-3:])
+        return self.add(Plan(), item, path)
 
     def undo(self, steps: list[VaultStep], blobs: Blobs, sees: Sees) -> Plan[VaultStep]:
         # A canvas has no id to follow it by. One that was renamed since is repaired afresh below.
         listed, files = self._files.listing.attachments, [step for step in steps if not step.details.directory]
-        kept = (s for s in files if s.has_entry or s.moves or s.details.edited or s.latest.place in listed)
+        kept = (s for s in files if s.has_item or s.moves or s.details.edited or s.latest.place in listed)
         undone = {self._undoable(step): step for step in kept}
         paths = self._earlier_paths(undone)
         texts = {}
-        for entry, step in undone.items():
-            if step.rewrites and (earlier := self._without(entry, step, blobs)):
-                texts[entry] = earlier
+        for item, step in undone.items():
+            if step.rewrites and (earlier := self._without(item, step, blobs)):
+                texts[item] = earlier
             elif step.rewrites and (step.details.edited or not paths):
                 raise NotegateError(
                     "conflict",
-                    f"{quoted(entry.title)} was edited later in the same place.",
+                    f"{quoted(item.title)} was edited later in the same place.",
                     "Undo the later change first, or edit the note directly.",
                 )
         plan = Plan[VaultStep]()
@@ -96,35 +96,35 @@ class Planner:
             if now not in self._files.listing.folders:
                 raise NotegateError("conflict", "The folder was moved or deleted since.", "Undo that change first.")
             plan.steps.append(self.folder_step(now, old, []))
-        if any(not entry.trashed and not in_trash(path) for entry, path in paths.items()):
+        if any(not item.trashed and not in_trash(path) for item, path in paths.items()):
             # Links that were written or edited since the move are repaired afresh.
             restored = {e.id: Restored(text, blobs(undone[e].versions[0].content)) for e, (_, text) in texts.items()}
             skip = {note_id for step in steps for note_id in step.details.newly_linked}
             repairs = plan_repairs(self._links, paths, sees, skip, restored)
             plan.owner_notices = repairs.owner_notices
             texts |= {note: (texts.get(note, pair)[0], pair[1]) for note, pair in repairs.texts.items()}
-        for entry in dict.fromkeys([*undone, *texts]):
-            details = undone[entry].details if entry in undone else Details()
-            if entry in paths or entry in texts or not plan.steps:
-                edited = details.edited or not (paths or undone[entry].is_repair)
-                self.add(plan, entry, paths.get(entry), texts.get(entry), has_old_names=True, edited=edited)
+        for item in dict.fromkeys([*undone, *texts]):
+            details = undone[item].details if item in undone else Details()
+            if item in paths or item in texts or not plan.steps:
+                edited = details.edited or not (paths or undone[item].is_repair)
+                self.add(plan, item, paths.get(item), texts.get(item), has_old_names=True, edited=edited)
         plan.steps[:1] = [step.with_details(tidy=sorted(made)) for step in plan.steps[:1]]
         return plan
 
-    def _undoable(self, step: VaultStep) -> Entry:
-        entry, now = self._files.entries.by_id.get(step.id), step.latest
-        if not step.has_entry and now.place in self._files.listing.attachments:
-            entry = structs.replace(self._attached.entry(now.place), folder=now.folder, title=now.title)
-            entry = structs.replace(entry, trashed=now.trashed)
-        if entry is None:
+    def _undoable(self, step: VaultStep) -> Item:
+        item, now = self._files.items.by_id.get(step.id), step.latest
+        if not step.has_item and now.place in self._files.listing.attachments:
+            item = structs.replace(self._attached.item(now.place), folder=now.folder, title=now.title)
+            item = structs.replace(item, trashed=now.trashed)
+        if item is None:
             raise NotegateError(
                 "conflict", "A note or file of this change is no longer there.", "Restore its file first."
             )
-        return entry
+        return item
 
-    def _without(self, entry: Entry, step: VaultStep, blobs: Blobs) -> tuple[bytes, bytes] | None:
+    def _without(self, item: Item, step: VaultStep, blobs: Blobs) -> tuple[bytes, bytes] | None:
         """The note's text now, and the same with this step's edit taken out. None if a later edit overlaps."""
-        current, (before, after) = linking_text(self._links, entry), step.versions
+        current, (before, after) = linking_text(self._links, item), step.versions
         merged = merge(blobs(after.content), current, earlier := blobs(before.content))
         if merged is None:
             return None
@@ -132,50 +132,50 @@ class Planner:
         clashes = merged != earlier and is_sound(current) and is_sound(earlier) and not is_sound(merged)
         return None if clashes else (current, merged)
 
-    def _earlier_paths(self, undone: dict[Entry, VaultStep]) -> dict[Entry, str]:
+    def _earlier_paths(self, undone: dict[Item, VaultStep]) -> dict[Item, str]:
         """Where each note goes that the change had created or moved."""
-        moved = {entry: step for entry, step in undone.items() if step.before is None or step.moves}
-        leaving, paths = {entry.id for entry in moved}, dict[Entry, str]()
+        moved = {item: step for item, step in undone.items() if step.before is None or step.moves}
+        leaving, paths = {item.id for item in moved}, dict[Item, str]()
         in_the_trash: set[str] = set()
-        for entry, step in moved.items():
+        for item, step in moved.items():
             earlier = step.before.place if step.before and not step.before.trashed else None
-            if entry.trashed != step.latest.trashed or (earlier and entry.path != step.latest.place):
+            if item.trashed != step.latest.trashed or (earlier and item.path != step.latest.place):
                 raise NotegateError(
                     "conflict", "The note was moved, deleted or restored since.", "Undo that later change first."
                 )
-            if step.before is None and (entry.revision or self._hash_of(entry)) != step.latest.content:
+            if step.before is None and (item.revision or self._hash_of(item)) != step.latest.content:
                 raise NotegateError(
                     "conflict", "The note was edited after it was created.", "Undo the edits first, or delete the note."
                 )
             if earlier:
                 self.require_free(earlier, leaving)
-                paths[entry] = earlier
-            elif not entry.trashed:
-                paths[entry] = self._trash_path(entry, in_the_trash)
-                in_the_trash.add(fold(paths[entry]))
+                paths[item] = earlier
+            elif not item.trashed:
+                paths[item] = self._trash_path(item, in_the_trash)
+                in_the_trash.add(fold(paths[item]))
         return paths
 
-    def _hash_of(self, file: Entry) -> str:
+    def _hash_of(self, file: Item) -> str:
         return content_hash(self._attached.text(file.path or ""))
 
     def is_taken(self, path: str) -> bool:
         is_listed = path in self._files.listing.attachments or (not is_note(path) and self._attached.at(path))
         return bool(is_listed) or self._files.is_taken(path)
 
-    def _trash_path(self, entry: Entry, reserved: Collection[str]) -> str:
+    def _trash_path(self, item: Item, reserved: Collection[str]) -> str:
         def is_taken(path: str) -> bool:
             return fold(path) in reserved or self.is_taken(path)
 
-        path = entry.path or ""
-        title, extension = (entry.title, path[-3:]) if is_note(path) else os.path.splitext(entry.title)
+        path = item.path or ""
+        title, extension = (item.title, path[-3:]) if is_note(path) else os.path.splitext(item.title)
         return free_path(TRASH_FOLDER, title, is_taken, extension)
 
     def require_free(self, path: str, leaving: set[str]) -> None:
         """`leaving` are the ids of the notes that the same change moves."""
         self._require_allowed(path)
-        occupants = self._files.at(path) if is_note(path) else list(map(self._attached.entry, self._attached.at(path)))
-        is_vacated = any(entry.path == path and entry.id in leaving for entry in occupants) or (
-            occupants and all(entry.id in leaving for entry in occupants)
+        occupants = self._files.at(path) if is_note(path) else list(map(self._attached.item, self._attached.at(path)))
+        is_vacated = any(item.path == path and item.id in leaving for item in occupants) or (
+            occupants and all(item.id in leaving for item in occupants)
         )
         if not is_vacated and self.is_taken(path):
             raise NotegateError("conflict", "That name is not available in that folder.", "Choose another title.")
@@ -204,28 +204,28 @@ class Planner:
     def add(
         self,
         plan: Plan[VaultStep],
-        entry: Entry,
+        item: Item,
         path: str | None = None,
         texts: tuple[bytes, bytes] | None = None,
         has_old_names: bool = False,
         **details: Any,
     ) -> Plan[VaultStep]:
         """Add the step that gives a file this path, and the second of these texts."""
-        place = entry.path or ""
-        revision = entry.revision if is_note(place) else self._attached.revision(place)
-        before = after = Version(entry.folder, entry.title, place, revision, entry.trashed)
+        place = item.path or ""
+        revision = item.revision if is_note(place) else self._attached.revision(place)
+        before = after = Version(item.folder, item.title, place, revision, item.trashed)
         if texts is not None:
             # A repair can set a mark too, as when a tag is renamed to `private`.
             old, new = (is_note(place) and self._files.is_private(text) for text in texts)
             before = structs.replace(before, content=plan.keep(texts[0]), private=old)
             after = structs.replace(before, content=plan.keep(texts[1]), private=new)
-        if path is not None and path != entry.path:
+        if path is not None and path != item.path:
             details["folders"] = self.folders_to_make(path, has_old_names=has_old_names)
             after = structs.replace(after, place=path, trashed=in_trash(path))
             if not after.trashed:
                 after = structs.replace(after, folder=parent(path), title=leaf(path)[: -3 if is_note(path) else None])
         details["attachment"] = not is_note(before.place)
-        plan.steps.append(VaultStep(entry.account, entry.id, before, after, Details(**details)))
+        plan.steps.append(VaultStep(item.account, item.id, before, after, Details(**details)))
         return plan
 
 

@@ -27,13 +27,13 @@ class Preview:
             plan.steps, plan.blobs.__getitem__
         )
         texts = {step.latest.place: self._text(step, plan) for step in plan.steps}
-        self._add_attachments([step for step in plan.steps if not step.has_entry])
+        self._add_attachments([step for step in plan.steps if not step.has_item])
         files.previewed |= {step.before.place: None for step in plan.steps if step.before and step.moves}
         files.previewed |= texts
         folders = {folder for step in plan.steps for folder in step.details.folders} - files.listing.folders
         files.listing.folders |= folders
         self._folders |= folders
-        files.identities.remember([self._record(step) for step in plan.steps if step.has_entry])
+        files.identities.remember([self._record(step) for step in plan.steps if step.has_item])
 
     def _add_attachments(self, steps: list[VaultStep]) -> None:
         attached, listing = self._attached, self._files.listing
@@ -55,9 +55,9 @@ class Preview:
         """None for an attachment that is still read from the disk."""
         if step.latest.content in plan.blobs:
             return plan.blobs[step.latest.content]
-        if not step.has_entry:
+        if not step.has_item:
             return self._files.previewed.get(step.versions[0].place)
-        text = self._files.read(self._files.entries.by_id[step.id])
+        text = self._files.read(self._files.items.by_id[step.id])
         if content_hash(text) != step.latest.content:
             raise Outdated
         return text

@@ -4,7 +4,7 @@ from msgspec import structs
 
 from notegate._base.errors import NotegateError, quoted
 from notegate._base.names import fold
-from notegate._stores.entries import Sees
+from notegate._stores.items import Sees
 from notegate._stores.steps import Blobs, Plan
 from notegate._stores.vault.files import VaultFiles
 from notegate._stores.vault.planner import Planner
@@ -14,9 +14,9 @@ from notegate._stores.vault.step import VaultStep
 def plan_redo(files: VaultFiles, planner: Planner, steps: list[VaultStep], blobs: Blobs, sees: Sees) -> Plan[VaultStep]:
     """To redo a step is to undo its opposite, which merges around later edits and repairs links written since."""
     for step in steps:
-        entry = files.entries.by_id.get(step.id)
-        if entry and step.before and step.latest.trashed and entry.revision != step.before.content:
-            raise _conflict(f"{quoted(entry.title)} was edited after its deletion was proposed.")
+        item = files.items.by_id.get(step.id)
+        if item and step.before and step.latest.trashed and item.revision != step.before.content:
+            raise _conflict(f"{quoted(item.title)} was edited after its deletion was proposed.")
     made = {folder for step in steps for folder in step.details.folders}
     opposites = [_opposite(s) for s in steps if s.before and not (s.details.directory and s.before.folder in made)]
     plan = planner.undo(opposites, blobs, sees) if opposites else Plan[VaultStep]()

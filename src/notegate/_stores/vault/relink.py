@@ -11,7 +11,7 @@ from notegate._formats.markdown.edits import splice
 from notegate._formats.markdown.mentions import Mentions
 from notegate._formats.markdown.page import Link, Page
 from notegate._formats.markdown.resolver import Resolver, link_name
-from notegate._stores.entries import Entry, Sees
+from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
 from notegate._stores.vault.attachments import WRITABLE
 from notegate._stores.vault.links import LinkIndex
@@ -20,9 +20,9 @@ from notegate._stores.vault.step import VaultStep
 
 
 class Repairs(Struct):
-    texts: dict[Entry, tuple[bytes, bytes]] = field(default_factory=dict)  # a note's text, and its repaired text
-    beyond_repair: set[Entry] = field(default_factory=set)  # no link can spell the path they need
-    stale_files: set[Entry] = field(default_factory=set)  # bases and canvases that keep the old name
+    texts: dict[Item, tuple[bytes, bytes]] = field(default_factory=dict)  # a note's text, and its repaired text
+    beyond_repair: set[Item] = field(default_factory=set)  # no link can spell the path they need
+    stale_files: set[Item] = field(default_factory=set)  # bases and canvases that keep the old name
     owner_notices: list[str] = field(default_factory=list)
     newly_linked: list[str] = field(default_factory=list)  # ids of notes whose dead link the new name brings to life
 
@@ -39,45 +39,45 @@ class Restored(NamedTuple):
 
 def plan_repairs(
     index: LinkIndex,
-    moves: Mapping[Entry, str],
+    moves: Mapping[Item, str],
     sees: Sees,
     skip: Collection[str] = (),
     restored: Mapping[str, Restored] | None = None,
-    edited: Mapping[Entry, bytes] | None = None,
+    edited: Mapping[Item, bytes] | None = None,
 ) -> Repairs:
     """`moves` gives notes their new paths, all at once. `restored` is given for an undo, `edited` texts for a merge."""
-    repairs, new_paths = Repairs(), {entry.path or "": path for entry, path in moves.items()}
-    moved = [entry for entry, path in moves.items() if not entry.trashed and not in_trash(path)]
-    names = {link_name(path) for entry in moved for path in (entry.path or "", moves[entry])}
+    repairs, new_paths = Repairs(), {item.path or "": path for item, path in moves.items()}
+    moved = [item for item, path in moves.items() if not item.trashed and not in_trash(path)]
+    names = {link_name(path) for item in moved for path in (item.path or "", moves[item])}
     stems, arrivals = {name.removesuffix(".md") for name in names}, set(new_paths.values())
-    own = [(entry, linking_text(index, entry)) for entry in moved]
-    own_links = {entry: list(_links(entry, text)) for entry, text in own}
+    own = [(item, linking_text(index, item)) for item in moved]
+    own_links = {item: list(_links(item, text)) for item, text in own}
     involved = names | {link_name(link.target) for links in own_links.values() for link in links}
-    files = {path: index.attached.entry(path) for path in index.attached.named(involved)} | index.bearers(involved)
+    files = {path: index.attached.item(path) for path in index.attached.named(involved)} | index.bearers(involved)
     before = Resolver(files)
     after = Resolver(path for path in arrivals | (files.keys() - new_paths.keys()) if not in_trash(path))
     mentions = Mentions(stems)
-    linkers = ((entry, text) for entry, text in index.possible_linkers(names) if entry not in moves)
-    canvases = ((entry, linking_text(index, entry)) for entry in index.attached.ending(".canvas") if entry not in moves)
-    for entry, current in chain(own, linkers, canvases):
-        undone, is_moved = (restored or {}).get(entry.id), entry in moves
-        if entry.id in skip or (undone and undone.text == undone.original):
+    linkers = ((item, text) for item, text in index.possible_linkers(names) if item not in moves)
+    canvases = ((item, linking_text(index, item)) for item in index.attached.ending(".canvas") if item not in moves)
+    for item, current in chain(own, linkers, canvases):
+        undone, is_moved = (restored or {}).get(item.id), item in moves
+        if item.id in skip or (undone and undone.text == undone.original):
             continue
-        data = undone.text if undone else (edited or {}).get(entry, current)
-        settled = {link.target for link in _links(entry, undone.original)} if undone else set()
+        data = undone.text if undone else (edited or {}).get(item, current)
+        settled = {link.target for link in _links(item, undone.original)} if undone else set()
         # An undo has put this note's other links back as they were.
         only_to_moved = undone is not None or (restored is not None and is_moved)
-        old_source = entry.path or ""
+        old_source = item.path or ""
         source = new_paths.get(old_source, old_source)
         replacements = []
-        links = own_links.get(entry) if data is current else None
-        for link in links or (mentions.links(data) if is_note(old_source) and not is_moved else _links(entry, data)):
+        links = own_links.get(item) if data is current else None
+        for link in links or (mentions.links(data) if is_note(old_source) and not is_moved else _links(item, data)):
             if link.target in settled or not (is_moved or link_name(link.target).removesuffix(".md") in stems):
                 continue
             meant, reached = before.resolve(link.target, old_source), after.resolve(link.target, source)
             if meant is None:
                 if reached in arrivals:
-                    repairs.newly_linked.append(entry.id)
+                    repairs.newly_linked.append(item.id)
                 continue
             wanted = new_paths.get(meant, meant)
             # Unlike a link, a card needs the path in its exact letters.
@@ -86,15 +86,15 @@ def plan_repairs(
             is_reached &= link.target.count("../") <= source.count("/") or source.count("/") >= old_source.count("/")
             if is_reached or in_trash(wanted) or (only_to_moved and meant not in new_paths):
                 continue
-            if not (sees(entry) and sees(files[meant])):
+            if not (sees(item) and sees(files[meant])):
                 # Writing the hidden file's path into a visible note would give it away.
                 repairs.owner_notices.append(f"{source}: the link to {link.target!r} no longer reaches {wanted}")
             elif text := after.respell(link, old_source, meant, source, wanted):
                 replacements.append((link.start, link.end, text))
             else:
-                (repairs.beyond_repair if is_note(source) else repairs.stale_files).add(entry)
+                (repairs.beyond_repair if is_note(source) else repairs.stale_files).add(item)
         if replacements:
-            repairs.texts[entry] = (data, splice(data, replacements))
+            repairs.texts[item] = (data, splice(data, replacements))
     # Formulas are code, which is never rewritten.
     for base in index.attached.ending(".base"):
         source = base.path or ""
@@ -106,14 +106,14 @@ def plan_repairs(
     return repairs
 
 
-def linking_text(index: LinkIndex, entry: Entry) -> bytes:
+def linking_text(index: LinkIndex, item: Item) -> bytes:
     """Of a note, a canvas or a base. Other files have none."""
-    path = entry.path or ""
+    path = item.path or ""
     if is_note(path):
-        return index.files.read(entry)
+        return index.files.read(item)
     return index.attached.text(path) if path.lower().endswith(WRITABLE) else b""
 
 
-def _links(entry: Entry, data: bytes) -> Iterable[Link]:
-    path = entry.path or ""
+def _links(item: Item, data: bytes) -> Iterable[Link]:
+    path = item.path or ""
     return Page(data).links if is_note(path) else canvas_links(data) if is_canvas(path) else ()

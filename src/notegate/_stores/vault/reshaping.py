@@ -14,7 +14,7 @@ from notegate._formats.markdown.layout import covers
 from notegate._formats.markdown.links import Link
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.resolver import Resolver, link_name
-from notegate._stores.entries import Entry, Sees
+from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan, Version
 from notegate._stores.vault.filenames import free_path, require_portable_folder
 from notegate._stores.vault.links import LinkIndex
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from notegate._formats.markdown.renaming import SubpathRename
 
 VaultPlan = Plan[VaultStep]
-Texts = dict[Entry, tuple[bytes, bytes]]  # before and after
+Texts = dict[Item, tuple[bytes, bytes]]  # before and after
 Rewrite = Callable[[bytes], bytes]
 
 
@@ -68,30 +68,30 @@ class Reshaper:
             texts |= {canvas: (data, in_text_cards(data, in_card)) for canvas, data in self._canvases()}
         return self._with_repairs(plan, texts, sees, f"it keeps {name!r}")
 
-    def _canvases(self) -> Iterable[tuple[Entry, bytes]]:
+    def _canvases(self) -> Iterable[tuple[Item, bytes]]:
         return ((canvas, self._attached.text(canvas.path or "")) for canvas in self._attached.ending(".canvas"))
 
     def _with_repairs(self, plan: VaultPlan, texts: Texts, sees: Sees, notice: str) -> VaultPlan:
-        for entry, (old, new) in texts.items():
-            if old != new and sees(entry):
-                self._planner.add(plan, entry, texts=(old, new))
+        for item, (old, new) in texts.items():
+            if old != new and sees(item):
+                self._planner.add(plan, item, texts=(old, new))
             elif old != new:
-                plan.owner_notices.append(f"{entry.path}: {notice}")
+                plan.owner_notices.append(f"{item.path}: {notice}")
         return plan
 
-    def rename_heading(self, note: Entry, old: str, new: str, sees: Sees) -> VaultPlan:
+    def rename_heading(self, note: Item, old: str, new: str, sees: Sees) -> VaultPlan:
         from notegate._formats.markdown.renaming import SubpathRename
 
         texts = self._renamed(note, SubpathRename.of_heading(editable(self._files.read(note)), old, new))
         plan = self._planner.add(VaultPlan(), note, texts=texts.pop(note), edited=True)
         return self._with_repairs(plan, texts, sees, f"its link to the heading {old!r} was not repaired")
 
-    def _renamed(self, note: Entry, rename: "SubpathRename", among: Sees = lambda entry: True) -> Texts:
+    def _renamed(self, note: Item, rename: "SubpathRename", among: Sees = lambda item: True) -> Texts:
         """The note with its headings or blocks renamed, and each note and canvas that may link to them."""
         data, names = self._files.read(note), {link_name(note.path or "")}
         resolver = Resolver(self._links.bearers(names))
 
-        def reaches(source: Entry, target: str) -> bool:
+        def reaches(source: Item, target: str) -> bool:
             return resolver.resolve(target, source.path or "") == note.path if target else source == note
 
         own = rename.own()
@@ -108,10 +108,10 @@ class Reshaper:
                 texts[canvas] = (text, with_subpaths(edited, is_ours, rename.in_subpath))
         return texts
 
-    def move_file(self, file: Entry, path: str, sees: Sees) -> VaultPlan:
+    def move_file(self, file: Item, path: str, sees: Sees) -> VaultPlan:
         return self._planner.move_all([], {file: path}, sees)
 
-    def move_folder(self, folders: list[str], contents: list[Entry], new: str, sees: Sees) -> VaultPlan:
+    def move_folder(self, folders: list[str], contents: list[Item], new: str, sees: Sees) -> VaultPlan:
         """`folders` are the folder and those below it, outermost first. Whatever else is in them stays there."""
         old = folders[0]
         for folder in self._files.missing_folders(new + "/"):
@@ -120,14 +120,14 @@ class Reshaper:
             hint = "Rename it to some other name first, and then, in a second call, to this one."
             raise NotegateError("unsupported", "This disk takes both spellings for the same folder.", hint)
         steps = [self._planner.folder_step(folder, new + folder[len(old) :], [folder]) for folder in folders]
-        moves = {entry: new + (entry.path or "")[len(old) :] for entry in contents}
+        moves = {item: new + (item.path or "")[len(old) :] for item in contents}
         plan = self._planner.move_all(steps, moves, sees)
-        everything = (*self._files.entries.by_id.values(), *self._attached.ending())
+        everything = (*self._files.items.by_id.values(), *self._attached.ending())
         if any(not e.trashed and e not in moves and is_within(e.folder, old) for e in everything):
             plan.owner_notices.append(f"{old}: what the agent does not see has stayed in this folder")
         return plan
 
-    def merge(self, keep: Entry, drop: Entry, sees: Sees, reads: Sees) -> tuple[VaultPlan, str]:
+    def merge(self, keep: Item, drop: Item, sees: Sees, reads: Sees) -> tuple[VaultPlan, str]:
         """Also returns a warning about what both notes had."""
         from notegate._formats.markdown.merging import merge_notes, names_apart
 
@@ -139,7 +139,7 @@ class Reshaper:
             rename = rename.linked_only()
             texts |= {e: pair for e, pair in self._renamed(drop, rename, sees).items() if pair[0] != pair[1]}
         repairs = plan_repairs(self._links, {drop: path}, sees, edited={e: new for e, (_, new) in texts.items()})
-        texts |= {entry: (texts.get(entry, pair)[0], pair[1]) for entry, pair in repairs.texts.items()}
+        texts |= {item: (texts.get(item, pair)[0], pair[1]) for item, pair in repairs.texts.items()}
         resolver = Resolver(self._links.bearers({link_name(path)}).keys() - {drop.path or ""})
         ours, theirs = texts.pop(keep)[1], texts.pop(drop)[1]
         text, warning = merge_notes(ours, theirs, rename, lambda target: resolver.resolve(target, path) == path)
@@ -155,7 +155,7 @@ class Reshaper:
         hashes = list(map(plan.keep, shown or ()))
         if old is not None:
             texts = (old, within_limit(new))
-            return self._planner.add(plan, self._attached.entry(path), texts=texts, edited=True, shown=hashes)
+            return self._planner.add(plan, self._attached.item(path), texts=texts, edited=True, shown=hashes)
         self._planner.require_free(path, set())
         details = Details(self._planner.folders_to_make(path), attachment=True, edited=True, shown=hashes)
         after = Version(parent(path), leaf(path), path, plan.keep(within_limit(new)))
@@ -166,13 +166,13 @@ class Reshaper:
         """Under a name that no other file has, so that no link to one of those can reach it."""
 
         def is_taken(path: str) -> bool:
-            namesakes = map(self._attached.entry, self._attached.named([link_name(path)]))
+            namesakes = map(self._attached.item, self._attached.named([link_name(path)]))
             return self._planner.is_taken(path) or any(map(sees, namesakes))
 
         stem, extension = os.path.splitext(name)
         return free_path(folder, stem, is_taken, extension)
 
-    def embedding(self, note: Entry, path: str, style: LinkStyle, section: str | None) -> Append:
+    def embedding(self, note: Item, path: str, style: LinkStyle, section: str | None) -> Append:
         """The line that embeds a file, spelt as the vault's settings say."""
         source, resolver = note.path or "", Resolver({path, *self._attached.named([link_name(path)])})
         relative = posixpath.relpath("/" + path, "/" + posixpath.dirname(source))

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 from msgspec import Struct, field, structs
 
-from notegate._stores.entries import Entry
+from notegate._stores.items import Item
 from notegate._stores.steps import Blobs, Step, Version
 
 
@@ -23,7 +23,7 @@ class VaultStep(Step, frozen=True, tag="vault"):
     details: Details = field(name="memo", default_factory=Details)
 
     @property
-    def has_entry(self) -> bool:
+    def has_item(self) -> bool:
         return not self.details.attachment
 
     @property
@@ -34,13 +34,13 @@ class VaultStep(Step, frozen=True, tag="vault"):
     def makes_folders(self) -> bool:
         return bool(self.details.folders)
 
-    def entry(self, version: Version) -> Entry:
-        entry = structs.replace(super().entry(version), path=version.place)
+    def item(self, version: Version) -> Item:
+        item = structs.replace(super().item(version), path=version.place)
         if not self.details.attachment:
-            return entry
+            return item
         # The repair of a canvas's links is judged as that of a note is. Its hash would tell of cards that are hidden.
         is_file = not self.details.directory and (self.details.edited or self.moves or self._is_base)
-        return structs.replace(entry, revision="", is_file=is_file)
+        return structs.replace(item, revision="", is_file=is_file)
 
     @property
     def _is_base(self) -> bool:
@@ -53,7 +53,7 @@ class VaultStep(Step, frozen=True, tag="vault"):
     def texts(self, blobs: Blobs) -> tuple[bytes, bytes]:
         if self.details.shown:
             return blobs(self.details.shown[0]), blobs(self.details.shown[1])
-        return super().texts(blobs) if self.has_entry or self._is_base else (b"", b"")
+        return super().texts(blobs) if self.has_item or self._is_base else (b"", b"")
 
     def with_details(self, **details: Any) -> Self:
         return structs.replace(self, details=structs.replace(self.details, **details))
@@ -72,7 +72,7 @@ class VaultStep(Step, frozen=True, tag="vault"):
         return structs.replace(later, before=self.before, details=details)
 
     def diff(self, blobs: Blobs) -> str:
-        if self.has_entry or not (self.rewrites or self.before is None) or any(self.texts(blobs)):
+        if self.has_item or not (self.rewrites or self.before is None) or any(self.texts(blobs)):
             return super().diff(blobs)
         # A canvas may have cards that whoever reads the diff must not see.
         old, new = self.before.place if self.before else "/dev/null", self.latest.place

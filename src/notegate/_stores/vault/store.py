@@ -19,8 +19,8 @@ from notegate._formats.markdown.plain import plain_text
 from notegate._formats.markdown.resolver import link_name
 from notegate._formats.markdown.sections import find_section
 from notegate._formats.parsed import Document, Parsed
-from notegate._stores.entries import Entry, FolderEntry, Sees
 from notegate._stores.interface import Content, Format, NoteStore, Opening, Searchable
+from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.steps import Blobs, Outcome, Plan, Version
 from notegate._stores.vault import disk
 from notegate._stores.vault.applier import Applier
@@ -50,7 +50,7 @@ class VaultStore(NoteStore[VaultStep]):
         self.files = VaultFiles(
             root, database, opening.folder.parent, opening.settings.private_tag, watch=opening.watch
         )
-        super().__init__(self.files.entries, [self.files.account], opening)
+        super().__init__(self.files.items, [self.files.account], opening)
         self.settings = ObsidianSettings(root)
         self._database = database
         self._links = LinkIndex(self.files, self)
@@ -77,36 +77,36 @@ class VaultStore(NoteStore[VaultStep]):
     def require_writable(self) -> None:
         self.files.require_present()
 
-    def is_current(self, entry: Entry) -> bool:
-        return self.files.previewed.get(entry.path or "") is not None or self.files.is_current(entry)
+    def is_current(self, item: Item) -> bool:
+        return self.files.previewed.get(item.path or "") is not None or self.files.is_current(item)
 
     def searchable_files(self) -> list[Searchable]:
         self._canvases.lock = self.lock
         self._canvases.refresh()
-        return [self._canvases] if self._canvases.entries.generation else []
+        return [self._canvases] if self._canvases.items.generation else []
 
     def hides(self, version: Version) -> bool:
         if version.place in self.files.listing.attachments and self.attached.embeds.is_private(version.place):
             return True
         return self.files.rules.hides_file(join(version.folder, version.title + ".md" * is_note(version.place)))
 
-    def unreadable(self) -> list[Entry]:
-        return [entry for path in self.files.unread for entry in self.files.at(path) if entry.unreadable]
+    def unreadable(self) -> list[Item]:
+        return [item for path in self.files.unread for item in self.files.at(path) if item.unreadable]
 
-    def fetch(self, entry: Entry) -> None:
-        self.files.read(entry)
+    def fetch(self, item: Item) -> None:
+        self.files.read(item)
 
     def accepts(self, reference: str) -> bool:
         return "://" not in reference
 
-    def find(self, reference: str) -> Iterable[Entry]:
-        if reference in self.entries.by_id:
-            return [self.entries.by_id[reference]]
+    def find(self, reference: str) -> Iterable[Item]:
+        if reference in self.items.by_id:
+            return [self.items.by_id[reference]]
         path = reference.removeprefix("./").removeprefix("/")
         spellings = dict.fromkeys([path, path + ".md", path.replace("\\", "/"), path.replace("\\", "/") + ".md"])
-        return (entry for spelling in spellings for entry in self.files.at(spelling))
+        return (item for spelling in spellings for item in self.files.at(spelling))
 
-    def placeholder(self, reference: str) -> Entry | None:
+    def placeholder(self, reference: str) -> Item | None:
         if not ("/" in reference or "\\" in reference or is_note(reference)):
             return None
         try:
@@ -114,24 +114,24 @@ class VaultStore(NoteStore[VaultStep]):
             folder = self.locate_folder(parent(path))
         except NotegateError:
             return None
-        return Entry(STORE, folder.account, "", leaf(path).removesuffix(".md"), folder.path, 0, "")
+        return Item(STORE, folder.account, "", leaf(path).removesuffix(".md"), folder.path, 0, "")
 
-    def attachments(self) -> list[Entry]:
+    def attachments(self) -> list[Item]:
         return self.attached.ending()
 
-    def behind_card(self, path: str) -> list[Entry]:
+    def behind_card(self, path: str) -> list[Item]:
         """What a canvas card shows. If that is gone: what it would be, and the notes in the trash by that name."""
-        if found := self.files.at(path) or list(map(self.attached.entry, self.attached.at(path))):
+        if found := self.files.at(path) or list(map(self.attached.item, self.attached.at(path))):
             return found
         title = leaf(path)[:-3] if is_note(path) else leaf(path)
-        trashed = [e for e in self.entries.by_id.values() if e.trashed and e.title == title]
-        return [structs.replace(self.attached.entry(path), title=title), *trashed]
+        trashed = [e for e in self.items.by_id.values() if e.trashed and e.title == title]
+        return [structs.replace(self.attached.item(path), title=title), *trashed]
 
-    def folders(self) -> list[FolderEntry]:
+    def folders(self) -> list[StoreFolder]:
         paths = (path for path in self.files.listing.folders if not in_trash(path + "/"))
         return [self._folder(path, exists=True) for path in paths if not self.files.rules.hides_folder(path)]
 
-    def locate_folder(self, path: str) -> FolderEntry:
+    def locate_folder(self, path: str) -> StoreFolder:
         if path in self.files.listing.folders and not path.startswith(".") and not self.files.rules.hides_folder(path):
             return self._folder(path, exists=True)
         if leaf(path).startswith("."):
@@ -146,13 +146,13 @@ class VaultStore(NoteStore[VaultStep]):
         real = min(twins, key=lambda twin: (nfc(twin) != nfc(wanted), twin), default=None)
         return self._folder(real or wanted, exists=real is not None)
 
-    def _folder(self, path: str, *, exists: bool) -> FolderEntry:
-        return FolderEntry(
+    def _folder(self, path: str, *, exists: bool) -> StoreFolder:
+        return StoreFolder(
             "f" + hashlib.blake2b(path.encode(), digest_size=8).hexdigest(), self.files.account, path, exists
         )
 
-    def read(self, entry: Entry, section: str | None, format: Format | None) -> Content:
-        data = shown = self.files.read(entry)
+    def read(self, item: Item, section: str | None, format: Format | None) -> Content:
+        data = shown = self.files.read(item)
         if is_wide(data):
             raise NotegateError("unsupported", "The note is UTF-16 or binary, not UTF-8.", "Save it as UTF-8.")
         warning = None if is_utf8(data) else "The note is not valid UTF-8: unreadable bytes show as \ufffd."
@@ -166,46 +166,46 @@ class VaultStore(NoteStore[VaultStep]):
         body = plain_text(shown) if format == "text" else shown.decode(errors="replace")
         return Content(body, content_hash(data), properties, warning)
 
-    def version(self, entry: Entry) -> str:
-        return "" if entry.hidden and not entry.unreadable and entry.path in self.files.unread else entry.revision
+    def version(self, item: Item) -> str:
+        return "" if item.hidden and not item.unreadable and item.path in self.files.unread else item.revision
 
-    def parse(self, entry: Entry) -> Parsed | None:
+    def parse(self, item: Item) -> Parsed | None:
         try:
-            if entry.path in self.files.unread:  # reading it might download it
-                return Parsed.of(Document(entry.title, "")) if entry.hidden else None
-            data = self.files.read(entry)
+            if item.path in self.files.unread:  # reading it might download it
+                return Parsed.of(Document(item.title, "")) if item.hidden else None
+            data = self.files.read(item)
         except Outdated:
             return None
         except NotegateError:
-            return Parsed.of(Document(entry.title, ""))  # too large to read, but still found by its title
-        return parsed_note(entry.title, data) if content_hash(data) == entry.revision else None
+            return Parsed.of(Document(item.title, ""))  # too large to read, but still found by its title
+        return parsed_note(item.title, data) if content_hash(data) == item.revision else None
 
-    def parse_many(self, entries: list[Entry]) -> Iterator[Parsed | None]:
-        orders = [(f"{self.files.root}/{entry.path}", entry.revision, entry.title) for entry in entries]
-        for entry, parsed in zip(entries, parsed_by_helpers(orders), strict=True):
-            yield parsed or self.parse(entry)
+    def parse_many(self, items: list[Item]) -> Iterator[Parsed | None]:
+        orders = [(f"{self.files.root}/{item.path}", item.revision, item.title) for item in items]
+        for item, parsed in zip(items, parsed_by_helpers(orders), strict=True):
+            yield parsed or self.parse(item)
 
-    def link_names(self, entry: Entry) -> set[str]:
-        return spellings([link_name(entry.path or "")])
+    def link_names(self, item: Item) -> set[str]:
+        return spellings([link_name(item.path or "")])
 
-    def named(self, name: str) -> list[Entry]:
-        files = map(self.attached.entry, self.attached.named([name])) if "." in name else ()
+    def named(self, name: str) -> list[Item]:
+        files = map(self.attached.item, self.attached.named([name])) if "." in name else ()
         return [*self._links.bearers([name]).values(), *files]
 
-    def plan_create(self, folder: FolderEntry, title: str, body: str) -> Plan[VaultStep]:
+    def plan_create(self, folder: StoreFolder, title: str, body: str) -> Plan[VaultStep]:
         return self._planner.create(folder, title, body)
 
-    def plan_edit(self, entry: Entry, edit: Edit, revision: str | None) -> Plan[VaultStep]:
-        return self._planner.edit(entry, edit, revision)
+    def plan_edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[VaultStep]:
+        return self._planner.edit(item, edit, revision)
 
-    def plan_move(self, entry: Entry, folder: FolderEntry, title: str | None, sees: Sees) -> Plan[VaultStep]:
-        return self._planner.move(entry, folder, title, sees)
+    def plan_move(self, item: Item, folder: StoreFolder, title: str | None, sees: Sees) -> Plan[VaultStep]:
+        return self._planner.move(item, folder, title, sees)
 
-    def plan_delete(self, entry: Entry) -> Plan[VaultStep]:
-        return self._planner.delete(entry)
+    def plan_delete(self, item: Item) -> Plan[VaultStep]:
+        return self._planner.delete(item)
 
-    def plan_restore(self, entry: Entry) -> Plan[VaultStep]:
-        return self._planner.restore(entry)
+    def plan_restore(self, item: Item) -> Plan[VaultStep]:
+        return self._planner.restore(item)
 
     def plan_undo(self, steps: list[VaultStep], left_out: list[VaultStep], blobs: Blobs, sees: Sees) -> Plan[VaultStep]:
         return self._planner.undo(steps, blobs, sees)
@@ -232,10 +232,10 @@ class VaultStore(NoteStore[VaultStep]):
                 return self.files.identities.by_id[step.id].trashed_at
             return time.time() if step.latest.trashed else None
 
-        notes = [step for step in steps if step.has_entry]
+        notes = [step for step in steps if step.has_item]
         repaired = {step.id for step in notes if step.is_repair and not step.moves}
         identify(self.files, ((step.id, step.latest, trashed_at(step)) for step in notes), repaired)
-        self.files.privacy.expect_attachments({step.latest.place for step in steps if not step.has_entry})
+        self.files.privacy.expect_attachments({step.latest.place for step in steps if not step.has_item})
 
     def prepare_recovery(self) -> None:
         # Not a refresh, which would give ids to the files of half a change.

@@ -6,7 +6,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 
-class Entry(Struct, frozen=True, gc=False):
+class Item(Struct, frozen=True, gc=False):
     store: str
     account: str
     id: str
@@ -23,51 +23,51 @@ class Entry(Struct, frozen=True, gc=False):
     strayed: bool = False  # trashed by another program, perhaps from another folder than the one it was last seen in
 
 
-class FolderEntry(Struct, frozen=True):
+class StoreFolder(Struct, frozen=True):
     id: str
     account: str
     path: str
     exists: bool = True
 
 
-Sees = Callable[[Entry], bool]
+Sees = Callable[[Item], bool]
 place_of = attrgetter("store", "account", "folder", "is_file", "hidden", "strayed")
 
 
-class Entries:
-    """A store's entries by id, which tells those who derive things from them what has changed."""
+class Items:
+    """A store's items by id, which tells those who derive things from them what has changed."""
 
     def __init__(self) -> None:
-        self.by_id: dict[str, Entry] = {}
+        self.by_id: dict[str, Item] = {}
         self.generation = 0
         self._changed_in: dict[str, int] = {}  # oldest first
-        self._by_place: list[Entry] | None = None
+        self._by_place: list[Item] | None = None
 
-    def put(self, entry_id: str, entry: Entry | None) -> None:
-        if self.by_id.get(entry_id) == entry:
+    def put(self, item_id: str, item: Item | None) -> None:
+        if self.by_id.get(item_id) == item:
             return
-        if entry is None:
-            del self.by_id[entry_id]
+        if item is None:
+            del self.by_id[item_id]
         else:
-            self.by_id[entry_id] = entry
+            self.by_id[item_id] = item
         self.generation += 1
         self._by_place = None
-        self._changed_in.pop(entry_id, None)
-        self._changed_in[entry_id] = self.generation
+        self._changed_in.pop(item_id, None)
+        self._changed_in[item_id] = self.generation
 
-    def by_place(self) -> list[Entry]:
+    def by_place(self) -> list[Item]:
         """All of them, with those of one folder together."""
         if self._by_place is None:
-            places: dict[object, list[Entry]] = {}
-            for entry in self.by_id.values():
-                places.setdefault(place_of(entry), []).append(entry)
-            self._by_place = [entry for entries in places.values() for entry in entries]
+            places: dict[object, list[Item]] = {}
+            for item in self.by_id.values():
+                places.setdefault(place_of(item), []).append(item)
+            self._by_place = [item for items in places.values() for item in items]
         return self._by_place
 
     def changed_since(self, generation: int) -> list[str]:
         changed = []
-        for entry_id, changed_in in reversed(self._changed_in.items()):
+        for item_id, changed_in in reversed(self._changed_in.items()):
             if changed_in <= generation:
                 break
-            changed.append(entry_id)
+            changed.append(item_id)
         return changed
