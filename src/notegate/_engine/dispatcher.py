@@ -14,9 +14,9 @@ import msgspec
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._engine.arguments import parse_arguments
-from notegate._engine.call import Call, Submit, attempt
 from notegate._engine.envelope import Envelope, enveloped
 from notegate._engine.gate.approvals import ApprovalRequest
+from notegate._engine.gate.call import Call, Submit, attempt
 from notegate._engine.gate.caller import Caller, Route
 from notegate._engine.gate.checkpoint import Explained, Explaining
 from notegate._engine.gate.decisions import Logged
@@ -25,7 +25,7 @@ from notegate._engine.operation import Arguments, Catalogue, Nothing, Operation,
 from notegate._engine.project import Entitlement, Project
 from notegate._engine.proposals.review import Review, accept_proposal, reject_proposal, review
 from notegate._engine.workspace import Workspace, run_operation
-from notegate._engine.writer.commit import APPLYING, Claim, Command, rehearse
+from notegate._engine.writer.commit import APPLYING, Claim, Command, dry_run
 from notegate._engine.writer.isolation import Isolation
 from notegate._engine.writer.writer import Writer
 
@@ -99,7 +99,7 @@ class Dispatcher:
             reads = self.project.reads[caller.route, caller.name]
             if getattr(args, "dry_run", False):
                 self.writer.recover(caller.stores)
-                return attempt(lambda: Call(self.project, caller, operation, args), rehearse)
+                return attempt(lambda: Call(self.project, caller, operation, args), dry_run)
             request = (caller, operation.name, msgspec.to_builtins(args), reads.partly_read())
             result = self.writer.write(Command(command_id or os.urandom(12).hex(), *request), claim)
             if "id" in result and "revision" in result:
@@ -121,8 +121,8 @@ class Dispatcher:
         isolation = Isolation(self.project.journal, recover) if is_repeatable else None
 
         def read(call: Call) -> dict[str, Any]:
-            result, stores = run_operation(call), call.touched
-            call.close()  # the writer that this may wait for needs the locks
+            result, stores = run_operation(call), call.stores.touched
+            call.stores.close()  # the writer that this may wait for needs the locks
             if isolation:
                 isolation.verify(stores)
             call.checkpoint.settle()
@@ -137,7 +137,10 @@ class Dispatcher:
         args = parse_arguments(operation, arguments)
 
         def explained(call: Call) -> list[Logged]:
-            checkpoint, real = Explaining(call.rules, self.project.approvals, name, call.arguments), call.checkpoint
+            checkpoint, real = (
+                Explaining(call.rules, self.project.approvals, name, call.checkpoint.arguments),
+                call.checkpoint,
+            )
             call.checkpoint = checkpoint
             try:
                 with suppress(Explained):

@@ -12,16 +12,11 @@ from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._base.names import join
 from notegate._engine.gate.policy import mistakes, rules_for
-from notegate._engine.gate.rules import Rules
-from notegate._engine.gate.view import View
+from notegate._engine.gate.reading.status import Examination
 from notegate._engine.privacy.checks import examine_privacy
 from notegate._engine.privacy.other_stores import OtherStores
-from notegate._engine.project import Project
 from notegate._formats.markdown import frontmatter
-from notegate._stores.items import Item
-from notegate._stores.vault.attachments import attachment
 from notegate._stores.vault.planner import is_utf8
-from notegate._stores.vault.store import VaultStore
 
 _LARGE_BYTES = 5 * 2**20
 _LONGEST_WRITE_SECONDS = 60
@@ -35,36 +30,10 @@ class Finding(Struct, frozen=True):
     remedy: str
 
 
-class Examination:
-    def __init__(self, project: Project, rules: Rules) -> None:
-        self.project = project
-        self.rules = rules
-        self.view = View(rules, project.stores)
-        vault = project.stores.get("vault")
-        self.vault = vault if isinstance(vault, VaultStore) else None
-        self.notes: list[Item] = []
-        if self.vault:
-            self.vault.refresh()
-            shown = (item for item in self.vault.items.by_id.values() if self.view.shows("read", item))
-            self.notes = sorted((item for item in shown if not item.trashed), key=lambda item: item.path or "")
-
-    def texts(self) -> Iterator[tuple[str, bytes | NotegateError]]:
-        for item in self.notes:
-            assert self.vault is not None
-            if item.path in self.vault.files.unread:
-                continue  # reading it might download it
-            try:
-                yield item.path or "", self.vault.files.read(item)
-            except NotegateError as error:
-                yield item.path or "", error
-            except Outdated:
-                continue
-
-
 def unreadable_notes(exam: Examination) -> Iterator[Finding]:
     check = "unreadable-notes"
     for path, why in sorted(exam.vault.files.listing.skipped.items()) if exam.vault else ():
-        if exam.vault and exam.view.shows("list", attachment(exam.vault.files, path)):
+        if exam.may_list(path):
             name = path.encode(errors="surrogateescape").decode(errors="backslashreplace")
             remedy = "Rename it, correct its permissions, or put the real file in its place."
             yield Finding(check, "notice" if "symbolic" in why else "problem", name, f"Left out: {why}.", remedy)
@@ -127,7 +96,7 @@ def damaged_index(exam: Examination) -> Iterator[Finding]:
 
 def unfinished_changes(exam: Examination) -> Iterator[Finding]:
     for _, change in exam.project.journal.unfinished():
-        if time.time() - change.time > _LONGEST_WRITE_SECONDS and exam.view.sees_step(change.steps[0]):
+        if time.time() - change.time > _LONGEST_WRITE_SECONDS and exam.sees_step(change.steps[0]):
             message = f"{change.operation} was interrupted, and can be neither finished nor taken back."
             remedy = "Make its files readable and writable; the next call then settles it."
             yield Finding("unfinished-changes", "problem", change.steps[0].latest.place, message, remedy)

@@ -66,6 +66,7 @@ class Operation(Struct, frozen=True):
     input_tags: tuple[str, ...]
     output_tags: tuple[str, ...]
     over_mcp: bool  # whether the tool list has it
+    is_the_engines: bool  # it takes the call itself, in place of a workspace
 
     @property
     def all_effects(self) -> tuple[str, ...]:
@@ -83,8 +84,7 @@ class Operation(Struct, frozen=True):
         return isinstance(args, WriteArguments) and not args.only_reads()
 
     def is_usable_under(self, rules: Rules) -> bool:
-        possible = not self.effects or any(map(rules.may_ever_approve, self.effects))
-        return self.is_in(rules.toolsets) and possible and all(map(rules.may_ever_approve, self.needs))
+        return self.is_in(rules.toolsets) and rules.may_use(self.effects, self.needs)
 
 
 Catalogue = Callable[[str, Collection[Tier]], Operation]  # finds one by name, among these tiers
@@ -129,6 +129,7 @@ def operation(
             input_tags=input_tags,
             output_tags=output_tags,
             over_mcp=over_mcp and tier == "public",
+            is_the_engines="call" in run.__annotations__,
         )
 
     return declare

@@ -3,13 +3,13 @@
 import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, explain
 from notegate._engine.config import Config, config_bytes, read_config
 from notegate._engine.gate.approvals import Approvals
 from notegate._engine.gate.brake import Brake
@@ -163,6 +163,19 @@ class Project:
         if self._is_closed:
             raise NotegateError("unavailable", "This handle is closed.", "Open the project again.")
 
+    @contextmanager
+    def opened(self, name: str) -> Iterator[Store[Any]]:
+        """A store, locked and refreshed, for the engine's own work outside a call."""
+        if (store := self.stores.get(name)) is None:
+            raise NotegateError("not_found", f"This project has no {name} store.", "Reload the page.")
+        with store.lock:
+            self.require_open()
+            try:
+                store.refresh()
+            except OSError as error:
+                raise explain(error) from None
+            yield store
+
     def quiet_stores(self) -> list[str]:
         """Those that can be looked at without starting an application or showing a dialog."""
         return [name for name, store in self.stores.items() if _is_quiet(store)]
@@ -178,6 +191,22 @@ class Project:
             self.corpus.sync(stores, commit=True)
             self.corpus.purge(stores, _PURGED_AT_ONCE)
             self.embed_in_background(stores)
+
+    def build_index(self, *, semantic: bool) -> dict[str, Any]:
+        with self.index_lock:
+            stores = list(self.stores.values())
+            for store in stores:
+                with store.lock:
+                    store.refresh()
+            self.corpus.sync(stores, commit=True)
+            self.corpus.purge(stores)
+            states = [self.corpus.state(store) for store in stores]
+            keys = {key for state in states for key in state.by_key}
+            if not semantic:
+                return {"indexed": len(keys)}
+            embedder = self.embedder()
+        embedder.finish(states, self.progress)
+        return {"indexed": len(keys), "embedded": len(keys & embedder.finished()), "model": self.config.semantic_model}
 
     def purge(self, before: float) -> None:
         """Under the write lock."""

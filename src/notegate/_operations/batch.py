@@ -65,7 +65,7 @@ def batch(workspace: Workspace, args: Batch) -> BatchResult:
     if len(args.steps) > _MOST_STEPS:
         raise NotegateError("too_large", f"A batch may have at most {_MOST_STEPS:,} steps.", "Send it in parts.")
     only_reads, room = args.only_reads(), workspace.budget
-    workspace.name_change(" ".join(args.title.split()))
+    workspace.draft.name(" ".join(args.title.split()))
     results: list[dict[str, Any]] = []
     for number, step in enumerate(args.steps, 1):
         with workspace.step(number):

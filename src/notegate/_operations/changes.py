@@ -6,10 +6,10 @@ from msgspec import structs
 
 from notegate._base.clock import iso
 from notegate._engine.gate.effects import NotesWrite, SourcesWrite
+from notegate._engine.gate.history import Past
 from notegate._engine.operation import Arguments, Result, WriteArguments, operation
 from notegate._engine.paging import Limit, decode_cursor, encode_cursor, fitting
 from notegate._engine.workspace import Workspace
-from notegate._engine.workspace.history import Past
 from notegate._operations.shapes import Id, Name, shown_folder
 from notegate._stores.items import Item
 

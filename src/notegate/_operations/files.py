@@ -38,14 +38,14 @@ class FileContent(Result):
 @operation("files::read", output_tags=_CONTENT)
 def read_file(workspace: Workspace, args: ReadFile) -> FileContent:
     """Read an image, PDF, canvas, base or text file of the vault, by its path or name."""
-    if workspace.files.find(args.path) is None and workspace.find(args.path):
+    if workspace.reader.files.find(args.path) is None and workspace.reader.find(args.path):
         raise NotegateError("bad_argument", "That is a note.", "Use read_note.")
-    file = workspace.files.open(args.path)
-    data = workspace.files.read(file)
+    file = workspace.reader.files.open(args.path)
+    data = workspace.reader.files.read(file)
     found = FileContent(file.path or "", image_type(data) or text_type(file.title), content_hash(data))
     if is_pdf(data):
         found.mime_type, found.page = "application/pdf", args.page
-        found.page_count, content = workspace.files.pdf(data, args.page)
+        found.page_count, content = workspace.reader.files.pdf(data, args.page)
         if isinstance(content, bytes):  # a scan
             found.mime_type, found.page = "image/png", args.page or 1
     elif args.page not in (None, 1):
@@ -53,13 +53,13 @@ def read_file(workspace: Workspace, args: ReadFile) -> FileContent:
     else:
         content = data if image_type(data) else _text(data)
     if isinstance(content, bytes):
-        workspace.files.require_room_for_image(len(content))
+        workspace.reader.files.require_room_for_image(len(content))
         found.data = b64encode(content).decode()
         return found
     budget = workspace.budget and workspace.budget - weight(found)
     found.text, found.next_cursor = page_of_text(content, found.revision, args.cursor, budget)
     start = start_of_page(args.cursor, found.revision)
-    workspace.notes.mark_read(file, found.revision, start, start + len(found.text) if found.next_cursor else math.inf)
+    workspace.reader.mark_read(file, found.revision, start, start + len(found.text) if found.next_cursor else math.inf)
     return found
 
 
@@ -88,7 +88,7 @@ class WrittenFile(Result):
 @operation("files::write", may_raise=("files::read",), input_tags=_CONTENT)
 def write_file(workspace: Workspace, args: WriteFile) -> WrittenFile:
     """Create or replace a .canvas (JSON Canvas) or .base (YAML) file. The text is checked first."""
-    file, revision = workspace.file_writes().write(args.path, args.text, args.revision)
+    file, revision = workspace.draft.files.write(args.path, args.text, args.revision)
     return WrittenFile(file.path or "", revision)
 
 
@@ -111,5 +111,5 @@ class Attached(Note, kw_only=True):
 )
 def attach_file(workspace: Workspace, args: AttachFile) -> Attached:
     """Copy a file to where the vault keeps attachments, and embed it at the end of a note or section."""
-    note, path = workspace.file_writes().attach(workspace.open(args.id, "append"), args.path, args.section)
+    note, path = workspace.draft.files.attach(workspace.reader.open(args.id, "append"), args.path, args.section)
     return Attached(**structs.asdict(note_of(note)), attachment=path)

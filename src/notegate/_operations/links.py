@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from msgspec import Meta, structs
 
 from notegate._base.errors import clip
+from notegate._engine.gate.reading.search import Mode
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import DEFAULT_LIMIT, Limit, decode_cursor, encode_cursor, fitting, page_of
 from notegate._engine.workspace import Workspace
-from notegate._engine.workspace.search import Mode
 from notegate._operations.shapes import Id, Name, Note, note_of, order_of
 from notegate._operations.sources.shapes import Source, fields_of
 from notegate._stores.items import Item
@@ -49,8 +49,8 @@ class LinkList(Result):
 def note_links(workspace: Workspace, args: NoteLinks) -> LinkList:
     """List the notes and sources that a note links to or cites (out), the notes that link to it (in), and its links
     that lead nowhere. For a source, list the notes that cite it."""
-    start = workspace.open(args.id, "read", "notes", "sources", trashed=None)
-    graph = workspace.graph(start)
+    start = workspace.reader.open(args.id, "read", "note", "source", trashed=None)
+    graph = workspace.reader.links(start)
     unresolved = graph.outgoing(start).unresolved if args.direction != "in" else []
     found: dict[str, tuple[Item, Direction, int]] = {}
     frontier = [start]
@@ -69,7 +69,7 @@ def note_links(workspace: Workspace, args: NoteLinks) -> LinkList:
             elif other.id in found and found[other.id][2] == hops and found[other.id][1] != direction:
                 found[other.id] = (other, "both", hops)
     rows: list[tuple[tuple[str, ...], LinkedNote | LinkedSource | str]] = [
-        ((str(hops), *order_of(item)), _linked(workspace, item, direction, hops, is_note=graph.is_note(item)))
+        ((str(hops), *order_of(item)), _linked(workspace, item, direction, hops))
         for item, direction, hops in found.values()
     ]
     rows += [(("unresolved", clip(target, 500)), clip(target, 500)) for target in unresolved]
@@ -83,10 +83,8 @@ def note_links(workspace: Workspace, args: NoteLinks) -> LinkList:
     )
 
 
-def _linked(
-    workspace: Workspace, item: Item, direction: Direction, hops: int, *, is_note: bool
-) -> LinkedNote | LinkedSource:
-    if is_note:
+def _linked(workspace: Workspace, item: Item, direction: Direction, hops: int) -> LinkedNote | LinkedSource:
+    if item.kind == "note":
         return LinkedNote(**structs.asdict(note_of(item)), direction=direction, hops=hops)
     return LinkedSource(**fields_of(workspace, workspace.sources.row(item)), direction=direction, hops=hops)
 
@@ -111,9 +109,9 @@ class RelatedList(Result):
 @operation("notes::read")
 def related_notes(workspace: Workspace, args: RelatedNotes) -> RelatedList:
     """List the notes most like one, closest first."""
-    note = workspace.open(args.id, "read")
+    note = workspace.reader.open(args.id, "read")
     start = 0 if args.cursor is None else max(decode_cursor(args.cursor, int), 0)
-    mode, found = workspace.search.resembling(note, max(start + args.limit + 2, _DEPTH))
+    mode, found = workspace.reader.search.resembling(note, max(start + args.limit + 2, _DEPTH))
     scores = {item: score / found[0][1] for item, score in found}
     if mode == "keyword":
         for item in _neighbours(workspace, note):
@@ -128,6 +126,6 @@ def related_notes(workspace: Workspace, args: RelatedNotes) -> RelatedList:
 
 
 def _neighbours(workspace: Workspace, note: Item) -> set[Item]:
-    graph = workspace.graph(note)
+    graph = workspace.reader.links(note)
     linked = {*graph.linked(note).notes, *graph.incoming(note)}
-    return {item for item in linked if item.id != note.id and workspace.may_read(item)}
+    return {item for item in linked if item.id != note.id and workspace.reader.may_read(item)}

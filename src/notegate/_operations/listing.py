@@ -40,11 +40,11 @@ class NoteList(Result):
 @operation("notes::list")
 def list_notes(workspace: Workspace, args: ListNotes) -> NoteList:
     """List notes, without their text, in a folder and below it. Deleted ones are in the folder "Recently Deleted"."""
-    items, _, left_out = workspace.browse("notes", args.store)
+    items, _, left_out = workspace.reader.list("note", args.store)
     if args.tag or args.properties:
-        facts = workspace.notes.facts(items)
+        facts = workspace.reader.facts(items)
         if len(facts) < len(items):
-            left_out += workspace.unapproved(item for item in items if item.id not in facts)
+            left_out += workspace.reader.unapproved(item for item in items if item.id not in facts)
         fits = _filter(args)
         fitting = {note_id for note_id, known in facts.items() if fits(known)}
         items = [item for item in items if item.id in fitting]
@@ -122,8 +122,8 @@ class FolderList(Result):
 @operation("notes::list")
 def list_folders(workspace: Workspace, args: ListAll) -> FolderList:
     """List folders, each with the number of notes directly in it."""
-    _, stores, left_out = workspace.browse("notes", args.store)
-    counted = (pair for store in stores for pair in workspace.notes.folders(store))
+    _, stores, left_out = workspace.reader.list("note", args.store)
+    counted = (pair for store in stores for pair in workspace.reader.folders(store))
     folders = [Folder(folder.id, leaf(folder.path) or ROOT, folder.path, folder.account, n) for folder, n in counted]
     page = page_of(folders, lambda f: (f.account, f.path.lower(), f.id), lambda folder: folder, args, workspace.budget)
     return FolderList(*page, left_out)
@@ -143,9 +143,9 @@ class TagList(Result):
 @operation("notes::list")
 def list_tags(workspace: Workspace, args: ListAll) -> TagList:
     """List tags with their numbers of notes. A note tagged a/b counts for a too."""
-    items, _, left_out = workspace.browse("notes", args.store)
-    known = workspace.notes.facts(item for item in items if not item.trashed)
-    left_out += workspace.unapproved(item for item in items if item.id not in known)
+    items, _, left_out = workspace.reader.list("note", args.store)
+    known = workspace.reader.facts(item for item in items if not item.trashed)
+    left_out += workspace.reader.unapproved(item for item in items if item.id not in known)
     counts: Counter[str] = Counter()
     spellings: dict[str, Counter[str]] = {}
     for facts in known.values():

@@ -9,10 +9,10 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Meta
 
 from notegate._base.errors import NotegateError, clip
+from notegate._engine.gate.reading.queries import Answer
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import DEFAULT_LIMIT, decode_cursor, encode_cursor, fitting, fitting_text, weight
 from notegate._engine.workspace import Workspace
-from notegate._engine.workspace.queries import Answer
 from notegate._formats.bases.request import MOST_ROWS, Of, Request
 from notegate._operations.shapes import Id, Name
 
@@ -72,7 +72,7 @@ def query(workspace: Workspace, args: Query) -> Rows:
     start, seen, now = decode_cursor(args.cursor, Position) if args.cursor else (0, "", 0)
     now = now or int(time.time() * 1000) + 1
     request = Request((args.where or "").strip(), args.select or [], args.sort or [], args.group_by)
-    answer = workspace.queries.run(args.of, request, args.base, args.view, args.this, now / 1000)
+    answer = workspace.reader.queries.run(args.of, request, args.base, args.view, args.this, now / 1000)
     if args.cursor and seen != _digest(answer, start):
         raise NotegateError("conflict", "The rows have changed since the last page.", "Start again without `cursor`.")
     budget = workspace.budget or _PAGE_BUDGET

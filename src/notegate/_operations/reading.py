@@ -53,8 +53,8 @@ def read_note(workspace: Workspace, args: ReadNote) -> NoteContent:
 
 
 def _read(workspace: Workspace, reference: str, section: str | None, format: Format | None) -> tuple[Item, NoteContent]:
-    item = workspace.open(reference, "read", trashed=None)
-    content = workspace.notes.read(item, section, "markdown" if format == "outline" else format)
+    item = workspace.reader.open(reference, "read", trashed=None)
+    content = workspace.reader.text(item, section, "markdown" if format == "outline" else format)
     return item, NoteContent(
         **structs.asdict(note_of(item)),
         body=outline(content.body) if format == "outline" else content.body,
@@ -69,9 +69,9 @@ def _mark_read(
 ) -> None:
     cut = start + len(note.body) if note.next_cursor else None
     end = 0 if section or format == "outline" else math.inf if cut is None else cut
-    workspace.notes.mark_read(item, note.revision, start, end)
+    workspace.reader.mark_read(item, note.revision, start, end)
     if format != "outline":
-        workspace.notes.mark_page(item, section, cut)
+        workspace.reader.mark_page(item, section, cut)
 
 
 class ReadNotes(Arguments):

@@ -7,9 +7,9 @@ from msgspec import Meta, structs
 
 from notegate._base.errors import NotegateError
 from notegate._base.names import leaf
+from notegate._engine.gate.drafting.renames import Renamed, destination
 from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.workspace import Workspace
-from notegate._engine.workspace.renames import Renamed, destination
 from notegate._operations.shapes import Id, Name, note_of
 from notegate._operations.writing import MovedNote
 
@@ -51,26 +51,26 @@ def rename(workspace: Workspace, args: Rename) -> RenameResult:
         renamed.changed,
         repairs.repaired,
         repairs.broken,
-        subject.id if subject and args.what != "folder" and not subject.is_file else None,
+        subject.id if subject and args.what != "folder" and subject.kind != "file" else None,
         (subject.folder if args.what == "folder" else subject.path) if subject else None,
         repairs.warning(),
     )
 
 
 def _renamed(workspace: Workspace, args: Rename) -> Renamed:
-    renames = workspace.renames(accept_broken_links=args.accept_broken_links)
+    renames = workspace.draft.renames(accept_broken_links=args.accept_broken_links)
     if args.id is not None:
-        return renames.heading(workspace.open(args.id, "edit"), args.old, args.new)
+        return renames.heading(workspace.reader.open(args.id, "edit"), args.old, args.new)
     if args.what != "file":
         return {"tag": renames.tag, "property": renames.property, "folder": renames.folder}[args.what](
             args.old, args.new
         )
-    if workspace.files.find(args.old) or not workspace.find(args.old):
-        return renames.file(workspace.files.open(args.old, "write"), args.new)
-    note = workspace.open(args.old, "move")
+    if workspace.reader.files.find(args.old) or not workspace.reader.find(args.old):
+        return renames.file(workspace.reader.files.open(args.old, "write"), args.new)
+    note = workspace.reader.open(args.old, "move")
     folder, name = destination(note, args.new)
     title = None if name == leaf(note.path or "") else name
-    moved = workspace.notes.move(note, folder, title, accept_broken_links=args.accept_broken_links)
+    moved = workspace.draft.move(note, folder, title, accept_broken_links=args.accept_broken_links)
     return Renamed(moved.note, 1, moved.repairs)
 
 
@@ -84,8 +84,8 @@ class MergeNotes(WriteArguments):
 @operation("notes::edit", needs=("notes::read", "notes::delete"))
 def merge_notes(workspace: Workspace, args: MergeNotes) -> MovedNote:
     """Add the text and properties of `drop` to `keep`, point links to `drop` at `keep`, and delete `drop`."""
-    keep, drop = workspace.open(args.keep, "edit"), workspace.open(args.drop, "delete")
-    merged = workspace.renames(accept_broken_links=args.accept_broken_links).merge(keep, drop)
+    keep, drop = workspace.reader.open(args.keep, "edit"), workspace.reader.open(args.drop, "delete")
+    merged = workspace.draft.renames(accept_broken_links=args.accept_broken_links).merge(keep, drop)
     return MovedNote(
         **structs.asdict(note_of(structs.replace(keep, modified=time.time()))),
         repaired_notes=merged.repairs.repaired,

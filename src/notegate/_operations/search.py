@@ -8,16 +8,17 @@ from msgspec import Meta
 
 from notegate._base.errors import clip
 from notegate._base.names import fold, is_within
+from notegate._engine.gate.reading.lines import Line, Lines
+from notegate._engine.gate.reading.search import Results
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import Limit, decode_cursor, encode_cursor, fitting
 from notegate._engine.workspace import Workspace
-from notegate._engine.workspace.lines import Line, Lines
-from notegate._engine.workspace.search import Results
 from notegate._operations.listing import NoteList, clean_tag
 from notegate._operations.shapes import Id, Name, Query, StoreName, note_of, order_of
-from notegate._stores.items import Item
+from notegate._stores.items import Item, Kind
 
 AnyMode = Literal["keyword", "semantic", "hybrid", "literal", "regex"]
+_KINDS: dict[str, Kind | None] = {"all": None, "notes": "note", "sources": "source"}
 _MOST_PASSAGES = 50
 _LONGEST_SECTION = 1000  # a line of `---` under a long paragraph makes all of it a heading
 _LONGEST_SNIPPET = 300
@@ -65,19 +66,19 @@ class Hits(Result):
 @operation("notes::search", "sources::search", output_tags=("contains-note-content",))
 def search(workspace: Workspace, args: Search) -> Hits:
     """Find the passages that best answer a query, in notes and sources. Start here; then read a hit by its id."""
-    kind = None if args.scope == "all" else args.scope
+    kind = _KINDS[args.scope]
     tag = args.tag and clean_tag(args.tag)
     if args.mode == "literal" or args.mode == "regex":
-        lines = workspace.lines(args.query, kind, args.store, is_regex=args.mode == "regex")
-        ids = workspace.search.chosen(args.query, args.where, args.within)
+        lines = workspace.reader.search.lines(args.query, kind, args.store, is_regex=args.mode == "regex")
+        ids = workspace.reader.search.chosen(args.query, args.where, args.within)
         items = tagged(workspace, [item for item in lines.items if ids is None or item.id in ids], tag)
         rows, cursor = page_of_lines(workspace, lines, items, args.limit, args.cursor)
         return Hits([Hit(**row) for row in rows], args.mode, 0, cursor, lines.needs_approval, lines.unreadable)
     # A position counts `passages` places for each document, whether or not it fills them.
     start, each = _start(args.cursor), args.passages
-    workspace.search.finds_canvases = True
+    workspace.reader.search.finds_canvases = True
     depth = start // each + args.limit + 2
-    found = workspace.search.find(args.query, kind, args.store, depth, args.mode, tag, args.where, args.within)
+    found = workspace.reader.search.find(args.query, kind, args.store, depth, args.mode, tag, args.where, args.within)
     placed = list(islice((pair for pair in _hits(found, start // each, each) if pair[0] >= start), args.limit))
     page = fitting((hit for _, hit in placed), workspace.budget)
     end = placed[len(page) - 1][0] + 1 if page else start
@@ -94,10 +95,10 @@ def _hits(found: Results, first: int, each: int) -> Iterator[tuple[int, Hit]]:
         score = round(one.match.score / best, 3) if best else 0
         passages: Sequence[tuple[str, str | None]] = found.passages(one, each) or [("", None)]
         for position, (snippet, place) in enumerate(passages, number * each):
-            hit = Hit(item.id, "note" if one.kind == "notes" else "source", item.title, item.folder, score, item.path)
+            hit = Hit(item.id, "source" if item.kind == "source" else "note", item.title, item.folder, score, item.path)
             if snippet:
                 hit.snippet, hit.matches = snippet, found.matches_in(snippet)
-            if place and one.kind == "notes":
+            if place and item.kind != "source":
                 hit.section = clip(place, _LONGEST_SECTION)
             elif place:
                 hit.page = int(place)
@@ -116,7 +117,7 @@ class SearchNotes(Arguments):
 def search_notes(workspace: Workspace, args: SearchNotes) -> NoteList:
     """Find notes by their words, best first, without their text."""
     start = _start(args.cursor)
-    found = workspace.search.find(args.query, "notes", args.store, start + args.limit + 1, "keyword")
+    found = workspace.reader.search.find(args.query, "note", args.store, start + args.limit + 1, "keyword")
     page = fitting((note_of(hit.item) for hit in found.hits[start : start + args.limit]), workspace.budget)
     return NoteList(page, _next(start + len(page), found), found.needs_approval, found.unreadable)
 
@@ -132,9 +133,8 @@ def _next(end: int, found: Results) -> str | None:
 def tagged(workspace: Workspace, items: list[Item], tag: str | None) -> list[Item]:
     if not tag:
         return items
-    sources = {item.id for item in workspace.sources.rows()}
-    tags = {i: facts.tags for i, facts in workspace.notes.facts(e for e in items if e.id not in sources).items()}
-    tags |= {item.id: workspace.sources.row(item).known.tags for item in items if item.id in sources}
+    tags = {i: facts.tags for i, facts in workspace.reader.facts(e for e in items if e.kind == "note").items()}
+    tags |= {item.id: workspace.sources.row(item).known.tags for item in items if item.kind == "source"}
     return [item for item in items if any(is_within(fold(one), tag) for one in tags.get(item.id, ()))]
 
 
@@ -158,5 +158,10 @@ def _hit(line: Line) -> dict[str, Any]:
     start = max(min(line.match[0] - _LONGEST_SNIPPET // 3, len(line.text) - _LONGEST_SNIPPET), 0)
     end, item = start + _LONGEST_SNIPPET, line.item
     snippet = ("…" if start else "") + line.text[start:end] + ("…" if end < len(line.text) else "")
-    fields = {"id": item.id, "kind": line.kind.removesuffix("s"), "title": item.title, "folder": item.folder}
+    fields = {
+        "id": item.id,
+        "kind": "source" if item.kind == "source" else "note",
+        "title": item.title,
+        "folder": item.folder,
+    }
     return {**fields, "score": 1.0, "path": item.path, "page": line.page, "snippet": snippet, "line": line.number}

@@ -59,7 +59,7 @@ def status(workspace: Workspace, args: Nothing) -> Status:
         stores=[
             StoreStatus(store.name, store.account, store.count, store.problem, store.unreadable) for store in stores
         ],
-        note_count=sum(store.count or 0 for store in stores if store.kind == "notes"),
+        note_count=sum(store.count or 0 for store in stores if store.kind == "note"),
         writable=reason is None,
         reason=reason,
         host_running=health.host_is_running(),

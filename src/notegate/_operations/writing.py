@@ -49,8 +49,8 @@ def create_note(workspace: Workspace, args: CreateNote) -> SavedNote:
         raise NotegateError("bad_argument", "The title is blank.", "Give the note a title.")
     body, warning = args.body or "", ""
     if args.template:
-        body, warning = workspace.templates.fill(args.template, " ".join(args.title.split()), body)
-    note = workspace.notes.create(args.store, args.folder or workspace.folder, args.title, body)
+        body, warning = workspace.draft.templates.fill(args.template, " ".join(args.title.split()), body)
+    note = workspace.draft.create(args.store, args.folder or workspace.folder, args.title, body)
     return _saved(note, _retitled(note, args.title), warning)
 
 
@@ -68,9 +68,9 @@ def append_to_note(workspace: Workspace, args: AppendToNote) -> SavedNote:
     """Add Markdown to a note, or to one section (a heading, A/B or ^block-id). With the id daily:today, a missing
     daily note is made from its template."""
     addition = Append(args.body, section_of(args.id, args.section), args.position, args.create_section)
-    if (day := day_in(args.id)) and workspace.templates.lacks_daily_note(args.id):
-        return _saved(*workspace.templates.create_daily_note(day, addition))
-    return _saved(workspace.notes.edit(workspace.open(args.id, "append"), addition))
+    if (day := day_in(args.id)) and workspace.draft.templates.lacks_daily_note(args.id):
+        return _saved(*workspace.draft.templates.create_daily_note(day, addition))
+    return _saved(workspace.draft.edit(workspace.reader.open(args.id, "append"), addition))
 
 
 class EditNote(WriteArguments, kw_only=True):
@@ -92,7 +92,7 @@ def edit_note(workspace: Workspace, args: EditNote) -> SavedNote:
         hint = "Pass `old`; or, without `all`, a `section` or the `revision` from read_note to replace the whole note."
         raise NotegateError("bad_argument", "Nothing says what to replace.", hint)
     edit = Replace(args.new, args.old, section, args.all)
-    return _saved(*workspace.notes.edit_minding_links(workspace.open(args.id, "edit"), edit, args.revision))
+    return _saved(*workspace.draft.edit_minding_links(workspace.reader.open(args.id, "edit"), edit, args.revision))
 
 
 class SetNoteProperties(WriteArguments):
@@ -115,7 +115,7 @@ def set_properties(workspace: Workspace, args: SetNoteProperties) -> Note:
         raise NotegateError("bad_argument", "No property is named, or one is blank or named twice.", hint)
     values = {name: as_meant(name, value) for name, value in args.set.items()}
     edit = SetProperties(values, args.remove, args.add, args.drop)
-    return note_of(workspace.notes.edit(workspace.open(args.id, "edit"), edit, args.revision))
+    return note_of(workspace.draft.edit(workspace.reader.open(args.id, "edit"), edit, args.revision))
 
 
 class SetTaskStatus(WriteArguments):
@@ -132,7 +132,7 @@ def set_task(workspace: Workspace, args: SetTaskStatus) -> Note:
     status = _STATUSES.get(args.status.strip().lower(), args.status.strip().removeprefix("[").removesuffix("]"))
     if len(status) != 1 or not status.isprintable():
         raise NotegateError("bad_argument", "That is not a task's status.", "Use done, open, or one character.")
-    return note_of(workspace.notes.edit(workspace.open(args.id, "edit"), SetTask(args.line, args.text, status)))
+    return note_of(workspace.draft.edit(workspace.reader.open(args.id, "edit"), SetTask(args.line, args.text, status)))
 
 
 class MoveNote(WriteArguments):
@@ -154,8 +154,8 @@ def move_note(workspace: Workspace, args: MoveNote) -> MovedNote:
     """Rename a note, move it to `toFolder`, or both. Links to it are repaired in the same change."""
     if args.to_folder is None and not (args.title or "").strip():
         raise NotegateError("bad_argument", "Nothing says where to move the note.", "Pass `toFolder`, `title` or both.")
-    note = workspace.open(args.id, "move")
-    moved = workspace.notes.move(note, args.to_folder, args.title, accept_broken_links=args.accept_broken_links)
+    note = workspace.reader.open(args.id, "move")
+    moved = workspace.draft.move(note, args.to_folder, args.title, accept_broken_links=args.accept_broken_links)
     saved = _saved(moved.note, _retitled(moved.note, args.title), moved.repairs.warning() or "")
     return MovedNote(**structs.asdict(saved), repaired_notes=moved.repairs.repaired, broken_notes=moved.repairs.broken)
 
@@ -168,10 +168,10 @@ class OneNote(WriteArguments):
 @operation("notes::delete")
 def delete_note(workspace: Workspace, args: OneNote) -> Note:
     """Move a note to "Recently Deleted", where it stays for 30 days."""
-    return note_of(workspace.notes.delete(workspace.open(args.id, "delete")))
+    return note_of(workspace.draft.delete(workspace.reader.open(args.id, "delete")))
 
 
 @operation("notes::restore")
 def restore_note(workspace: Workspace, args: OneNote) -> Note:
     """Bring a deleted note back to its folder."""
-    return note_of(workspace.notes.restore(workspace.open(args.id, "restore", trashed=True)))
+    return note_of(workspace.draft.restore(workspace.reader.open(args.id, "restore", trashed=True)))

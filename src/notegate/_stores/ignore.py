@@ -13,6 +13,7 @@ from notegate._base.files import write_atomic
 from notegate._base.names import ROOT, fold, leaf, lineage, parent
 
 APPLE_IGNORE_FILE = "apple.aiignore"
+LIBRARY_IGNORE_FILE = "library/.aiignore"
 _END = "/\1"
 _PATHS_REMEMBERED = 200_000
 _QUOTES = "\"'`‘’“”„«»"

@@ -10,15 +10,15 @@ from typing import Any, Generic, Literal, NamedTuple
 from msgspec import Struct
 
 from notegate._base.database import Database
+from notegate._base.names import ROOT
 from notegate._formats.markdown.edits import Edit
 from notegate._formats.markdown.resolver import link_name
 from notegate._formats.parsed import Document, Facts, Parsed
-from notegate._stores.items import Item, Items, Sees, StoreFolder
+from notegate._stores.items import Item, Items, Kind, Sees, StoreFolder
 from notegate._stores.links import Backlinks, LinkGraph
 from notegate._stores.steps import Blobs, Outcome, Plan, S, Version
 
 Format = Literal["markdown", "text"]
-Kind = Literal["notes", "sources"]
 
 
 class Content(Struct, frozen=True):
@@ -200,7 +200,7 @@ class Store(Searchable, Generic[S]):
 
 
 class NoteStore(Store[S]):
-    kind: Kind = "notes"
+    kind: Kind = "note"
 
     @abstractmethod
     def read(self, item: Item, section: str | None, format: Format | None) -> Content: ...
@@ -225,8 +225,12 @@ class NoteStore(Store[S]):
         return [e for e in self.items.by_id.values() if not e.trashed and name in self.link_names(e)]
 
     def attachments(self) -> list[Item]:
-        """The files that are no notes, in the shape by which the gate judges a note."""
+        """The files that are no notes."""
         return []
+
+    def default_folder(self) -> str:
+        """For a new note, if neither the caller nor the project's settings name one."""
+        return ROOT
 
     @abstractmethod
     def plan_create(self, folder: StoreFolder, title: str, body: str) -> Plan[S]: ...

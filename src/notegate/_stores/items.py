@@ -1,9 +1,12 @@
-"""A store's notes or sources, without their content."""
+"""A store's notes, files or sources, without their content."""
 
 from collections.abc import Callable
 from operator import attrgetter
+from typing import Literal
 
 from msgspec import Struct
+
+Kind = Literal["note", "file", "source"]  # a file is an attachment, canvas or base
 
 
 class Item(Struct, frozen=True, gc=False):
@@ -19,7 +22,7 @@ class Item(Struct, frozen=True, gc=False):
     trashed: bool = False
     locked: bool = False
     unreadable: bool = False  # its text cannot be had just now; with `hidden`, only because it may say `ai: false`
-    is_file: bool = False  # an attachment, canvas or base, which raises the effects of files
+    kind: Kind = "note"
     strayed: bool = False  # trashed by another program, perhaps from another folder than the one it was last seen in
 
 
@@ -31,7 +34,7 @@ class StoreFolder(Struct, frozen=True):
 
 
 Sees = Callable[[Item], bool]
-place_of = attrgetter("store", "account", "folder", "is_file", "hidden", "strayed")
+place_of = attrgetter("store", "account", "folder", "kind", "hidden", "strayed")
 
 
 class Items:

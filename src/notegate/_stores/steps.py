@@ -7,7 +7,7 @@ from msgspec import Struct, field, structs
 
 from notegate._base.change import content_hash
 from notegate._base.merge import unified_diff
-from notegate._stores.items import Item
+from notegate._stores.items import Item, Kind
 
 Blobs = Callable[[str], bytes]  # the bytes for a content hash
 
@@ -27,6 +27,7 @@ class Step(Struct, frozen=True, omit_defaults=True, tag_field="store"):
     """`before` is None when the step creates something."""
 
     store: ClassVar[str]
+    kind: ClassVar[Kind] = "note"
     account: str
     id: str
     before: Version | None
@@ -77,7 +78,7 @@ class Step(Struct, frozen=True, omit_defaults=True, tag_field="store"):
     def item(self, version: Version) -> Item:
         """One version, in the shape that the gate judges."""
         names = (self.store, self.account, self.id, version.title, version.folder)
-        return Item(*names, 0, version.content, trashed=version.trashed)
+        return Item(*names, 0, version.content, trashed=version.trashed, kind=self.kind)
 
     def then(self, later: Self) -> Self:
         """One step that does what this one and a later one on the same subject do."""

@@ -23,13 +23,13 @@ class Checkpoint:
         self._rules = rules
         self._approvals = approvals
         self._operation = operation
-        self._arguments = arguments
+        self.arguments = arguments
         self._questions: list[tuple[Effect, Decision, bool]] = []
         self._raised: set[bytes] = set()
         self.granted: list[str] = []
         self.was_answered = False
         self._proposed: list[tuple[Effect, Decision, bool]] = []
-        self.guards_content = False  # the call has used something that a question is still open about
+        self.used_unapproved_text = False  # the call has used something that a question is still open about
         self.decisions: list[Logged] = []
         self.exempt = Exemptions()
 
@@ -48,7 +48,7 @@ class Checkpoint:
     @property
     def call(self) -> str:
         """The same whenever this profile makes this call, and another after each answer that it has needed."""
-        identity = (self._rules.caller.name, self._operation, self._arguments, len(self.granted))
+        identity = (self._rules.caller.name, self._operation, self.arguments, len(self.granted))
         return content_hash(msgspec.json.encode(identity))
 
     def _require_not_rejected(self) -> None:
@@ -73,7 +73,7 @@ class Checkpoint:
         self._raised.add(key)
         if decision.action == "ask":
             self._questions.append((effect, decision, nameable))
-            self.guards_content |= effect.name.endswith((*READING, "::import"))
+            self.used_unapproved_text |= effect.name.endswith((*READING, "::import"))
             return
         self.log(effect, *decision)
         if decision.action == "propose":
@@ -89,7 +89,7 @@ class Checkpoint:
     def settle(self, diff: Callable[[], str] = str, deleted: dict[str, str] | None = None) -> None:
         """Go on only if every question so far has been answered with yes."""
         self._require_not_rejected()
-        questions, self._questions, self.guards_content = self._questions, [], False
+        questions, self._questions, self.used_unapproved_text = self._questions, [], False
         if not questions:
             return None
         self.was_answered = True  # or this raises
@@ -120,7 +120,7 @@ class Checkpoint:
         request = self._approvals.ask(
             call,
             operation=self._operation,
-            arguments={k: clip(v, _LONGEST_SHOWN) if isinstance(v, str) else v for k, v in self._arguments.items()},
+            arguments={k: clip(v, _LONGEST_SHOWN) if isinstance(v, str) else v for k, v in self.arguments.items()},
             profile=caller.name,
             route=caller.route,
             effects=effects,

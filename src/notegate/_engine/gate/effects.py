@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from notegate._base.errors import NotegateError, clip, did_you_mean, listing, quoted
+from notegate._stores.items import Kind
 
 _EVERYWHERE = ("account", "store")
 _OF_ONE = (*_EVERYWHERE, "folder", "title", "id")
@@ -81,8 +82,13 @@ def effect_name(namespace: str, verb: str) -> str:
     return f"std::{namespace}::{verb}"
 
 
-def file_effect(verb: str) -> str:
-    return effect_name("files", "read" if verb in READING else "write")
+def effect_on(kind: Kind, verb: str) -> str:
+    """A file is listed and searched as a note in its place would be."""
+    if kind != "file":
+        return effect_name(f"{kind}s", verb)
+    if verb in ("list", "search"):
+        return effect_name("notes", verb)
+    return effect_name("files", "read" if verb == "read" else "write")
 
 
 def toolset_of(name: str) -> str | None:

@@ -67,6 +67,14 @@ class Rules:
             return outright.action == "approve"
         return all(may_ever_approve(policy, effect) for policy in self.policies)
 
+    def may_use(self, any_of: tuple[str, ...], all_of: tuple[str, ...]) -> bool:
+        """Whether an operation with these effects could ever succeed."""
+        return (not any_of or any(map(self.may_ever_approve, any_of))) and all(map(self.may_ever_approve, all_of))
+
+    def explain(self, name: str, payload: dict[str, str]) -> dict[str, object]:
+        """For the owner, who tries a policy out."""
+        return {"effect": name, "payload": payload, **self.decide(Effect(name, payload))._asdict()}
+
     def _outright(self, effect: str) -> Decision | None:
         toolset = toolset_of(effect)
         if self.caller.owner:

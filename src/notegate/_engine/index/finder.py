@@ -45,7 +45,7 @@ class Finder:
         self._project = project
         self._corpus = corpus = project.corpus
         self._states = states = [corpus.state(store) for store in stores]
-        annotated = [state for state in states if state.store.kind == "sources"]
+        annotated = [state for state in states if state.store.kind == "source"]
         scope = corpus.remembered(allowed.identity, lambda: _scope_of(states, allowed))
         self._scope = structs.replace(scope, tag=only.tag, only_ids=only.ids) if only != Narrowing() else scope
         to_read = corpus.remembered(readable.identity, lambda: _scope_of(annotated, readable))

@@ -136,7 +136,7 @@ class StoredParses(Parses):
             stored = self._stored([item for item in some if item.id not in unparsed], "document", _decode_document)
             for item in some:
                 if document := stored.get((item.id, version(item))):
-                    if not item.is_file:
+                    if item.kind != "file":
                         document.title = item.title  # a rename keeps the version
                     yield document
                 else:

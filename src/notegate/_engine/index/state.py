@@ -12,7 +12,7 @@ from notegate._stores.items import Item
 
 
 def place_of(item: Item) -> str:
-    return f"{item.store}\n{item.account}\n{item.folder}\n{item.is_file}"
+    return f"{item.store}\n{item.account}\n{item.folder}\n{item.kind}"
 
 
 class IndexState:

@@ -9,9 +9,8 @@ from msgspec import structs
 
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
-from notegate._engine.gate.view import View
+from notegate._engine.gate.fetching import Fetcher, listed_for
 from notegate._engine.jobs.context import Interrupted, JobContext
-from notegate._engine.jobs.fetching import Fetcher
 from notegate._engine.jobs.table import Job
 from notegate._formats.research.metadata import Metadata
 from notegate._stores.sources.files import MAX_PDF_BYTES
@@ -165,11 +164,11 @@ class _Extractor:
         if not (read.known.title or read.file) or self._job.caller is None:
             return ""
         try:
-            view = View(self._project.rules_for(self._job.caller), self._project.stores)
+            is_listed = listed_for(self._project, self._job.caller)
         except NotegateError:  # the caller's profile is gone, which is no reason to lose the text
             return ""
         bearers = self._store.library.bearers
-        return make_cite_key(read.metadata, lambda key: any(view.shows("list", e) for e in bearers("key", key)))
+        return make_cite_key(read.metadata, lambda key: any(map(is_listed, bearers("key", key))))
 
 
 def _completed(read: Metadata, registered: Metadata) -> Metadata:

@@ -8,14 +8,14 @@ from msgspec import Meta
 
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.names import fold
-from notegate._engine.call import Call
+from notegate._engine.gate.call import Call
 from notegate._engine.gate.decisions import Logged
+from notegate._engine.gate.drafting.steps import add_steps
 from notegate._engine.gate.effects import warnings_about
 from notegate._engine.gate.reach import Reach
 from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.proposals.rebase import Group, rebase
 from notegate._engine.proposals.table import Proposal
-from notegate._engine.workspace import Workspace
 from notegate._stores.steps import Step
 
 PROPOSAL = "std::proposals::accept"  # stands for the effect in the log of decisions
@@ -40,7 +40,7 @@ def _names(step: Step) -> set[str]:
 
 
 def _groups(call: Call, proposal: Proposal) -> Iterator[Group]:
-    return rebase(call.project.proposals.changes(proposal), call.store, lambda item: not item.hidden)
+    return rebase(call.project.proposals.changes(proposal), call.stores.__getitem__, lambda item: not item.hidden)
 
 
 def review(call: Call, proposal_id: str) -> Review:
@@ -50,7 +50,7 @@ def review(call: Call, proposal_id: str) -> Review:
     for group in groups:
         blobs |= group.plan.blobs if group.plan else {}
     # Of the steps as they would apply now, since later edits are merged into them.
-    reach = Reach(call.stores, call.checkpoint.exempt)
+    reach = Reach(call.stores.all, call.checkpoint.exempt)
     found = (warnings_about(effect for _, effect in reach.effects(group.steps, blobs)) for group in groups)
     return Review(proposal, groups, blobs, [[f"Take care: {words}." for words in warnings] for warnings in found])
 
@@ -67,9 +67,8 @@ class Accepted(Result):
 
 
 @operation(toolsets=("notes", "sources"), tier="internal")
-def accept_proposal(workspace: Workspace, args: Accept) -> Accepted:
+def accept_proposal(call: Call, args: Accept) -> Accepted:
     """Make one change of the groups that hold these notes, or of all that fit."""
-    call = workspace.owners_call()
     proposal = call.project.proposals.get(args.id)
     if args.updated_at not in (None, proposal.updated_at):
         raise NotegateError("conflict", "The agent has added to the proposal since it was shown.", "Look at it again.")
@@ -86,8 +85,8 @@ def accept_proposal(workspace: Workspace, args: Accept) -> Accepted:
         if is_wanted and group.plan:
             taken.update(group.drafted)
             if group.steps:
-                call.draft(
-                    group.plan, subjects=[step.id for step in group.steps if step.id in drafted.subjects] or None
+                add_steps(
+                    call, group.plan, subjects=[step.id for step in group.steps if step.id in drafted.subjects] or None
                 )
         (result.accepted if is_wanted and group.plan else result.open).extend(map(name_of, group.steps))
     if unknown := [name for name in args.only or () if fold(name) not in known]:
@@ -119,9 +118,9 @@ class Rejected(Result):
 
 
 @operation(toolsets=("notes", "sources"), tier="internal")
-def reject_proposal(workspace: Workspace, args: Reject) -> Rejected:
+def reject_proposal(call: Call, args: Reject) -> Rejected:
     """Drop a proposal. Its agent is told the reason."""
-    call, reason = workspace.owners_call(), args.reason.strip()
+    reason = args.reason.strip()
     proposal, route = call.project.proposals.get(args.id), call.caller.route
     call.project.proposals.reject(proposal, reason)
     # An accepted one is in the journal.

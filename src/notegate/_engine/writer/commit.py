@@ -11,9 +11,9 @@ from msgspec import Struct
 from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
 from notegate._engine.arguments import parse_arguments
-from notegate._engine.call import Call, attempt
-from notegate._engine.changeset import diff_of
+from notegate._engine.gate.call import Call, attempt
 from notegate._engine.gate.caller import Caller
+from notegate._engine.gate.reading.reader import Reader
 from notegate._engine.operation import Catalogue, Written
 from notegate._engine.paging import fitting_text, weight
 from notegate._engine.project import Project
@@ -48,7 +48,7 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
 
     def work(call: Call) -> dict[str, Any]:
         nonlocal is_direct
-        fingerprint = content_hash(msgspec.json.encode((operation.name, call.arguments, call.rules.folder)))
+        fingerprint = content_hash(msgspec.json.encode((operation.name, call.checkpoint.arguments, call.rules.folder)))
         identity = call.checkpoint.call
         # If the owner has applied this call by approving it, its caller's repeat is that same command.
         applied = None if command.id.startswith(APPLYING) else project.approvals.applied(identity)
@@ -56,12 +56,15 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
         try:
             if (result := earlier_result(call, known_as, fingerprint)) is None:
                 project.require_entitlement()
-                call.partly_read, call.sees_proposal = command.partly_read, call.sees_proposal and not is_direct
+                call.partly_read, call.stores.sees_proposal = (
+                    command.partly_read,
+                    call.stores.sees_proposal and not is_direct,
+                )
                 drafted: dict[str, Any] = msgspec.to_builtins(run_operation(call))
-                call.let_readers_in()
+                call.stores.let_readers_in()
                 if _is_proposed(call):
                     result = _propose(call, drafted, known_as, fingerprint, claim)
-                elif call.sees_proposal and call.proposal().stored.by_id:
+                elif call.stores.sees_proposal and call.stores.proposal().stored.by_id:
                     is_direct = True  # so it must not build on a draft that may never be accepted
                     raise Outdated
                 else:
@@ -80,8 +83,10 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
 
 def _is_proposed(call: Call) -> bool:
     """A write to something that is in the profile's proposal joins it, even if the policy approves the write."""
-    builds_on_it = call.sees_proposal and not call.changes.by_id.keys().isdisjoint(call.proposal().stored.by_id)
-    if all(call.stores[step.store].keeps_drafts for step in call.changes.steps):
+    builds_on_it = call.stores.sees_proposal and not call.changes.by_id.keys().isdisjoint(
+        call.stores.proposal().stored.by_id
+    )
+    if all(call.stores.all[step.store].keeps_drafts for step in call.changes.steps):
         return call.checkpoint.proposes or builds_on_it
     if builds_on_it:
         message = "These steps change both Apple Notes and something that waits in your proposal."
@@ -95,7 +100,7 @@ def _propose(
 ) -> dict[str, Any]:
     project = call.project
     call.checkpoint.settle(call.changes.diff, call.changes.deleted())
-    whole, written = call.proposal().extended(call.changes), _written(call, sizes_of(call.changes))
+    whole, written = call.stores.proposal().extended(call.changes), _written(call, sizes_of(call.changes))
     if claim is not None and not claim():
         raise withdrawn()
     with project.database.transaction():
@@ -165,19 +170,18 @@ def _written(call: Call, sizes: dict[str, Size], **fields: Any) -> Written:
     return written
 
 
-def rehearse(call: Call) -> dict[str, Any]:
+def dry_run(call: Call) -> dict[str, Any]:
     """A dry run. It needs no approval to write, but shows only what the caller may read."""
-    call.partly_read = call.reads.partly_read()
+    call.partly_read = call.project.reads[call.caller.route, call.caller.name].partly_read()
     result, changes = msgspec.to_builtins(run_operation(call)), call.changes
-    shown = [step for step in changes.steps if not step.before or call.may_read(step.item(step.before))]
+    whole, shown = Reader(call).diff(changes.steps, changes.blobs.__getitem__)
     # A repair that is left out goes unmentioned, since that would tell that the note has such a link.
-    is_partial = not changes.subjects.keys() <= {step.id for step in shown}
-    if is_partial or call.checkpoint.guards_content or any(step.loss for step in changes.steps):
+    is_partial = not changes.subjects.keys() <= shown
+    if is_partial or call.checkpoint.used_unapproved_text or any(step.loss for step in changes.steps):
         is_only_reading = call.checkpoint.asks_only_to_read
         call.checkpoint.settle(changes.diff, changes.deleted())
         if is_only_reading:  # otherwise the answer stays good for the write itself
             call.checkpoint.use_approvals()
     result = {**msgspec.to_builtins(_written(call, sizes_of(changes), dry_run=True)), **result}
-    whole = diff_of(shown, changes.blobs.__getitem__)
     diff = fitting_text(whole, call.budget and call.budget - weight(result))
     return {**result, **msgspec.to_builtins(Written(diff=diff, diff_truncated=is_partial or diff != whole))}

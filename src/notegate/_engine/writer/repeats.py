@@ -3,7 +3,7 @@
 from typing import Any
 
 from notegate._base.errors import NotegateError
-from notegate._engine.call import Call
+from notegate._engine.gate.call import Call
 
 
 def earlier_result(call: Call, receipts: list[str], fingerprint: str) -> dict[str, Any] | None:
@@ -16,8 +16,8 @@ def earlier_result(call: Call, receipts: list[str], fingerprint: str) -> dict[st
             message = "That idempotency key or command id was used for a different call."
             raise NotegateError("conflict", message, "Use a new one for each new change.")
         for step in change.steps if change and receipt != receipts[0] else ():
-            item = call.store(step.store).items.by_id.get(step.id)
-            if change and step.id in change.subject_ids and item and not call.own_view.sees(item):
+            item = call.stores[step.store].items.by_id.get(step.id)
+            if change and step.id in change.subject_ids and item and not call.view.sees(item):
                 raise NotegateError("not_found", "The subject of that change is no longer there.", "Do not repeat it.")
         return found[1]
     return None

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from notegate._base.merge import added_and_removed, characters
-from notegate._engine.call import Call
 from notegate._engine.changeset import ChangeSet
 from notegate._engine.gate.brake import Edit
+from notegate._engine.gate.call import Call
 from notegate._engine.gate.policy import Decision
 from notegate._stores.steps import Step
 
@@ -24,7 +24,7 @@ def sizes_of(changes: ChangeSet) -> dict[str, Size]:
 
 
 def _has_text(step: Step) -> bool:
-    return step.has_item or step.item(step.latest).is_file
+    return step.has_item or step.item(step.latest).kind == "file"
 
 
 def apply_brake(call: Call, sizes: dict[str, Size]) -> dict[str, Edit]:
@@ -34,7 +34,7 @@ def apply_brake(call: Call, sizes: dict[str, Size]) -> dict[str, Edit]:
     """
     if (limits := call.rules.limits) is None:
         return {}
-    steps = [step for step in call.changes.steps if call.stores[step.store].kind == "notes"]
+    steps = [step for step in call.changes.steps if step.kind == "note"]
     # A canvas or base counts when its text changes. The attachments of a renamed folder lose nothing.
     steps = [step for step in steps if step.has_item or (step.rewrites and not step.is_repair)]
     steps = [step for step in steps if step.before != step.after and (step.moves or not step.is_repair)]

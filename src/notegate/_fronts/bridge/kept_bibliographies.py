@@ -14,8 +14,8 @@ from notegate._base.files import write_atomic
 from notegate._engine.dispatcher import Dispatcher
 from notegate._engine.envelope import unwrapped
 from notegate._engine.gate.caller import Caller
+from notegate._engine.gate.library import Position
 from notegate._engine.workspace import Workspace
-from notegate._engine.workspace.sources import Position
 
 _SETTINGS = "kept-bibliographies.json"
 _HEADER = b"% Notegate keeps this file current, and overwrites any edit. Correct the sources instead.\n\n"
@@ -79,7 +79,7 @@ class Keeper:
     def _basis(self, kept: Kept, workspace: Workspace) -> tuple[object, ...]:
         if news := workspace.sources.news(self._position):
             self._position = news.position
-        return self._position, kept.note and workspace.find(kept.note)
+        return self._position, kept.note and workspace.reader.find(kept.note)
 
     def _export(self, kept: Kept) -> str | None:
         """None to try again later. What may no longer be read leaves the file."""

@@ -8,8 +8,8 @@ import msgspec
 from notegate._base.errors import RETRYABLE, NotegateError
 from notegate._engine.dispatcher import Dispatcher
 from notegate._engine.gate.caller import Caller
+from notegate._engine.gate.library import Position
 from notegate._engine.workspace import Workspace
-from notegate._engine.workspace.sources import Position
 from notegate._engine.writer.folder import GuardedFolder
 from notegate._operations.sources.shapes import shape_of
 from notegate._operations.status import state_of

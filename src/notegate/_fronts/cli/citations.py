@@ -59,7 +59,7 @@ def keep(shell: Shell) -> None:
 def _described(shell: Shell, problems: list[Json]) -> Iterator[tuple[str, str]]:
     """Where each problem is, and what."""
     ids = {problem["id"] for problem in problems}
-    notes = shell.look(lambda workspace: {each: workspace.find(each) for each in ids})
+    notes = shell.look(lambda workspace: {each: workspace.reader.find(each) for each in ids})
     for problem in problems:
         message = f"{problem['citation']} {_FAULTS[problem['kind']]}."
         message += f" Nearest: {problem['nearest']}" if "nearest" in problem else ""

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from notegate._engine.doctor import CHECKS, Examination, Finding
+from notegate._engine.doctor import CHECKS, Finding
+from notegate._engine.gate.reading.status import Examination
 from notegate._fronts.cli import apple_checks
 from notegate._fronts.cli.citations import citation_findings
 from notegate._fronts.cli.parser import Parser

@@ -32,7 +32,7 @@ def _index(shell: Shell) -> None:
         _set_up_model(project)
     for _ in range(_ATTEMPTS):
         with suppress(Outdated):
-            return shell.show(_build(project, semantic=shell.options.semantic), _lines)
+            return shell.show(project.build_index(semantic=shell.options.semantic), _lines)
     raise NotegateError("conflict", "Another program keeps changing the notes.", "Try again in a moment.")
 
 
@@ -54,23 +54,6 @@ def _set_up_model(project: Project) -> None:
         Encoder(models.find_model(name, project.models_folder))
     if name != project.config.semantic_model:
         write_config(project.folder, structs.replace(project.config, semantic_model=name))
-
-
-def _build(project: Project, *, semantic: bool) -> Json:
-    with project.index_lock:
-        stores = list(project.stores.values())
-        for store in stores:
-            with store.lock:
-                store.refresh()
-        project.corpus.sync(stores, commit=True)
-        project.corpus.purge(stores)
-        states = [project.corpus.state(store) for store in stores]
-        keys = {key for state in states for key in state.by_key}
-        if not semantic:
-            return {"indexed": len(keys)}
-        embedder = project.embedder()
-    embedder.finish(states, project.progress)
-    return {"indexed": len(keys), "embedded": len(keys & embedder.finished()), "model": project.config.semantic_model}
 
 
 def _lines(result: Json) -> Iterator[str]:

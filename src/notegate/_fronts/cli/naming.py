@@ -18,19 +18,19 @@ def call_on_note(shell: Shell, operation: str, arguments: Json) -> Json:
     try:
         return shell.call(operation, {"id": typed, **arguments})
     except NotegateError as error:
-        if error.code != "not_found" or day_in(typed) or shell.look(lambda workspace: workspace.find(typed)):
+        if error.code != "not_found" or day_in(typed) or shell.look(lambda workspace: workspace.reader.find(typed)):
             raise
     return shell.call(operation, {"id": _meant(shell, typed, trashed=operation == "restore_note"), **arguments})
 
 
 def note_id(shell: Shell, typed: str) -> str:
-    return typed if shell.look(lambda workspace: workspace.find(typed)) else _meant(shell, typed, trashed=False)
+    return typed if shell.look(lambda workspace: workspace.reader.find(typed)) else _meant(shell, typed, trashed=False)
 
 
 def _meant(shell: Shell, typed: str, *, trashed: bool) -> str:
     vault, on_disk = shell.open()[0].project.config.vault, Path(typed).expanduser().resolve()
     path = on_disk.relative_to(vault).as_posix() if vault and on_disk.is_relative_to(vault) else typed
-    notes = shell.look(lambda workspace: workspace.notes.named())
+    notes = shell.look(lambda workspace: workspace.reader.named())
     names = {fold(name).removesuffix(".md") for name in (typed, path)}
     fitting = [item for item in notes if names & {fold(item.title), fold(_address(item))}]
     wanted = [item for item in fitting if item.trashed == trashed] or fitting
@@ -50,7 +50,7 @@ def _address(item: Item) -> str:
 
 
 def folder_names(shell: Shell) -> list[str]:
-    return shell.look(lambda workspace: workspace.notes.named_folders())
+    return shell.look(lambda workspace: workspace.reader.named_folders())
 
 
 def is_folder(shell: Shell, typed: str) -> bool:

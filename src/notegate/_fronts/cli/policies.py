@@ -74,7 +74,7 @@ def _decide_effect(shell: Shell, name: str, given: Json) -> Json:
     payload = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in given.items()}
     if options.folder:
         payload.setdefault("folder", options.folder)
-    return {"effect": name, "payload": payload, **rules.decide(Effect(name, payload))._asdict()}
+    return rules.explain(name, payload)
 
 
 def _preset(shell: Shell) -> None:

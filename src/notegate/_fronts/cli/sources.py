@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
+from notegate._engine.workspace import Workspace
 from notegate._fronts.cli import citations
 from notegate._fronts.cli.asking import is_interactive
 from notegate._fronts.cli.notes import add_write_options, write
 from notegate._fronts.cli.parser import Parser, narrowing
 from notegate._fronts.cli.shell import Json, Shell, UsageError, table
 from notegate._fronts.cli.source_import import add_sources, import_file, refresh_sources
+from notegate._stores.ignore import LIBRARY_IGNORE_FILE
 
 _SOURCE_HELP = "an id or a cite key"
 _INTO_HELP = "the library's folder; made if missing"
@@ -89,14 +91,16 @@ def _ls(shell: Shell) -> None:
 
 
 def _show(shell: Shell) -> None:
-    from notegate._stores.sources.store import SourceStore
-
     source = shell.call("get_source", {"id": shell.options.source})
     shown = {**source, "authors": "; ".join(map(_name, source["authors"])), "tags": ", ".join(source["tags"])}
     extra = shown.pop("fields")
-    store = shell.open()[0].project.stores["sources"]
-    if isinstance(store, SourceStore) and (digest := store.library.source(source["id"]).file):
-        shown["file"] = store.files.path(digest)
+    dispatcher, caller = shell.open()
+
+    def file(workspace: Workspace) -> object:
+        item = next((item for item in workspace.sources.rows() if item.id == source["id"]), None)
+        return item and workspace.reader.may_read(item) and workspace.sources.file_of(item)
+
+    shown["file"] = dispatcher.look(caller, file)
     shell.show(source, lambda _: table(pair for pair in (*shown.items(), *extra.items()) if pair[1]))
 
 
@@ -176,9 +180,6 @@ def _merge(shell: Shell) -> None:
 
 
 def _ignore_file(shell: Shell) -> None:
-    from notegate._stores.sources.store import SourceStore
-
-    store = shell.owners_project().stores["sources"]
-    assert isinstance(store, SourceStore)
-    store.privacy.ignore_file.parent.mkdir(exist_ok=True)
-    shell.show({"path": str(store.privacy.ignore_file)}, lambda result: [result["path"]])
+    file = shell.owners_project().folder / LIBRARY_IGNORE_FILE
+    file.parent.mkdir(exist_ok=True)
+    shell.show({"path": str(file)}, lambda result: [result["path"]])

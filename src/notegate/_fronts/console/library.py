@@ -3,17 +3,15 @@
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, fold, is_within, lineage
+from notegate._engine.workspace import Workspace
 from notegate._formats.research.quotes import find_quote
 from notegate._fronts.console.matches import passage_in
 from notegate._fronts.console.owner import ById, Input, Json, Owner
-from notegate._stores.sources.library import STORE
-from notegate._stores.sources.store import SourceStore
 
 _ROWS = 100
 _ORDERS: dict[str, Callable[[Json], Any]] = {
@@ -35,10 +33,7 @@ class Selection(Input):
 
 
 def library(owner: Owner, given: Selection) -> Json:
-    with owner.opened(STORE) as opened:
-        store = cast(SourceStore, opened)
-        items = [entry for entry in store.items.by_id.values() if not entry.trashed]
-        works = [store.library.source(entry.id).metadata for entry in items]
+    works = owner.look(lambda workspace: {i: workspace.sources.row(i).metadata for i in workspace.sources.rows()})
     everything: list[Json] = [
         {
             "id": entry.id,
@@ -51,7 +46,7 @@ def library(owner: Owner, given: Selection) -> Json:
             "modified": entry.modified,
             "isPrivate": entry.hidden,
         }
-        for entry, work in zip(items, works, strict=True)
+        for entry, work in works.items()
     ]
     rows = sorted((row for row in everything if _is_wanted(row, given)), key=_ORDERS["title"])
     known = sorted((row for row in rows if row[given.sort]), key=_ORDERS[given.sort], reverse=given.descending)
@@ -76,9 +71,8 @@ def _is_wanted(row: Json, given: Selection) -> bool:
 
 def source(owner: Owner, given: ById) -> Json:
     details = owner.call("get_source", id=given.id)
-    with owner.opened(STORE) as opened:
-        store = cast(SourceStore, opened)
-        return {**details, "anchors": store.library.source(details["id"]).anchors}
+    found = owner.look(lambda workspace: workspace.sources.read(workspace.reader.open(details["id"], "read", "source")))
+    return {**details, "anchors": found.anchors}
 
 
 class Page(ById):
@@ -89,16 +83,14 @@ class Page(ById):
 
 def page(owner: Owner, given: Page) -> Json:
     """A picture with the places of its anchors or, for a source that is no PDF, the page's text."""
-    with owner.opened(STORE) as opened:
-        store = cast(SourceStore, opened)
-        item = store.library.survivor(given.id)
-        if item is None:
-            raise NotegateError("not_found", "There is no such source.", "Find it under Search.")
-        found = store.library.source(item.id)
-        texts = store.tables.pages(found)
+    return owner.look(lambda workspace: _page(workspace, given))
+
+
+def _page(workspace: Workspace, given: Page) -> Json:
+    item = workspace.reader.open(given.id, "read", "source")
+    found, texts = workspace.sources.read(item), workspace.sources.pages(item)
     if not found.file:
-        pages = owner.call("get_source_text", id=found.id, pages=given.page)["pages"]
-        return {"text": _around("".join(one["text"] for one in pages), given)}
+        return {"text": _around("".join(texts[given.page - 1 : given.page]), given)}
     quotes = {
         anchor.id: anchor.quote
         for anchor in found.anchors
@@ -109,7 +101,7 @@ def page(owner: Owner, given: Page) -> Json:
         )
     }
     quotes |= {"match": given.passage.strip("…")} if given.passage else {}
-    rendered = owner.extractor.render(store.files.path(found.file), given.page, list(quotes.values()))
+    rendered = workspace.sources.picture(item, given.page, list(quotes.values()))
     return {
         "image": "data:image/png;base64," + b64encode(rendered.png).decode(),
         "width": rendered.width,

@@ -2,20 +2,21 @@
 
 from base64 import b64encode
 from itertools import chain, pairwise
-from typing import Annotated, Literal, cast
+from pathlib import Path
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 from msgspec import Meta
 
 from notegate._base.errors import NotegateError
+from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.citations import find_citations
 from notegate._formats.markdown.page import Page
 from notegate._fronts.console import matches
 from notegate._fronts.console.owner import ById, Input, Json, Owner
 from notegate._fronts.console.rendering import Renderer, parts_of
 from notegate._fronts.console.targets import IMAGE_TYPES, Targets, cited
-from notegate._stores.sources.library import STORE as LIBRARY
-from notegate._stores.vault.store import VaultStore
+from notegate._stores.items import Item
 
 _PART_BYTES = 100_000
 _MOST_LINKS = 1000
@@ -36,12 +37,14 @@ def note(owner: Owner, given: NotePart) -> Json:
     parts = parts_of(page, _PART_BYTES)
     with_match = next((n for n, part in enumerate(parts) if match and match.touches(part.span)), 0)
     number = with_match if given.part is None else min(given.part, len(parts) - 1)
-    with owner.opened(found["store"]) as store:
-        if (item := store.items.by_id.get(found["id"])) is None:
-            raise NotegateError("not_found", "There is no such note.", "Find it under Search.")
-        renderer = Renderer(page, Targets(store, item).resolve, match)
-        blocks = renderer.blocks(parts[number])
+
+    def rendered(workspace: Workspace) -> tuple[Item, Any, Any]:
+        item = workspace.reader.open(found["id"], "read", trashed=None)
+        renderer = Renderer(page, Targets(item, workspace.reader.resolver(item)).resolve, match)
         properties = [(name, renderer.property(value)) for name, value in page.properties.items()]
+        return item, renderer.blocks(parts[number]), properties
+
+    item, blocks, properties = owner.look(rendered)
     start, end = parts[number].span
     first, last = (min(max(offset, start), end) for offset in (match.span if match else (0, 0)))
     source = [page.data[a:b].decode(errors="replace") for a, b in ((start, first), (first, last), (last, end))]
@@ -61,7 +64,7 @@ def note(owner: Owner, given: NotePart) -> Json:
 
 
 def obsidian_link(owner: Owner, path: str) -> str:
-    file = cast(VaultStore, owner.project.stores["vault"]).files.root / path
+    file = Path(owner.project.config.vault or "", path)
     return f"obsidian://open?path={quote(str(file), safe='')}"
 
 
@@ -70,8 +73,8 @@ def _first_citations(owner: Owner, page: Page) -> dict[str, dict[str, str]]:
     places = [cited(citation) for citation in find_citations(page.prose) if citation.pages]
     if not places:
         return {}
-    with owner.opened(LIBRARY) as library:
-        return {source.id: place for place in reversed(places) for source in library.find(place["id"])}
+    found = owner.look(lambda workspace: [workspace.sources.cited(place["id"]) for place in places])
+    return {source.id: place for source, place in reversed(list(zip(found, places, strict=True))) if source}
 
 
 def links(owner: Owner, given: ById) -> Json:
@@ -84,11 +87,9 @@ class Image(Input):
 
 def image(owner: Owner, given: Image) -> Json:
     media_type = IMAGE_TYPES.get(given.path.rpartition(".")[2].lower())
-    with owner.opened("vault") as opened:
-        vault = cast(VaultStore, opened)
-        if media_type is None or given.path not in vault.files.listing.attachments:
-            raise NotegateError("not_found", "The vault has no such image.", "Reload the page.")
-        data = vault.attached.read(given.path)
+    if media_type is None:
+        raise NotegateError("not_found", "The vault has no such image.", "Reload the page.")
+    data = owner.look(lambda workspace: workspace.reader.files.read(workspace.reader.files.open(given.path)))
     return {"image": f"data:{media_type};base64,{b64encode(data).decode()}"}
 
 

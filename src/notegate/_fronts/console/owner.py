@@ -1,19 +1,17 @@
 """The project as the console's routes reach it."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from msgspec import Struct, structs
 
-from notegate._base.errors import NotegateError, explain
 from notegate._engine.dispatcher import Dispatcher
 from notegate._engine.envelope import unwrapped
 from notegate._engine.gate.caller import Caller
-from notegate._formats.research.pdf.extractor import Extractor
-from notegate._stores.interface import Store
+from notegate._engine.workspace import Workspace
 
+T = TypeVar("T")
 Json = dict[str, Any]
 
 
@@ -31,7 +29,6 @@ class Owner:
         self.project = dispatcher.project
         # Questions and changes come from every store of the project, whichever one the command named.
         self.caller = structs.replace(caller, owner=True, assume_yes=False, stores=None)
-        self.extractor = Extractor()
         self.editing = threading.Lock()
 
     def call(self, operation: str, /, **arguments: object) -> Json:
@@ -41,15 +38,5 @@ class Owner:
         """Index the notes now, so that the first search and the first graph need not."""
         self.dispatcher.catch_up()
 
-    @contextmanager
-    def opened(self, name: str) -> Iterator[Store[Any]]:
-        """A store, locked and refreshed."""
-        if (store := self.project.stores.get(name)) is None:
-            raise NotegateError("not_found", f"This project has no {name} store.", "Reload the page.")
-        with store.lock:
-            self.project.require_open()
-            try:
-                store.refresh()
-            except OSError as error:
-                raise explain(error) from None
-            yield store
+    def look(self, work: Callable[[Workspace], T]) -> T:
+        return self.dispatcher.look(self.caller, work)

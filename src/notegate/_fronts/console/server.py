@@ -79,8 +79,7 @@ class ConsoleServer:
     def run(self) -> None:
         """Until the process is told to stop."""
         threading.Thread(target=self._owner.warm_up, name="notegate-index", daemon=True).start()
-        with self._owner.extractor:
-            self._server.run([self._socket])
+        self._server.run([self._socket])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:

@@ -1,17 +1,12 @@
 """Where the links of one note lead. Nothing here is fetched: the page only makes links of them."""
 
 import re
-from functools import cached_property
-from typing import Any, cast
+from collections.abc import Callable
 from urllib.parse import unquote
 
 from notegate._base.names import nfc
 from notegate._formats.markdown.citations import Citation, find_citations
-from notegate._formats.markdown.resolver import Resolver
-from notegate._stores.apple.store import AppleStore
-from notegate._stores.interface import Store
 from notegate._stores.items import Item
-from notegate._stores.vault.store import VaultStore
 
 IMAGE_TYPES = {
     **{name: f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif", "bmp")},
@@ -27,33 +22,20 @@ def cited(citation: Citation) -> dict[str, str]:
 
 
 class Targets:
-    """Use it under the store's lock."""
-
-    def __init__(self, store: Store[Any], note: Item) -> None:
-        self._store = store
+    def __init__(self, note: Item, resolver: Callable[[str], Item | None]) -> None:
         self._note = note
-
-    @cached_property
-    def _notes(self) -> dict[str, str]:
-        return {item.path: item.id for item in self._store.items.by_id.values() if item.path and not item.trashed}
-
-    @cached_property
-    def _resolver(self) -> Resolver:
-        return Resolver([*self._notes, *cast(VaultStore, self._store).files.listing.attachments])
+        self._resolver = resolver
 
     def resolve(self, target: str, is_wikilink: bool) -> dict[str, str] | None:
         if _WEB.match(target):
             return {"url": target}
         if not is_wikilink and target.startswith(("notegate://", "[")):
             return next(map(cited, find_citations(target.encode())), None)
-        if isinstance(self._store, AppleStore):
-            linked = self._store.link_graph(lambda item: True).resolve(target, "")
-            return {"view": "note", "id": linked.id} if linked else None
         # In a table, the bar before a wikilink's label is escaped.
         name, _, subpath = nfc(target.rstrip("\\") if is_wikilink else unquote(target)).partition("#")
-        path = self._resolver.resolve(name.strip(), self._note.path or "") if name.strip() else self._note.path
-        if path is None:
+        if (found := self._resolver(name.strip()) if name.strip() else self._note) is None:
             return None
-        if path in self._notes:
-            return {"view": "note", "id": self._notes[path], "subpath": subpath.strip()}
+        if found.kind == "note":
+            return {"view": "note", "id": found.id, "subpath": subpath.strip()}
+        path = found.path or ""
         return {"image": path} if path.rpartition(".")[2].lower() in IMAGE_TYPES else {"file": path}

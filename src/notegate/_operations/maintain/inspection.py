@@ -41,7 +41,7 @@ class Inspection(Result):
 )
 def inspect_retrieval(workspace: Workspace, args: InspectRetrieval) -> Inspection:
     """Show the passages, scores, context and prompt that a query or a task would use. No model is called."""
-    item = workspace.open(args.id, "read") if args.id else None
+    item = workspace.reader.open(args.id, "read") if args.id else None
     if args.task == "research_topic" and (query := args.query or (item.title if item else "")):
         passages, prompt = research_prompt(workspace, query, args, item.id if item else None, args.folder)
         return Inspection(args.task, query, passages, context_of(passages), *prompt)

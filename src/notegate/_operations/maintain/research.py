@@ -76,7 +76,7 @@ def research_prompt(
 def research_topic(workspace: Workspace, args: ResearchTopic) -> Researched:
     """Append to a note a summary of what your notes and sources say about a topic. A point is kept only if its
     quote is really in the note or source that it cites."""
-    item = workspace.open(args.id, "read")
+    item = workspace.reader.open(args.id, "read")
     workspace.maintenance.require_writable("append", item)
     topic = args.topic or item.title
     with running(workspace) as progress:

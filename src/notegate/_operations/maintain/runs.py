@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from notegate._base.change import Outdated
+from notegate._base.change import Busy, Outdated
 from notegate._base.errors import NotegateError, explain, listing
-from notegate._engine.locks import Busy
 from notegate._engine.operation import Arguments, Result, WriteArguments, operation
 from notegate._engine.runs import Run, RunState
 from notegate._engine.workspace import Workspace
@@ -68,7 +67,7 @@ class Progress:
         self.run = self.runs.close(self.run, "completed")
 
     def report(self) -> BatchReport:
-        find, written = self.workspace.find, []
+        find, written = self.workspace.reader.find, []
         for change_id, name, note_id in self.workspace.maintenance.written(self.run):
             if item := find(note_id):
                 written.append(Wrote(item.id, item.title, change_id, name, item.path))
@@ -127,7 +126,7 @@ def _find(workspace: Workspace, batch_id: str | None) -> Progress:
 @operation("notes::list", tier="maintainer")
 def batch_status(workspace: Workspace, args: OneBatch) -> BatchReport:
     """Report what a batch has written, and which notes failed. Without `batchId`, the latest that wrote."""
-    workspace.browse("notes")
+    workspace.reader.list("note")
     return _find(workspace, args.batch_id).report()
 
 

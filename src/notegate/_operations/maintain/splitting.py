@@ -77,19 +77,19 @@ def write_chapters(workspace: Workspace, args: WriteChapters) -> Files:
     """All the files of a split, as one change."""
     from notegate._operations.maintain.chapters import cut, relinked
 
-    source = workspace.open(args.id, "read")
-    content = workspace.notes.read(source, None, "markdown")
+    source = workspace.reader.open(args.id, "read")
+    content = workspace.reader.text(source, None, "markdown")
     if source.path is None or "\ufffd" in (content.warning or ""):
         raise NotegateError("unsupported", "Only a vault's UTF-8 notes can be split.", "Save it as one first.")
     usual = join(source.folder, portable_title(f"{source.title} chapters"))
-    folder = workspace.notes.destination(source.store, args.to_folder or usual)
+    folder = workspace.draft.destination(source.store, args.to_folder or usual)
     chapters = cut(
-        relinked(content.body.encode(), source.path, folder, workspace.notes.paths(source.store)), args.level
+        relinked(content.body.encode(), source.path, folder, workspace.reader.paths(source.store)), args.level
     )
     width = max(len(str(chapters[-1].number)), 2)
     titles = {chapter.key: portable_title(f"{chapter.number:0{width}} {chapter.heading}") for chapter in chapters}
-    workspace.copying(source)
-    workspace.name_change(f"Split {source.title} by chapters")
+    workspace.draft.copying(source)
+    workspace.draft.name(f"Split {source.title} by chapters")
     files, written = _Files(workspace, source, folder), list[ChapterFile]()
     try:
         files.renumber(titles)
@@ -117,7 +117,7 @@ class _Files:
         self._unedited = {note.id for note in present if workspace.maintenance.runs.is_unedited(note.id, note.revision)}
 
     def _find(self, reference: str | None) -> Item | None:
-        item = self._workspace.find(reference) if reference else None
+        item = self._workspace.reader.find(reference) if reference else None
         return item if item and not item.trashed else None
 
     def renumber(self, titles: dict[str, str]) -> None:
@@ -126,7 +126,7 @@ class _Files:
                 old, new = _NUMBERED.match(item.title), _NUMBERED.match(title)
                 title = new[0] + item.title[old.end() :] if old and new else item.title
                 if not self._find(join(item.folder, title + ".md")):
-                    self._workspace.notes.move(item, None, title)
+                    self._workspace.draft.move(item, None, title)
 
     def put(self, key: str, title: str, text: str) -> ChapterFile:
         path, revision = join(self._folder, title + ".md"), content_hash(text.encode())
@@ -136,11 +136,11 @@ class _Files:
             item = found if found.revision == revision else None
         outcome: Outcome = "unchanged"
         if item is None:
-            item, outcome = self._workspace.notes.create(self._store, self._folder, title, text), "created"
+            item, outcome = self._workspace.draft.create(self._store, self._folder, title, text), "created"
         elif item.revision != revision and item.id not in self._unedited:
             return ChapterFile(item.path or path, "edited")
         elif item.revision != revision:
-            item, outcome = self._workspace.notes.edit(item, Replace(text), item.revision), "updated"
+            item, outcome = self._workspace.draft.edit(item, Replace(text), item.revision), "updated"
         self._notes[key] = item.id
         self._unedited.add(item.id)
         return ChapterFile(item.path or path, outcome)

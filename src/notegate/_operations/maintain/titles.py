@@ -56,12 +56,14 @@ def generate_from_titles(workspace: Workspace, args: FromTitles) -> Filled:
     title as a heading, is empty. Passages from other notes are sent only with `contextFolder`."""
     if args.folder is None and workspace.folder is None:
         raise NotegateError("bad_argument", "No folder is named.", "Pass `folder`; / is the whole vault.")
-    items, stores, _ = workspace.browse("notes")
-    if not workspace.notes.has_folder(stores):
+    items, stores, _ = workspace.reader.list("note")
+    if not workspace.reader.has_folder(stores):
         raise NotegateError("not_found", "There is no such folder.", "`notegate ls --folders` lists them.")
     empty = sorted((item for item in items if _is_empty(workspace, item)), key=order_of)
-    skipped = [left(item, "the policy rejects appending") for item in empty if workspace.is_rejected("append", item)]
-    empty = [item for item in empty if not workspace.is_rejected("append", item)]
+    skipped = [
+        left(item, "the policy rejects appending") for item in empty if workspace.reader.is_rejected("append", item)
+    ]
+    empty = [item for item in empty if not workspace.reader.is_rejected("append", item)]
     if args.dry_run:
         skipped += [left(item, "dry run") for item in empty]
         return Filled("", "generate_from_titles", "completed", [], [], 0, skipped)
@@ -78,10 +80,10 @@ def generate_from_titles(workspace: Workspace, args: FromTitles) -> Filled:
 
 def _is_empty(workspace: Workspace, item: Item) -> bool:
     """False too for a note that may not be read: even its title is not for a model."""
-    if item.trashed or not workspace.may_read(item):
+    if item.trashed or not workspace.reader.may_read(item):
         return False
     try:
-        text = workspace.notes.read(item).body
+        text = workspace.reader.text(item).body
     except NotegateError:
         return False
     # A note that is not UTF-8 could not be appended to.
@@ -111,7 +113,9 @@ def _fill_all(progress: Progress, asker: Asker, items: list[Item], args: FromTit
     if failures:
         titles, last = ", ".join(quoted(item.title) for item, _ in failures[-10:]), failures[-1][1]
         raise NotegateError(last.code, f"No usable reply came for {len(failures)}: {titles}. {last.message}", last.hint)
-    return [left(now, "it was changed meanwhile") for item in changed if (now := progress.workspace.find(item.id))]
+    return [
+        left(now, "it was changed meanwhile") for item in changed if (now := progress.workspace.reader.find(item.id))
+    ]
 
 
 def _fill(progress: Progress, asker: Asker, item: Item, args: FromTitles) -> bool:
@@ -132,7 +136,7 @@ def _fill(progress: Progress, asker: Asker, item: Item, args: FromTitles) -> boo
         gap = "\n" if body_of(note["body"]) else ""
         progress.write("fill_empty_note", id=item.id, body=gap + text, revision=note["revision"])
     except NotegateError as error:
-        now = progress.workspace.find(item.id)
+        now = progress.workspace.reader.find(item.id)
         if error.code in ("conflict", "not_found") and now != item:
             return False
         raise
@@ -148,4 +152,4 @@ class FillNote(WriteArguments):
 @operation("notes::append", tier="internal")
 def fill_empty_note(workspace: Workspace, args: FillNote) -> Note:
     """Append, unless the note has changed since it was found empty."""
-    return note_of(workspace.notes.edit(workspace.open(args.id, "append"), Append(args.body), args.revision))
+    return note_of(workspace.draft.edit(workspace.reader.open(args.id, "append"), Append(args.body), args.revision))

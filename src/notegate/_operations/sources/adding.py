@@ -93,7 +93,7 @@ class Refreshed(SourceWithJob, kw_only=True):
 @operation("sources::edit", needs=("sources::read",), may_raise=("net::fetch",))
 def refresh_source(workspace: Workspace, args: RefreshSource) -> Refreshed:
     """Have a job read a source's PDF again, and look its DOI up where fetching is approved. Edits and anchors stay."""
-    item = workspace.open(args.id, "edit", "sources")
+    item = workspace.reader.open(args.id, "edit", "source")
     source = workspace.sources.read(item)
     doi, old = source.known.doi, source.record.material
     if not (doi or source.file):

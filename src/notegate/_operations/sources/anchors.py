@@ -61,7 +61,7 @@ def verify_quote(workspace: Workspace, args: VerifyQuote) -> QuoteVerdict:
     """Check that a quote is really in a source, and on which page: exact, normalized (but for typesetting) or none."""
     from notegate._formats.research.quotes import find_quote
 
-    item = workspace.open(args.id, "read", "sources")
+    item = workspace.reader.open(args.id, "read", "source")
     source, pages = workspace.sources.read(item), _pages(workspace, item)
     with workspace.unlocked():
         found = find_quote(pages, args.quote)
@@ -76,7 +76,7 @@ def _place(workspace: Workspace, item: Item, quote: str, page: int | None) -> in
         if page is None:
             raise NotegateError("bad_argument", "An anchor needs a quote or a page.", "Pass `quote`, `page` or both.")
         # A printed book has pages too. How many a PDF has is for those who may read it.
-        require_page(page, (workspace.may_read(item) and workspace.sources.read(item).page_count) or _LAST_PAGE)
+        require_page(page, (workspace.reader.may_read(item) and workspace.sources.read(item).page_count) or _LAST_PAGE)
         return page
     source, pages = workspace.sources.read(item), _pages(workspace, item)
     if (found := find_quote(pages, quote, page).page) is not None:
@@ -111,7 +111,7 @@ def _set(
         return rest.changed(cleared=[*source.record.cleared, anchor_id]) if is_in_pdf else rest
 
     workspace.sources.update(changed, item)
-    anchor = shown[0] if workspace.may_read(item) else structs.replace(shown[0], quote="", note="")
+    anchor = shown[0] if workspace.reader.may_read(item) else structs.replace(shown[0], quote="", note="")
     return _shape(workspace.sources.row(item), anchor)
 
 
@@ -126,7 +126,7 @@ class CreateAnchor(WriteArguments):
 @operation("sources::edit", may_raise=("sources::read",), input_tags=CONTENT)
 def create_anchor(workspace: Workspace, args: CreateAnchor) -> Anchor:
     """Mark a quote, which must be in the text, or a page of a source. Cite it in a note as [label](link)."""
-    item, quote = workspace.open(args.id, "edit", "sources"), args.quote.strip()
+    item, quote = workspace.reader.open(args.id, "edit", "source"), args.quote.strip()
     anchor = records.Anchor(records.new_id("h"), _place(workspace, item, quote, args.page), quote, args.note)
     return _set(workspace, item, anchor.id, lambda _: anchor)
 
@@ -134,7 +134,7 @@ def create_anchor(workspace: Workspace, args: CreateAnchor) -> Anchor:
 def _holder(workspace: Workspace, anchor_id: str) -> Item:
     if (item := workspace.sources.with_anchor(anchor_id)) is None:
         raise NotegateError("not_found", "There is no such anchor.", "Find its id with list_source_anchors.")
-    return workspace.open(item.id, "edit", "sources")
+    return workspace.reader.open(item.id, "edit", "source")
 
 
 class UpdateAnchor(WriteArguments):
@@ -155,7 +155,9 @@ def update_anchor(workspace: Workspace, args: UpdateAnchor) -> Anchor:
     def new(old: records.Anchor | None) -> records.Anchor:
         assert old is not None
         quote, page = old.quote if args.quote is None else args.quote.strip(), old.page
-        if args.page is not None or (quote and (quote != old.quote or (args.quote and not workspace.may_read(item)))):
+        if args.page is not None or (
+            quote and (quote != old.quote or (args.quote and not workspace.reader.may_read(item)))
+        ):
             page = _place(workspace, item, quote, args.page)
         return records.Anchor(old.id, page, quote, old.note if args.note is None else args.note.strip() and args.note)
 
@@ -181,7 +183,7 @@ class AnchorList(Result):
 @operation("sources::read", output_tags=CONTENT)
 def list_source_anchors(workspace: Workspace, args: PagedSource) -> AnchorList:
     """List a source's anchors by page, each with its cite link."""
-    item = workspace.open(args.id, "read", "sources")
+    item = workspace.reader.open(args.id, "read", "source")
     source = workspace.sources.read(item)
     keyed = [((f"{anchor.page:09}", f"{index:09}"), anchor) for index, anchor in enumerate(source.anchors)]
     return AnchorList(*page_of(keyed, lambda row: row[0], lambda row: _shape(source, row[1]), args, workspace.budget))

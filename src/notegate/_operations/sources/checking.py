@@ -60,12 +60,12 @@ def check_citations(workspace: Workspace, args: CheckCitations) -> Checked:
     """Check each [@key] and cite link in notes: its source, anchor and page, and the quoted words beside it."""
     result = Checked(0, [])
     if args.id:
-        notes = [workspace.open(args.id, "read")]
+        notes = [workspace.reader.open(args.id, "read")]
     else:
-        listed = workspace.browse("notes")
-        facts = workspace.notes.facts(listed.items)
+        listed = workspace.reader.list("note")
+        facts = workspace.reader.facts(listed.items)
         notes = sorted((e for e in listed.items if e.id in facts and facts[e.id].citations), key=order_of)
-        unread = workspace.unapproved(item for item in listed.items if item.id not in facts)
+        unread = workspace.reader.unapproved(item for item in listed.items if item.id not in facts)
         result.needs_approval = sorted({*listed.needs_approval, *unread})
     checker = _Checker(workspace, result)
     problems = [problem for note in notes for problem in checker.problems(note, is_named=bool(args.id))]
@@ -84,18 +84,18 @@ class _Checker:
         self._workspace = workspace
         self._result = result
         self._deadline = time.monotonic() + _MOST_SECONDS
-        self._source = cache(workspace.cited.source)
+        self._source = cache(workspace.sources.cited)
         self._text = lru_cache(maxsize=50)(self._read)
         self._keys = cache(workspace.sources.cite_keys)
 
     def _read(self, reference: str) -> _Text | None:
         item = self._source(reference)
-        if item is None or not self._workspace.cited.is_readable(item):
+        if item is None or self._workspace.reader.is_rejected("read", item):
             return None
         return _Text(self._workspace.sources.read(item), self._workspace.sources.pages(item))
 
     def problems(self, note: Item, *, is_named: bool) -> list[Problem]:
-        page = Page(self._workspace.notes.read(note).body.encode(errors="replace"))
+        page = Page(self._workspace.reader.text(note).body.encode(errors="replace"))
         citations = [citation for citation in page.cited if not page.in_comment(citation.start)]
         if not (is_named or any(map(self._is_surely_meant, citations))):
             return []  # its @names are people's
@@ -127,7 +127,7 @@ class _Checker:
 
         found = process.extractOne(citation.source[1:], self._keys(), scorer=fuzz.ratio, score_cutoff=80)
         item = found and next(iter(self._workspace.sources.having("key", found[0])), None)
-        return f"@{found[0]}" if found and item and self._workspace.may_read(item) else None
+        return f"@{found[0]}" if found and item and self._workspace.reader.may_read(item) else None
 
     def _fault(self, citation: Citation) -> Kind | None:
         if self._source(citation.source) is None:

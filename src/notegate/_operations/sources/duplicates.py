@@ -37,7 +37,7 @@ def find_duplicates(workspace: Workspace, args: FindDuplicates) -> GroupList:
     """Find groups of sources that are the same work, each with the reason. The most complete one comes first."""
     from notegate._formats.research.duplicates import find_groups
 
-    items = sorted((item for item in workspace.browse("sources").items if not item.trashed), key=order_of)
+    items = sorted((item for item in workspace.reader.list("source").items if not item.trashed), key=order_of)
     sources = {item.id: workspace.sources.row(item) for item in items}
     works = {source_id: source.known for source_id, source in sources.items()}
     with workspace.unlocked():
@@ -85,7 +85,10 @@ class MergeSources(WriteArguments):
 def merge_sources(workspace: Workspace, args: MergeSources) -> Source:
     """Merge a duplicate into the source to keep, which gains its tags, anchors, and any metadata or PDF that it
     lacks. Both ids and cite keys keep resolving."""
-    keep, drop = workspace.open(args.keep, "edit", "sources"), workspace.open(args.drop, "delete", "sources")
+    keep, drop = (
+        workspace.reader.open(args.keep, "edit", "source"),
+        workspace.reader.open(args.drop, "delete", "source"),
+    )
     dropped = workspace.sources.read(drop)  # what it holds becomes readable where `keep` is
     if keep.id == drop.id:
         raise NotegateError("bad_argument", "Both name the same source.", "They may be merged already.")

@@ -65,7 +65,7 @@ def edit_source_metadata(workspace: Workspace, args: EditSourceMetadata) -> Sour
             raise NotegateError("conflict", f"Another source has the cite key {new!r}.", "Choose another key.")
         return after.changed(former_keys=[key for key in (*before.record.former_keys, old) if key not in ("", new)])
 
-    return updated(workspace, edited, workspace.open(args.id, "edit", "sources"))
+    return updated(workspace, edited, workspace.reader.open(args.id, "edit", "source"))
 
 
 def _with_field(source: records.Source, name: str, given: Any) -> records.Source:
@@ -168,7 +168,7 @@ def set_source_tags(workspace: Workspace, args: SetSourceTags) -> Source:
             raise NotegateError("too_large", f"A source may have {_MOST_TAGS} tags of 200 characters.", "Use fewer.")
         return source.described(tags=tags)
 
-    return updated(workspace, tagged, workspace.open(args.id, "edit", "sources"))
+    return updated(workspace, tagged, workspace.reader.open(args.id, "edit", "source"))
 
 
 def distinct_tags(tags: list[str]) -> list[str]:
@@ -188,7 +188,7 @@ class MoveSource(WriteArguments):
 @operation("sources::move")
 def move_source(workspace: Workspace, args: MoveSource) -> Source:
     """Move a source to another folder of the library."""
-    item, folder = workspace.open(args.id, "move", "sources"), workspace.sources.locate(args.to_folder)
+    item, folder = workspace.reader.open(args.id, "move", "source"), workspace.sources.locate(args.to_folder)
     return updated(workspace, lambda source: structs.replace(source, folder=folder), item, verb="move")
 
 
@@ -200,7 +200,7 @@ class DeleteSource(WriteArguments):
 @operation("sources::delete")
 def delete_source(workspace: Workspace, args: DeleteSource) -> SourceWithJob:
     """Delete a source. It is gone at once; the job stops its extraction. undo brings it back for 30 days."""
-    item = workspace.open(args.id, "delete", "sources")
+    item = workspace.reader.open(args.id, "delete", "source")
 
     def trashed(source: records.Source) -> records.Source:
         is_dismissed = source.record.imported_as.startswith(records.ZOTERO)

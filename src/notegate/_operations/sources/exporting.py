@@ -49,11 +49,11 @@ def export_bibliography(workspace: Workspace, args: ExportBibliography) -> Expor
     elif args.ids is None:
         items = sorted(workspace.sources.readable(), key=order_of)
     else:
-        items = list(dict.fromkeys(workspace.open(source_id, "read", "sources") for source_id in args.ids))
+        items = list(dict.fromkeys(workspace.reader.open(source_id, "read", "source") for source_id in args.ids))
     if args.tag:
         tag = fold(args.tag.removeprefix("#"))
         items = [item for item in items if tag in map(fold, workspace.sources.read(item).known.tags)]
-    text, revision = workspace.remembered(
+    text, revision = workspace.reader.remembered(
         ("export", args.format, style), items, lambda: _written(workspace, args.format, style, items)
     )
     budget = workspace.budget and workspace.budget - weight(missing)
@@ -62,10 +62,10 @@ def export_bibliography(workspace: Workspace, args: ExportBibliography) -> Expor
 
 def _cited(workspace: Workspace, note: str) -> tuple[list[Item], list[str]]:
     """The sources in the order in which the note first cites them, and the citations that name none."""
-    page = Page(workspace.notes.read(workspace.open(note, "read")).body.encode(errors="replace"))
+    page = Page(workspace.reader.text(workspace.reader.open(note, "read")).body.encode(errors="replace"))
     uncited = find_citations(str(page.properties.get("nocite", "")).encode(errors="replace"))  # Pandoc lists these too
     citations = [*(citation for citation in page.cited if not page.in_comment(citation.start)), *uncited]
-    found = {citation.source: workspace.cited.source(citation.source) for citation in citations}
+    found = {citation.source: workspace.sources.cited(citation.source) for citation in citations}
     items = list(dict.fromkeys(filter(None, found.values())))
     for item in items:
         workspace.sources.read(item)

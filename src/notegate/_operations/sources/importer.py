@@ -13,8 +13,8 @@ from msgspec import structs
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError, clip
 from notegate._base.names import fold, join
+from notegate._engine.gate.imports import Importable
 from notegate._engine.workspace import Workspace
-from notegate._engine.workspace.imports import Importable
 from notegate._formats.research.bibliography import BibEntry, Bibliography, Skipped, make_cite_key
 from notegate._formats.research.metadata import Metadata
 from notegate._operations.sources.matching import Matcher, identities, paced
@@ -124,7 +124,7 @@ class Importer:
         is_wanted = self._update or not origin  # a PDF or link that was added alone is completed unasked
         if origin == name and not (entry.identity or (is_wanted and entry.files)):
             return  # the entry is as it was
-        if self._workspace.is_rejected("read", held) or not (is_wanted or self._workspace.may_read(held)):
+        if self._workspace.reader.is_rejected("read", held) or not (is_wanted or self._workspace.reader.may_read(held)):
             if is_wanted:
                 self._warn(entry, "Its source may not be read, so it was not updated.")
             return
@@ -160,7 +160,7 @@ class Importer:
     def _keep(self, entry: BibEntry, held: Item, before: Source, after: Source) -> None:
         if after == before:
             return
-        if self._workspace.is_rejected("edit", held) or self._library.is_closed(after):
+        if self._workspace.reader.is_rejected("edit", held) or self._library.is_closed(after):
             self._warn(entry, f"{before.known.cite_key} may not be changed, so it was not updated.")
             return
         self._given.add(fold(after.known.cite_key))

@@ -87,7 +87,7 @@ class Matcher:
         for holder in self._library.having("doi", work.doi) if work.doi else ():
             source = self._library.row(holder)
             if not (origin := source.record.imported_as):
-                may_complete = not any(self._workspace.is_rejected(verb, holder) for verb in ("read", "edit"))
+                may_complete = not any(self._workspace.reader.is_rejected(verb, holder) for verb in ("read", "edit"))
                 if may_complete and (self._dois[work.doi] == 1 or _has_similar_title(work, source.known)):
                     yield holder
             elif (self._update or origin.startswith(ZOTERO)) and _has_similar_title(work, source.known):

@@ -51,7 +51,7 @@ class SourceList(Result):
 @operation("sources::list")
 def list_sources(workspace: Workspace, args: ListSources) -> SourceList:
     """List research sources in a folder and below it, and those folders. To find sources on a topic, use search."""
-    rows = [item for item in workspace.browse("sources").items if item.trashed == workspace.in_trash]
+    rows = [item for item in workspace.reader.list("source").items if item.trashed == workspace.in_trash]
     source, tag = workspace.sources.row, args.tag and clean_tag(args.tag)
     if workspace.in_trash:
         rows = [item for item in rows if not source(item).record.merged_into]
@@ -79,7 +79,7 @@ class SourceDetails(Source, kw_only=True):
 @operation("sources::read", output_tags=CONTENT)
 def get_source(workspace: Workspace, args: OneSource) -> SourceDetails:
     """Get all of a source's metadata, such as its abstract, and its number of pages."""
-    source = workspace.sources.read(workspace.open(args.id, "read", "sources"))
+    source = workspace.sources.read(workspace.reader.open(args.id, "read", "source"))
     known = without_local_paths(source.known)
     details = SourceDetails(
         **fields_of(workspace, source), page_count=source.page_count, entry_type=known.entry_type, fields=known.fields
@@ -118,7 +118,7 @@ class SourceText(Result):
 @operation("sources::read", output_tags=CONTENT)
 def get_source_text(workspace: Workspace, args: GetSourceText) -> SourceText:
     """Read a source's text by page, or one section of it."""
-    item = workspace.open(args.id, "read", "sources")
+    item = workspace.reader.open(args.id, "read", "source")
     source, texts = workspace.sources.read(item), workspace.sources.pages(item)
     wanted = _page_numbers(args.pages, len(texts))
     result, room = SourceText([], len(texts), source.extraction, notice=notice_of(source)), workspace.budget
@@ -191,7 +191,7 @@ def get_source_references(workspace: Workspace, args: PagedSource) -> ReferenceL
     """List the entries of a source's reference list. One that is in the library has its sourceID."""
     from notegate._formats.research.linking import ReferenceLinker
 
-    item = workspace.open(args.id, "read", "sources")
+    item = workspace.reader.open(args.id, "read", "source")
     source, citations = workspace.sources.read(item), workspace.sources.references(item)
     start = 0 if args.cursor is None else max(decode_cursor(args.cursor, int), 0)
 

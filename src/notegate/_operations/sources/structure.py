@@ -40,7 +40,7 @@ class SourceOutline(Result):
 @operation("sources::read", output_tags=("contains-note-content",))
 def get_source_outline(workspace: Workspace, args: OneSource) -> SourceOutline:
     """List a PDF's sections, and the captions of its figures and tables, with their pages."""
-    item = workspace.open(args.id, "read", "sources")
+    item = workspace.reader.open(args.id, "read", "source")
     source, stored = workspace.sources.read(item), workspace.sources.outline(item)
     outline, room = stored or structure.Outline(), workspace.budget and workspace.budget - 500
     sections = [SourceSection(section.title, section.level, section.page) for section in outline.sections]
@@ -74,15 +74,15 @@ class PageImage(Result):
 @operation("sources::read", output_tags=("contains-note-content",))
 def get_source_page(workspace: Workspace, args: GetSourcePage) -> PageImage:
     """See a page of a source's PDF as an image, for its figures, tables and formulas."""
-    item = workspace.open(args.id, "read", "sources")
+    item = workspace.reader.open(args.id, "read", "source")
     source = workspace.sources.read(item)
     if not source.file:
         if source.extraction == "pending":
             raise NotegateError("unavailable", "The source is still being read.", "Try again in a moment.")
         raise NotegateError("unsupported", "The source has no PDF.", "Use get_source_text, or add its PDF.")
-    png, count = workspace.sources.picture(item, args.page)
-    workspace.files.require_room_for_image(len(png))
-    return PageImage(args.page, count, "image/png", b64encode(png).decode())
+    drawn = workspace.sources.picture(item, args.page)
+    workspace.reader.files.require_room_for_image(len(drawn.png))
+    return PageImage(args.page, drawn.page_count, "image/png", b64encode(drawn.png).decode())
 
 
 def section_texts(workspace: Workspace, item: Item, texts: list[str], name: str) -> list[str]:

@@ -99,6 +99,9 @@ class AppleStore(NoteStore[AppleStep]):
     def _planner(self) -> Planner:
         return Planner(self.mirror, self._preview)
 
+    def default_folder(self) -> str:
+        return "Agency Notes"
+
     def plan_create(self, folder: StoreFolder, title: str, body: str) -> Plan[AppleStep]:
         return self._planner().create(folder.path, title, body)
 

@@ -80,7 +80,17 @@ class Library:
         self.items.put(
             row.id,
             Item(
-                STORE, ACCOUNT, row.id, row.title, row.folder, row.modified, row.revision, None, hidden, row.trashed > 0
+                STORE,
+                ACCOUNT,
+                row.id,
+                row.title,
+                row.folder,
+                row.modified,
+                row.revision,
+                None,
+                hidden,
+                row.trashed > 0,
+                kind="source",
             ),
         )
 

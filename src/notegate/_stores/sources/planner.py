@@ -39,7 +39,7 @@ def folder_title(path: str) -> str:
 
 def folder_item(path: str) -> Item:
     """A folder, in the shape that the gate judges."""
-    return Item(STORE, ACCOUNT, "", folder_title(path), path, 0, "")
+    return Item(STORE, ACCOUNT, "", folder_title(path), path, 0, "", kind="source")
 
 
 def add_folders(

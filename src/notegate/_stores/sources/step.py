@@ -10,6 +10,7 @@ from msgspec import Struct, field, structs
 from notegate._base.merge import unified_diff
 from notegate._base.names import TRASH, join
 from notegate._formats.research.metadata import without_local_paths
+from notegate._stores.items import Kind
 from notegate._stores.sources.origin import Origin
 from notegate._stores.sources.records import Record
 from notegate._stores.steps import Blobs, Step, Version
@@ -25,6 +26,7 @@ class Details(Struct, frozen=True, omit_defaults=True, rename="camel"):
 
 class SourceStep(Step, frozen=True, tag="sources"):
     store: ClassVar[str] = "sources"
+    kind: ClassVar[Kind] = "source"
     details: Details = field(name="memo", default_factory=Details)
 
     @property

@@ -10,6 +10,7 @@ from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError, concerning
 from notegate._base.names import ROOT, fold, join, leaf, lineage
 from notegate._formats.parsed import PAGE_BREAK, Document, Parsed
+from notegate._stores.ignore import LIBRARY_IGNORE_FILE
 from notegate._stores.interface import Opening, Store
 from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.privacy import Privacy
@@ -29,14 +30,14 @@ if TYPE_CHECKING:
 
 class SourceStore(Store[SourceStep]):
     name = STORE
-    kind = "sources"
+    kind = "source"
     keeps_drafts = True
     is_in_database = True
 
     def __init__(self, opening: Opening) -> None:
         folder = opening.folder / "library"
         self.tables = Tables(opening.database)
-        self.privacy = Privacy(opening, STORE, folder / ".aiignore")
+        self.privacy = Privacy(opening, STORE, opening.folder / LIBRARY_IGNORE_FILE)
         self.library = Library(self.tables, self.privacy)
         self.files = Files(folder / "files")
         super().__init__(self.library.items, [ACCOUNT], opening)

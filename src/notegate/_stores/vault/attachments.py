@@ -27,8 +27,9 @@ _FORMULA_LINK = re.compile(
 
 
 def attachment(files: VaultFiles, path: str) -> Item:
-    """In the shape by which the gate judges a note. `Attachments.item` knows of more reasons to hide it."""
-    return Item(STORE, files.account, path, leaf(path), parent(path), 0, "", path, files.rules.hides_file(path))
+    """`Attachments.item` knows of more reasons to hide it."""
+    hidden = files.rules.hides_file(path)
+    return Item(STORE, files.account, path, leaf(path), parent(path), 0, "", path, hidden, kind="file")
 
 
 class Attachments:

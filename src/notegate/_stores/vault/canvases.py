@@ -18,7 +18,7 @@ class Canvases(Searchable):
     """Give it the vault's lock, and use it once the vault is refreshed."""
 
     name = "canvases"
-    kind = "notes"
+    kind = "note"
 
     def __init__(self, attached: Attachments, opening: Opening) -> None:
         self.parses = opening.parses(self)
@@ -36,8 +36,8 @@ class Canvases(Searchable):
             signature = settled_signature(status) if status else UNSETTLED
             if signature == UNSETTLED or signature != self._signatures.get(path):
                 self._signatures[path], text = signature, self._text(path)
-                known = {"revision": content_hash(text.encode()), "is_file": True}
-                self.items.put(path, structs.replace(file, **known) if text else None)
+                revision = content_hash(text.encode())
+                self.items.put(path, structs.replace(file, revision=revision) if text else None)
 
     def _text(self, path: str) -> str:
         with suppress(NotegateError):

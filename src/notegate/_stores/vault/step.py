@@ -40,7 +40,7 @@ class VaultStep(Step, frozen=True, tag="vault"):
             return item
         # The repair of a canvas's links is judged as that of a note is. Its hash would tell of cards that are hidden.
         is_file = not self.details.directory and (self.details.edited or self.moves or self._is_base)
-        return structs.replace(item, revision="", is_file=is_file)
+        return structs.replace(item, revision="", kind="file" if is_file else "note")
 
     @property
     def _is_base(self) -> bool:

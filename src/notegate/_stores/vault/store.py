@@ -192,6 +192,10 @@ class VaultStore(NoteStore[VaultStep]):
         files = map(self.attached.item, self.attached.named([name])) if "." in name else ()
         return [*self._links.bearers([name]).values(), *files]
 
+    def default_folder(self) -> str:
+        folder = self.locate_folder(self.settings.new_note_folder()).path
+        return ROOT if self.files.rules.hides_folder(folder) else folder
+
     def plan_create(self, folder: StoreFolder, title: str, body: str) -> Plan[VaultStep]:
         return self._planner.create(folder, title, body)
 

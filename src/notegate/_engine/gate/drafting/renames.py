@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -10,13 +9,11 @@ from msgspec import structs
 
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.names import ROOT, clean_folder, fold, is_within, join, leaf, lineage, parent
-from notegate._engine.call import Call
-from notegate._engine.workspace.files import Files, as_file, file_path, vault_of
-from notegate._engine.workspace.folders import locate
-from notegate._engine.workspace.lookup import current
-from notegate._engine.workspace.notes import Notes
-from notegate._engine.workspace.repairs import Repaired, may_repair, names_of, settle_repairs
-from notegate._formats.markdown.canvas import is_canvas
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.drafting.steps import Repaired, add_steps, judge, may_repair, names_of, settle_repairs
+from notegate._engine.gate.reading.files import Files, file_path
+from notegate._engine.gate.reading.listing import folders_of, named_folders
+from notegate._engine.gate.reading.lookup import current, locate
 from notegate._stores.items import Item
 from notegate._stores.steps import Plan
 
@@ -34,19 +31,15 @@ class Renamed(NamedTuple):
 class Renames:
     def __init__(self, call: Call, *, accept_broken_links: bool) -> None:
         self._call = call
-        self._vault = vault_of(call)
+        self._vault = call.stores.vault
         self._accept = accept_broken_links
-
-    def _sees(self, *subjects: Item) -> Callable[[Item], bool]:
-        ids = {subject.id for subject in subjects}
-        return lambda item: item.id in ids or may_repair(self._call, item)
 
     def _draft(self, plan: Plan[Any], subjects: list[str], verb: str = "edit") -> Repaired:
         # First the subjects, so that it is known whether the call asks anyway.
         ids = set(subjects)
-        self._call.judge(Plan([step for step in plan.steps if step.id in ids and not step.is_repair]), verb)
+        judge(self._call, Plan([step for step in plan.steps if step.id in ids and not step.is_repair]), verb)
         repaired = settle_repairs(self._call, plan, "vault", ids, accept_broken_links=self._accept)
-        self._call.draft(plan, verb, subjects)
+        add_steps(self._call, plan, verb, subjects)
         return repaired
 
     def tag(self, old: str, new: str) -> Renamed:
@@ -55,7 +48,7 @@ class Renames:
 
         rename = TagRename(old, new)
         plan = self._vault.reshaper.rewrite(
-            rename.old, rename.in_note, rename.in_text, of_tag(rename.renamed), self._sees()
+            rename.old, rename.in_note, rename.in_text, of_tag(rename.renamed), may_repair(self._call)
         )
         return self._everywhere(plan, "tag", rename.old)
 
@@ -65,16 +58,16 @@ class Renames:
 
         rename = PropertyRename(old, new)
         bases = of_property(rename.old, rename.new)
-        plan = self._vault.reshaper.rewrite(rename.old, rename.in_note, None, bases, self._sees())
+        plan = self._vault.reshaper.rewrite(rename.old, rename.in_note, None, bases, may_repair(self._call))
         return self._everywhere(plan, "property", rename.old)
 
     def _everywhere(self, plan: Plan[Any], noun: str, old: str) -> Renamed:
         """The subjects are the notes that may be read. The others are treated as a move treats those that link."""
         call, vault = self._call, self._vault
-        if call.rules.decide(call.browsing("read", vault)).action == "ask":
+        if call.view.verdict_on_store("read", vault) == "ask":
             call.browse("read", [vault])
-        plan.steps = [step for step in plan.steps if call.view.sees(step.item(step.before))]
-        plan.unrepaired = [note for note in plan.unrepaired if call.view.sees(note)]
+        plan.steps = [step for step in plan.steps if call.view.finds(step.item(step.before))]
+        plan.unrepaired = [note for note in plan.unrepaired if call.view.finds(note)]
         if not self._accept and (stuck := list(filter(call.may_read, plan.unrepaired))):
             cause = "have both properties, or YAML" if noun == "property" else "have YAML"
             message = f"Some notes {cause} that this would damage{names_of(call, stuck)}."
@@ -84,18 +77,18 @@ class Renames:
             call.browse("read", [vault])
             hint = "list_tags lists them." if noun == "tag" else "Check the spelling of `old` and `new`."
             raise NotegateError("not_found", f"No note has a {noun} {old!r} to rename.", hint)
-        editable = [step for step in read if call.own_view.verdict("edit", step.item(step.before)) != "reject"]
+        editable = [step for step in read if call.view.verdict("edit", step.item(step.before)) != "reject"]
         notes = {step.id for step in editable if step.has_item}
         subjects = [s.with_details(edited=True) for s in read if s.id in notes]
         subjects = subjects or (editable or read)[:1]
-        call.judge(Plan(subjects))
+        judge(call, Plan(subjects))
         ids = {step.id for step in subjects}
         plan.steps = subjects + [step for step in plan.steps if step.id not in ids]
         return Renamed(None, len(notes), self._draft(plan, [step.id for step in subjects]))
 
     def _bases_naming(self, folder: str) -> list[Item]:
         use, attached = re.compile(_FOLDER_IN_BASE % re.escape(fold(folder))), self._vault.attached
-        bases = (base for base in map(as_file, attached.ending(".base")) if self._call.own_view.sees(base))
+        bases = (base for base in attached.ending(".base") if self._call.view.sees(base))
         return [base for base in bases if use.search(fold(attached.text(base.path or "").decode(errors="replace")))]
 
     def _settings_naming(self, folder: str) -> list[str]:
@@ -108,7 +101,7 @@ class Renames:
 
     def heading(self, note: Item, old: str, new: str) -> Renamed:
         (note,) = self._readable(note)
-        plan = self._vault.reshaper.rename_heading(note, old, new, self._sees(note))
+        plan = self._vault.reshaper.rename_heading(note, old, new, may_repair(self._call, note))
         return Renamed(note, 1, self._draft(plan, [note.id]))
 
     def _readable(self, *notes: Item) -> list[Item]:
@@ -124,18 +117,20 @@ class Renames:
         keep, drop = self._readable(keep, drop)
         if keep.id == drop.id:
             raise NotegateError("bad_argument", "`keep` and `drop` are the same note.", "Name two notes.")
-        sees = self._sees(keep, drop)
+        sees = may_repair(self._call, keep, drop)
 
         def reads(item: Item) -> bool:
-            return sees(item) and self._call.may_read(as_file(item) if is_canvas(item.path or "") else item)
+            return sees(item) and self._call.may_read(item)
 
         plan, warning = self._vault.reshaper.merge(keep, drop, sees, reads)
         return Renamed(keep, 2, self._draft(plan, [keep.id, drop.id]), warning)
 
     def file(self, file: Item, new: str) -> Renamed:
         call, (folder, name) = self._call, destination(file, new)
-        target = Files(call).imagined(join(locate(call, "vault", folder).path, name), is_new=True)
-        plan = self._vault.reshaper.move_file(self._vault.attached.item(file.path or ""), target.id, self._sees(file))
+        target = Files(call).placeholder(join(locate(call, "vault", folder).path, name), is_new=True)
+        plan = self._vault.reshaper.move_file(
+            self._vault.attached.item(file.path or ""), target.id, may_repair(self._call, file)
+        )
         step = plan.steps[0]
         # A file that stays where it is would be judged as a note.
         plan.steps[0] = step if step.moves else step.with_details(edited=True)
@@ -143,27 +138,27 @@ class Renames:
 
     def folder(self, old: str, new: str) -> Renamed:
         """What the caller does not see stays where it is, and so keeps whatever protects it."""
-        call, vault, notes = self._call, self._vault, Notes(self._call)
+        call, vault = self._call, self._vault
         source = locate(call, "vault", old)
         place = Item("vault", source.account, source.path + "/", leaf(source.path), source.path, 0, "")
         if source.path == ROOT:
             raise NotegateError("bad_argument", "The top folder cannot be renamed.", "Name a folder in it.")
         call.require("move", place)
         contents = [e for e in (*vault.items.by_id.values(), *vault.attachments()) if not e.trashed]
-        contents = sorted((e for e in contents if call.own_view.shows("list", e)), key=lambda e: e.path or "")
-        shown = {f.path for f, _ in notes.folders("vault") if not vault.attached.has_left(f.path + "/")}
+        contents = sorted((e for e in contents if call.view.shows("list", e)), key=lambda e: e.path or "")
+        shown = {f.path for f, _ in folders_of(call, "vault") if not vault.attached.has_left(f.path + "/")}
         shown |= {above for item in contents for above in lineage(item.folder) if call.view.contains("vault", above)}
         if source.path not in shown:
-            hint = did_you_mean(source.path, notes.named_folders()) + "list_folders lists them."
+            hint = did_you_mean(source.path, named_folders(call)) + "list_folders lists them."
             raise NotegateError("not_found", "There is no such folder.", hint)
         path = self._new_folder(source.path, new)
         call.require("move", structs.replace(place, folder=path, title=leaf(path)))
-        call.own_view.require_inside("vault", path)
+        call.view.require_inside("vault", path)
         if any(is_within(item.folder, path) and not is_within(item.folder, source.path) for item in contents):
             raise NotegateError("conflict", "That folder exists, and is not empty.", "Give a path that is free.")
         folders = sorted(folder for folder in shown if is_within(folder, source.path))
         moved = [item for item in contents if is_within(item.folder, source.path)]
-        plan = vault.reshaper.move_folder(folders, moved, path, self._sees(*moved))
+        plan = vault.reshaper.move_folder(folders, moved, path, may_repair(self._call, *moved))
         plan.stale_files += self._bases_naming(source.path)
         subjects, first = [step.id for step in plan.steps if step.moves], plan.steps[0]
         repairs = self._draft(plan, subjects, "move")

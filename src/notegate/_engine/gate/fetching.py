@@ -3,16 +3,26 @@
 import time
 
 from notegate._base.errors import NotegateError, explain
+from notegate._engine.gate.caller import Caller
 from notegate._engine.gate.decisions import Logged
 from notegate._engine.gate.effects import Effect
+from notegate._engine.gate.view import View
 from notegate._engine.jobs.context import JobContext
 from notegate._engine.jobs.table import Job
+from notegate._engine.project import Project
 from notegate._formats.research.metadata import Metadata
+from notegate._stores.items import Sees
 from notegate._stores.sources.library import ACCOUNT, STORE
 
 
 def fetch_effect(host: str) -> Effect:
     return Effect("std::net::fetch", {"account": ACCOUNT, "store": STORE, "host": host})
+
+
+def listed_for(project: Project, caller: Caller) -> Sees:
+    """What the lists of a job's caller would show."""
+    view = View(project.rules_for(caller), project.stores)
+    return lambda item: view.shows("list", item)
 
 
 class Fetcher:

@@ -5,12 +5,12 @@ import os
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import join, leaf
-from notegate._engine.call import Call
-from notegate._engine.workspace.files import Files, vault_of
-from notegate._engine.workspace.folders import locate
-from notegate._engine.workspace.imports import Importable
-from notegate._engine.workspace.lookup import current
-from notegate._engine.workspace.notes import Notes
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.drafting.draft import Draft
+from notegate._engine.gate.drafting.steps import add_steps
+from notegate._engine.gate.imports import Importable
+from notegate._engine.gate.reading.files import Files
+from notegate._engine.gate.reading.lookup import current, locate
 from notegate._formats.markdown.canvas import Canvas, card_files, is_canvas
 from notegate._formats.markdown.edits import Replace, apply_edit
 from notegate._stores.items import Item
@@ -22,7 +22,7 @@ _MOST_ATTACHED = 64 * 2**20
 class FileWrites:
     def __init__(self, call: Call) -> None:
         self._call = call
-        self._vault = vault_of(call)
+        self._vault = call.stores.vault
         self._files = Files(call)
 
     def write(self, reference: str, text: str, revision: str | None) -> tuple[Item, str]:
@@ -34,7 +34,7 @@ class FileWrites:
         if len(text.encode()) > _MOST_WRITTEN:
             raise NotegateError("too_large", "A canvas or base may be at most 5 MB.", "Split it.")
         if file is None:
-            file = self._files.imagined(reference, is_new=True)
+            file = self._files.placeholder(reference, is_new=True)
             if revision is not None:
                 raise NotegateError("not_found", "There is no such file.", "Leave `revision` out to create it.")
             path, old, shown, written = file.id, None, b"", text.encode()
@@ -50,7 +50,7 @@ class FileWrites:
 
             require_valid(text.removeprefix("\ufeff"))
             new = written
-        call.draft(self._vault.reshaper.write(path, old, new, (shown, written)))
+        add_steps(call, self._vault.reshaper.write(path, old, new, (shown, written)))
         return file, content_hash(written)
 
     def _as_read(self, file: Item, revision: str | None) -> bytes:
@@ -92,12 +92,12 @@ class FileWrites:
             if os.path.splitext(name := portable_name(source.name))[1].lower() == ".md":
                 raise NotegateError("bad_argument", "A Markdown file is a note.", "Use create_note.")
             folder = locate(call, "vault", vault.settings.attachment_folder(note.folder)).path
-            self._files.imagined(join(folder, name), is_new=True)
+            self._files.placeholder(join(folder, name), is_new=True)
             with source.open(_MOST_ATTACHED) as stream:
                 data = stream.read(_MOST_ATTACHED + 1)
-            place = vault.reshaper.free_path(folder, name, call.own_view.sees)
+            place = vault.reshaper.free_path(folder, name, call.view.sees)
             plan = vault.reshaper.write(place, None, data, None)
-        edited = Notes(call).edit(note, vault.reshaper.embedding(note, place, vault.settings.link_style(), section))
+        edited = Draft(call).edit(note, vault.reshaper.embedding(note, place, vault.settings.link_style(), section))
         if plan:
-            call.draft(plan)
+            add_steps(call, plan)
         return edited, place

@@ -9,10 +9,10 @@ import msgspec
 
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
-from notegate._engine.call import Call
+from notegate._engine.gate.call import Call
 from notegate._engine.gate.effects import Effect
+from notegate._engine.gate.history import History
 from notegate._engine.runs import Run, Runs
-from notegate._engine.workspace.history import History
 from notegate._stores.items import Item
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Maintenance:
         """Make another call as the same caller. It is judged, and if it writes committed, on its own."""
         assert self._call.submit is not None, "a write cannot make other calls"
         self._call.checkpoint.settle()
-        with self._call.unlocked():
+        with self._call.stores.unlocked():
             return self._call.submit(operation, arguments)
 
     # Runs
@@ -50,7 +50,7 @@ class Maintenance:
         call = self._call
         call.checkpoint.settle()
         self._project.require_writer(call.caller)
-        arguments = {key: value for key, value in call.arguments.items() if key != "provider"}
+        arguments = {key: value for key, value in call.checkpoint.arguments.items() if key != "provider"}
         identity = (call.operation.name, call.caller.name, call.rules.folder, arguments)
         return self.runs.open(call.operation.name, content_hash(msgspec.json.encode(identity)))
 
@@ -78,7 +78,7 @@ class Maintenance:
 
     def require_writable(self, verb: str, note: Item) -> None:
         """So that no reply is paid for that could not be saved."""
-        self._call.store(note.store).require_writable()
+        self._call.stores[note.store].require_writable()
         if self._call.view.verdict(verb, note) == "reject":
             self._call.require(verb, note)
 
@@ -112,7 +112,7 @@ class Maintenance:
         where = {"provider": provider.name, "model": provider.model, "host": provider.host}
         call.checkpoint.require(Effect(_MODEL_CALL, {**origin, **where}), nameable=True)
         call.checkpoint.settle()
-        with call.unlocked():  # the keyring may show a dialog
+        with call.stores.unlocked():  # the keyring may show a dialog
             return Model(provider, self._keys().of(provider))
 
     def credentials(self) -> tuple["Providers", "Keys"]:

@@ -1,14 +1,26 @@
 """The state of the project and of its jobs, as the caller may know it."""
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
+
 from msgspec import Struct
 
+from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError, explain
-from notegate._engine.call import Call
 from notegate._engine.config import Config
+from notegate._engine.gate.call import Call
 from notegate._engine.gate.effects import NotesWrite, SourcesWrite
+from notegate._engine.gate.rules import Rules
+from notegate._engine.gate.view import View
 from notegate._engine.jobs.table import Job
+from notegate._engine.project import Project
 from notegate._engine.proposals.table import Decided
-from notegate._stores.interface import Kind
+from notegate._stores.items import Item, Kind
+
+if TYPE_CHECKING:
+    from notegate._stores.vault.store import VaultStore
+
+_WRITES = {"note": NotesWrite, "source": SourcesWrite}
 
 
 class StoreState(Struct, frozen=True):
@@ -33,15 +45,15 @@ class Health:
         return self._call.project.lease.host_is_running()
 
     def stores(self) -> list[StoreState]:
-        return [self._state(name, store.kind) for name, store in self._call.stores.items()]
+        return [self._state(name, store.kind) for name, store in self._call.stores.all.items()]
 
     def _state(self, name: str, kind: Kind) -> StoreState:
         try:
-            store = self._call.store(name)
+            store = self._call.stores[name]
         except (NotegateError, OSError) as error:
             return StoreState(name, kind, problem=str(explain(error)))
         count = sum(not item.trashed and self._call.view.may_name(item) for item in store.items.by_id.values())
-        return StoreState(name, kind, store.accounts[0], count, unreadable=self._call.count_unreadable(store))
+        return StoreState(name, kind, store.accounts[0], count, unreadable=self._call.view.count_unreadable(store))
 
     def why_not_writable(self, states: list[StoreState]) -> str | None:
         call = self._call
@@ -51,7 +63,7 @@ class Health:
         try:
             call.project.require_writer(call.caller)
             if first:
-                call.stores[first.name].require_writable()
+                call.stores.all[first.name].require_writable()
         except NotegateError as error:
             return str(error)
         if not kinds:
@@ -61,10 +73,10 @@ class Health:
     def proposal(self) -> tuple[str, int, list[str]] | None:
         """The caller's open proposal: its id, its size, and the ids of what no longer fits the owner's edits."""
         call = self._call
-        if not (call.sees_proposal and (opened := call.project.proposals.of(call.caller.name))):
+        if not (call.stores.sees_proposal and (opened := call.project.proposals.of(call.caller.name))):
             return None
-        draft = call.proposal()
-        steps = (step for step in draft.stored.steps if step.store in call.touched)
+        draft = call.stores.proposal()
+        steps = (step for step in draft.stored.steps if step.store in call.stores.touched)
         seen = [s.id for s in steps if call.view.sees_step(s) or (s.before is None and s.id in draft.conflicts)]
         return opened.id, len(seen), [step_id for step_id in seen if step_id in draft.conflicts]
 
@@ -77,9 +89,37 @@ class Health:
 
     def sees_job(self, job: Job) -> bool:
         call = self._call
-        item = call.store(job.store).items.by_id.get(job.subject) if job.store in call.stores else None
+        item = call.stores[job.store].items.by_id.get(job.subject) if job.store in call.stores else None
         is_own = job.caller is not None and job.caller.name == call.caller.name
-        return item is not None and call.view.sees(item) and (is_own or call.view.may_name(item))
+        return item is not None and call.view.finds(item) and (is_own or call.view.may_name(item))
 
 
-_WRITES = {"notes": NotesWrite, "sources": SourcesWrite}
+class Examination:
+    """The vault's notes as they are on disk, for the owner's `doctor`. It leaves out what the rules reject."""
+
+    def __init__(self, project: Project, rules: Rules) -> None:
+        self.project = project
+        self.rules = rules
+        self._view = View(rules, project.stores)
+        self.sees_step = self._view.sees_step
+        self.vault = cast("VaultStore | None", project.stores.get("vault"))
+        self.notes: list[Item] = []
+        if self.vault:
+            self.vault.refresh()
+            shown = (item for item in self.vault.items.by_id.values() if self._view.shows("read", item))
+            self.notes = sorted((item for item in shown if not item.trashed), key=lambda item: item.path or "")
+
+    def may_list(self, path: str) -> bool:
+        return self.vault is not None and self._view.shows("list", self.vault.attached.item(path))
+
+    def texts(self) -> Iterator[tuple[str, bytes | NotegateError]]:
+        for item in self.notes:
+            assert self.vault is not None
+            if item.path in self.vault.files.unread:
+                continue  # reading it might download it
+            try:
+                yield item.path or "", self.vault.files.read(item)
+            except NotegateError as error:
+                yield item.path or "", error
+            except Outdated:
+                continue

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold, join, leaf, parent
-from notegate._engine.call import Call
-from notegate._engine.workspace.addresses import VAULT, addressed, daily_paths, linked
-from notegate._engine.workspace.files import vault_of
-from notegate._engine.workspace.notes import Notes, Saved
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.drafting.draft import Draft, Saved
+from notegate._engine.gate.reading.lookup import VAULT, addressed, daily_paths, linked
+from notegate._engine.gate.reading.reader import Reader
 from notegate._formats.markdown.edits import Append, apply_edit
 from notegate._formats.markdown.templates import filled, has_templater_code, with_body
 from notegate._stores.items import Item
@@ -40,16 +40,16 @@ class Templates:
 
     def lacks_daily_note(self, reference: str) -> bool:
         call = self._call
-        found = addressed(call, reference, call.view)
-        return VAULT in call.stores and not any(call.view.sees(item) or item.unreadable for item in found)
+        found = addressed(call, reference, call.view.finds)
+        return VAULT in call.stores and not any(call.view.finds(item) or item.unreadable for item in found)
 
     def create_daily_note(self, day: date, addition: Append) -> Saved:
-        call, vault = self._call, vault_of(self._call)
+        call, vault = self._call, self._call.stores.vault
         daily = vault.settings.daily_notes()
-        notes, path, name = Notes(call), daily_paths(call, day)[-1], daily.template
+        notes, path, name = Draft(call), daily_paths(call, day)[-1], daily.template
         folder, title = notes.destination(VAULT, parent(path)), leaf(path)[:-3]
         template = self._find(name) if name else None
-        if template and call.own_view.verdict("read", template) != "reject":
+        if template and call.view.verdict("read", template) != "reject":
             text, warning = self._filled(template, title, datetime.combine(day, datetime.now().time()), daily.format)
         else:
             text, warning = "", "The daily template was not found, so the note was made without it." * bool(name)
@@ -61,22 +61,22 @@ class Templates:
 
     def _find(self, name: str) -> Item | None:
         """In the templates' folder, or by its id or path, or as a link would find it."""
-        call, vault = self._call, vault_of(self._call)
-        view, folder = call.own_view, vault.settings.templates().folder
+        call, vault = self._call, self._call.stores.vault
+        view, folder = call.view, vault.settings.templates().folder
         found = [*(vault.find(join(folder, name)) if folder else ()), *vault.find(name)]
-        found += addressed(call, name, view) or linked(call, name, view)
+        found += addressed(call, name, view.sees) or linked(call, name, view.sees)
         # A guess at a name must not tell that a note exists where the caller may neither list nor read.
         known = (item for item in found if view.shows("list", item) or view.shows("read", item))
         return next((item for item in known if not item.trashed), None)
 
     def _in_their_folder(self) -> list[Item]:
-        vault = vault_of(self._call)
+        vault = self._call.stores.vault
         folder = vault.locate_folder(vault.settings.templates().folder or "Templates").path
         notes = (item for item in vault.items.by_id.values() if item.folder == folder and not item.trashed)
-        return list(filter(self._call.own_view.may_name, notes))
+        return list(filter(self._call.view.may_name, notes))
 
     def _filled(self, template: Item, title: str, time: datetime, daily_format: str = "") -> Filled:
-        text, settings = Notes(self._call).read(template).body, vault_of(self._call).settings.templates()
+        text, settings = Reader(self._call).text(template).body, self._call.stores.vault.settings.templates()
         formats = (settings.date_format, settings.time_format, daily_format or settings.date_format)
         warning = "The template's Templater code (<% … %>) was left as it is, not run." * has_templater_code(text)
         if template.id not in self._call.changes.by_id:  # otherwise it is the caller's own text

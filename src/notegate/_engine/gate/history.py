@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from notegate._base.errors import NotegateError
-from notegate._engine.call import Call
 from notegate._engine.changeset import by_store
-from notegate._engine.workspace.lookup import open_item
-from notegate._engine.workspace.repairs import leave_unreadable
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.drafting.steps import add_steps, judge, leave_unreadable
+from notegate._engine.gate.reading.lookup import open_item
 from notegate._engine.writer.journal import Change
 from notegate._stores.items import Item
 from notegate._stores.steps import Plan, Step
@@ -38,10 +38,10 @@ class History:
         """All changes, or those to one note or source. `before` is a change's id."""
         call = self._call
         if reference is None:
-            every = call.stores_of(None)
+            every = call.stores.of(None)
             target, stores = None, {store.name for store in call.browse("read", every)[0]}
             # A store that is empty now may still have a past.
-            stores |= {s.name for s in every if call.rules.decide(call.browsing("read", s)).action == "approve"}
+            stores |= {s.name for s in every if call.view.verdict_on_store("read", s) == "approve"}
         else:
             item = self._open(reference)
             target, stores = item.id, {item.store}
@@ -52,11 +52,11 @@ class History:
     def _open(self, reference: str) -> Item:
         """A deleted or merged source has no address any more, but its history is still its own."""
         call = self._call
-        for name in call.store_names("sources"):
-            if (item := call.store(name).items.by_id.get(reference)) and call.view.sees(item):
+        for name in call.stores.names("source"):
+            if (item := call.stores[name].items.by_id.get(reference)) and call.view.finds(item):
                 call.require("read", item)
                 return item
-        return open_item(call, reference, "read", ("notes",), trashed=None)
+        return open_item(call, reference, "read", ("note",), trashed=None)
 
     def _past(self, change: Change, stores: set[str], target: str | None) -> Past | None:
         steps = [step for step in change.steps if step.store in stores and self._may_read(step)]
@@ -69,9 +69,9 @@ class History:
         return Past(*who, step.item(step.latest), len(steps) - 1, change.undoes, self._journal.undone_by(change.id))
 
     def _may_read(self, step: Step) -> bool:
-        if not self._call.view.sees_step(step):
+        if not self._call.view.sees_step(step, self._call.view.finds):
             return False
-        now = self._call.store(step.store).items.by_id.get(step.id)
+        now = self._call.stores[step.store].items.by_id.get(step.id)
         return all(map(self._call.may_read, [*map(step.item, step.versions), *filter(None, [now])]))
 
     def undo(self, change_id: str) -> Item:
@@ -106,7 +106,7 @@ class History:
         """The change's subjects that are not back in the state that they had before it."""
 
         def is_back(step: Step) -> bool:
-            now = self._call.store(step.store).items.by_id.get(step.id)
+            now = self._call.stores[step.store].items.by_id.get(step.id)
             if now is None or step.before is None:
                 return now is None or now.trashed
             return (now.title, now.folder, now.revision) == (step.before.title, step.before.folder, step.before.content)
@@ -117,16 +117,18 @@ class History:
     def _open_change(self, change_id: str) -> Change:
         call, change = self._call, self._journal.get(change_id)
         stores = {step.store for step in change.steps} if change else set()
-        if change is not None and stores <= call.stores.keys():
+        if change is not None and stores <= call.stores.all.keys():
             for name in stores:
-                call.store(name)
-            if any(call.view.sees_step(step) for step in change.steps if step.id in change.subject_ids):
+                call.stores[name]
+            if any(
+                call.view.sees_step(step, call.view.finds) for step in change.steps if step.id in change.subject_ids
+            ):
                 return change
         hint = "history lists the changes that can be undone."
         raise NotegateError("not_found", "There is no such change, or its note is gone.", hint)
 
     def _planned(self, change: Change, steps: list[Any]) -> list[Plan[Any]]:
-        call, view, plans = self._call, self._call.own_view, []
+        call, view, plans = self._call, self._call.view, []
         seen = {step.id for step in steps if self._is_there(step, change) and view.sees_step(step)}
         if any(step.id in change.subject_ids and step.id not in seen for step in steps):  # a batch is undone whole
             raise NotegateError("conflict", "The change cannot be undone.", "Ask the owner to look at it.")
@@ -137,7 +139,7 @@ class History:
                 kept, left = ([step for step in group if (step.id in seen) == is_kept] for is_kept in (True, False))
                 call.changes.owner_notices += [f"{step.latest.place}: left as it is" for step in left]
                 if kept:
-                    plans.append(call.store(name).plan_undo(kept, left, self._journal.blob, view.sees))
+                    plans.append(call.stores[name].plan_undo(kept, left, self._journal.blob, view.sees))
         except NotegateError as error:
             if all(view.may_name(step.item(step.latest)) for step in steps if step.id in seen):
                 raise
@@ -146,16 +148,16 @@ class History:
 
     def _is_there(self, step: Step, change: Change) -> bool:
         """A subject that is gone makes the undo fail. A note whose links were repaired does not."""
-        is_listed = step.id in self._call.store(step.store).items.by_id
+        is_listed = step.id in self._call.stores[step.store].items.by_id
         return is_listed or not step.has_item or step.id in change.subject_ids
 
     def _draft(self, change: Change, plans: list[Plan[Any]]) -> None:
         for plan in plans:
             # First the subjects, so that it is known whether the call asks anyway.
             moves = [step for step in plan.steps if step.moves and not step.rewrites]
-            self._call.judge(Plan(moves))
+            judge(self._call, Plan(moves))
             leave_unreadable(self._call, plan)
             subjects = [step.id for step in plan.steps if step.id in change.subject_ids] or None
             exempt = self._call.checkpoint.exempt
             exempt.add_undo(change.steps, plan.steps, self._call.changes.by_id, self._journal.blob)
-            self._call.draft(plan, subjects=subjects)
+            add_steps(self._call, plan, subjects=subjects)

@@ -3,16 +3,14 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from msgspec import structs
-
 from notegate._base.errors import NotegateError
-from notegate._engine.call import Call
-from notegate._engine.gate.effects import effect_name
-from notegate._engine.workspace.files import Files
-from notegate._engine.workspace.lookup import candidates, current
-from notegate._engine.workspace.queries import ids_where
-from notegate._stores.interface import Kind, Store
-from notegate._stores.items import Item
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.effects import effect_on
+from notegate._engine.gate.reading.files import Files
+from notegate._engine.gate.reading.lines import Lines
+from notegate._engine.gate.reading.lookup import candidates, current
+from notegate._stores.interface import Store
+from notegate._stores.items import Item, Kind
 
 if TYPE_CHECKING:
     from notegate._engine.index.finder import Filter, Finder
@@ -25,7 +23,6 @@ Mode = Literal["keyword", "semantic", "hybrid"]
 
 class Hit(NamedTuple):
     item: Item
-    kind: Kind
     match: "Match"
 
 
@@ -36,8 +33,7 @@ class Results:
         self._call = call
         self._finder = finder
         self.mode, self._ranking = finder.rank(query, mode, limit)
-        found = finder.items(self._ranking.matches)
-        self.hits = [Hit(item, call.stores[item.store].kind, match) for match, item in found]
+        self.hits = [Hit(item, match) for match, item in finder.items(self._ranking.matches)]
         self.relaxed = list(self._ranking.relaxed)
         self._snippets = Snippets(self._ranking.words, self._ranking.required)
         self.needs_approval: list[str] = []  # stores that were left out
@@ -77,23 +73,30 @@ class Search:
         within: Sequence[str] | None = None,
     ) -> Results:
         call = self._call
-        stores = call.stores_of(kind, store)
+        stores = call.stores.of(kind, store)
         if within:  # so that a store which needs approval is asked for, if all that was named is in it
             named = {item.store for reference in within if (item := self._named(reference, query))}
             stores = [one for one in stores if one.name in named] or stores
         stores, left_out = call.browse("search", stores, query=query)
-        if call.in_trash:
+        if call.view.in_trash:
             raise NotegateError("unsupported", "Deleted notes are not searched.", "List that folder with list_notes.")
         # A note's tags are part of its text. A source's are part of its row.
-        to_read = [one for one in stores if where or (tag and one.kind == "notes")]
+        to_read = [one for one in stores if where or (tag and one.kind == "note")]
         finder = self._finder(stores, "search", to_read, tag, lambda: self.chosen(query, where, within), query=query)
         results = Results(call, finder, query, mode, limit)
-        results.needs_approval, results.unreadable = left_out, sum(map(call.count_unreadable, stores))
+        results.needs_approval, results.unreadable = left_out, sum(map(call.view.count_unreadable, stores))
         return results
+
+    def lines(self, query: str, kind: Kind | None, store: str | None, *, is_regex: bool) -> Lines:
+        return Lines(self._call, query, kind, store, is_regex=is_regex)
 
     def chosen(self, query: str, where: str | None, within: Sequence[str] | None) -> frozenset[str] | None:
         """The ids that both leave, or None if neither is given. `where` leaves only what may be read."""
-        ids = frozenset(ids_where(self._call, where)) if where else None
+        ids = None
+        if where:
+            from notegate._engine.gate.reading.queries import ids_where
+
+            ids = frozenset(ids_where(self._call, where))
         if within is None:
             return ids
         named = set()
@@ -106,13 +109,12 @@ class Search:
 
     def _named(self, reference: str, query: str) -> Item | None:
         call = self._call
-        found = list(candidates(call, reference, ("notes", "sources")))
+        found = list(candidates(call, reference, ("note", "source")))
         if reference.lower().endswith(".canvas") and "vault" in call.stores:
             found += [file for file in [Files(call).find(reference)] if file and call.may_read(file)]
         for item in found:
-            note = structs.replace(item, is_file=False)
-            is_known = call.view.shows("list", note) or call.view.verdict("search", note, query=query) == "approve"
-            if is_known and call.view.sees(item) and not item.trashed:
+            is_known = call.view.finds(item, "list") or call.view.verdict("search", item, query=query) == "approve"
+            if is_known and call.view.finds(item) and not item.trashed:
                 return item
         return None
 
@@ -120,7 +122,7 @@ class Search:
         """Needs both read (similarity reveals content) and list (the row reveals the title)."""
         call, note = self._call, current(self._call, note)
         call.require("read", note)
-        store = call.store(note.store)
+        store = call.stores[note.store]
         finder = self._finder([store], "list", [store], None, lambda: None)
         mode, matches = finder.resembling(note, limit)
         return mode, [(item, match.score) for match, item in finder.items(matches) if item.id != note.id]
@@ -141,19 +143,19 @@ class Search:
         for store in to_read:
             call.ask_to_read_all(store)
         only = Narrowing(tag, chosen())
-        call.locks.take(call.project.index_lock)
+        call.stores.lock(call.project.index_lock)
         corpus = call.project.corpus
-        with call.without_draft():
+        with call.stores.without_draft():
             if corpus.is_far_behind(stores):
-                with call.unlocked(keep=call.project.index_lock):  # so that notes can be read meanwhile
+                with call.stores.unlocked(keep=call.project.index_lock):  # so that notes can be read meanwhile
                     corpus.sync(stores, commit=True)
-                stores = [call.store(store.name) for store in stores]
+                stores = [call.stores[store.name] for store in stores]
             finds_files = self.finds_canvases and not tag and call.rules.may_ever_approve("std::files::read")
             canvases = [files for store in stores if finds_files for files in store.searchable_files()]
             corpus.sync([*stores, *canvases], commit=not call.project.long_lived)
             corpus.purge([*stores, *canvases], _PURGED_BY_A_SEARCH if call.project.long_lived else None)
-        stores = [call.store(store.name) for store in stores]
-        if call.is_showing_draft:
+        stores = [call.stores[store.name] for store in stores]
+        if call.stores.is_showing_draft:
             canvases = [files for store in stores if finds_files for files in store.searchable_files()]
             corpus.hold_draft([*stores, *canvases])
 
@@ -161,12 +163,10 @@ class Search:
         enough = ("approve", "ask") if verb == "list" or call.checkpoint.has_questions else ("approve",)
 
         def shows(item: Item) -> bool:
-            if item.is_file:
-                return call.may_read(item) and shows(structs.replace(item, is_file=False))
-            is_open = call.view.sees(item) and call.view.verdict(verb, item, **payload) in enough
-            return is_open and (item.store not in names or call.may_read(item))
+            is_open = call.view.finds(item) and call.view.verdict(verb, item, **payload) in enough
+            return is_open and ((item.store not in names and item.kind != "file") or call.may_read(item))
 
-        effects = [*(effect_name(s.kind, verb) for s in stores), *(effect_name(s.kind, "read") for s in to_read)]
+        effects = [*(effect_on(s.kind, verb) for s in stores), *(effect_on(s.kind, "read") for s in to_read)]
         effects += ["std::files::read"] * len(canvases)
         keys = {key for effect in effects for key in call.rules.keys_matched(effect)}
         asked = frozenset(call.reads_asked if names else ())
@@ -184,5 +184,5 @@ class Search:
 
         call = self._call
         keys, asked = call.rules.keys_matched("std::sources::read"), frozenset(call.reads_asked)
-        by_item = any(key in keys for key in ("title", "id")) or bool(asked - call.stores.keys())
+        by_item = any(key in keys for key in ("title", "id")) or bool(asked - call.stores.all.keys())
         return Filter(call.may_read, (among, "readable", asked), bool(keys), by_item)

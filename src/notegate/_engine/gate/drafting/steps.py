@@ -1,14 +1,18 @@
-"""Which links a move repairs for this caller. That a note links to another is part of its content."""
+"""How a plan's steps are judged and join the change, and which of its link repairs the caller may make.
 
-from collections.abc import Callable, Collection
+That a note links to another is part of its content.
+"""
+
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from notegate._base.errors import NotegateError, listing, quoted
-from notegate._engine.call import Call
-from notegate._engine.workspace.files import as_file
-from notegate._stores.items import Item
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.reach import Reach
+from notegate._engine.gate.step_effects import effects_of
+from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
 
 _NAMED = 10
@@ -31,33 +35,59 @@ class Repaired(NamedTuple):
         return " ".join(warnings) or None
 
 
+def judge(call: Call, plan: Plan[Any], verb: str = "edit") -> None:
+    """Raise the effects of a plan's steps."""
+    for step in plan.steps:
+        for item, effect, decision in effects_of(call.view, step, verb):
+            call.raise_effect(effect, item, decision)
+
+
+def add_steps(call: Call, plan: Plan[Any], verb: str = "edit", subjects: Iterable[str] | None = None) -> None:
+    """The only way for a step to reach the change set, and so the disk."""
+    assert call.operation.is_write(call.args), "an operation that writes must take WriteArguments"
+    judge(call, plan, verb)
+    call.changes.add(plan)
+    for subject in [plan.steps[0].id] if subjects is None else subjects:
+        call.changes.subjects.setdefault(subject, call.step)
+    call.stores.show(plan)
+
+
+def judge_whole_change(call: Call) -> None:
+    """Raise the effects of what its text would run, load or instruct. A host is part of a note's content."""
+    steps = [] if call.caller.owner else call.changes.steps
+    for step, effect in Reach(call.stores.all, call.checkpoint.exempt).effects(steps, call.changes.blobs):
+        item = step.item(step.versions[0])
+        may_read = step.before is None or call.may_read(item)
+        call.checkpoint.require(effect, nameable=may_read and call.view.may_name(item))
+
+
 def settle_repairs(
     call: Call, plan: Plan[Any], store: str, subjects: Collection[str], *, accept_broken_links: bool
 ) -> Repaired:
     """Keep the repairs that the caller may make. Raises if a note that may be read would be left broken."""
     leave_unreadable(call, plan)
-    refused = without_repairs(plan, lambda item: call.own_view.verdict("edit", item) == "reject")
+    refused = without_repairs(plan, lambda item: call.view.verdict("edit", item) == "reject")
     broken = sorted({item.id: item for item in (*refused, *plan.unrepaired)}.values(), key=lambda e: e.path or "")
     plan.owner_notices += [f"{item.path}: its links were not repaired" for item in broken]
-    broken = [item for item in broken if call.own_view.sees(item) and call.may_read(item)]
+    broken = [item for item in broken if call.view.sees(item) and call.may_read(item)]
     if broken and not accept_broken_links:
         message = f"The change would break links that may not, or cannot, be repaired{names_of(call, broken)}."
         raise NotegateError("rejected", message, "Pass `acceptBrokenLinks` to make it anyway.")
     repaired = sum(call.may_read(step.item(step.latest)) for step in plan.steps if step.id not in subjects)
-    stale_files = sorted({file.path or "" for file in plan.stale_files if call.may_read(as_file(file))})
-    return Repaired(repaired, len(broken), stale_files, call.count_unreadable(call.store(store)))
+    stale_files = sorted({file.path or "" for file in plan.stale_files if call.may_read(file)})
+    return Repaired(repaired, len(broken), stale_files, call.view.count_unreadable(call.stores[store]))
 
 
 def names_of(call: Call, notes: list[Item]) -> str:
     """For the end of a sentence."""
-    titles = ", ".join([quoted(item.title) for item in notes if call.own_view.may_name(item)][:_NAMED])
+    titles = ", ".join([quoted(item.title) for item in notes if call.view.may_name(item)][:_NAMED])
     return f": {titles}" if titles else ""
 
 
-def may_repair(call: Call, item: Item) -> bool:
-    """False for a note that a move must treat as hidden."""
-    view = call.own_view
-    return view.sees(item) and any(view.verdict(verb, item) != "reject" for verb in ("list", "read", "edit"))
+def may_repair(call: Call, *subjects: Item) -> Sees:
+    """False for a note that a move of these must treat as hidden."""
+    view, ids = call.view, {subject.id for subject in subjects}
+    return lambda item: item.id in ids or any(view.shows(verb, item) for verb in ("list", "read", "edit"))
 
 
 def leave_unreadable(call: Call, plan: Plan[Any]) -> None:
@@ -65,7 +95,7 @@ def leave_unreadable(call: Call, plan: Plan[Any]) -> None:
     asks_anyway = call.checkpoint.has_questions or call.caller.assume_yes
 
     def would_tell(item: Item) -> bool:
-        verdict = call.own_view.verdict("edit", item)
+        verdict = call.view.verdict("edit", item)
         return not call.may_read(item) and (verdict == "reject" or (verdict == "ask" and not asks_anyway))
 
     plan.owner_notices += [f"{item.path}: its links were not repaired" for item in without_repairs(plan, would_tell)]

@@ -2,18 +2,21 @@
 
 import time
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from notegate._base.errors import NotegateError
-from notegate._engine.call import Call
-from notegate._engine.workspace.files import Files, file_path
-from notegate._engine.workspace.lookup import open_item
-from notegate._engine.workspace.notes import Notes
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.reading.files import Files, file_path
+from notegate._engine.gate.reading.lookup import open_item
+from notegate._engine.gate.reading.reader import Reader
+from notegate._engine.gate.reading.rows import Readable
+from notegate._formats.bases.base_file import View, base_block, read_view
+from notegate._formats.bases.context import Context
+from notegate._formats.bases.limits import Limits
 from notegate._formats.bases.request import Of, Request
+from notegate._formats.bases.table import Table
+from notegate._formats.bases.values import File
 from notegate._stores.items import Item
-
-if TYPE_CHECKING:
-    from notegate._formats.bases.base_file import View
 
 _SUBJECTS = {"tasks": "task", "links": "link", "sources": "source"}
 
@@ -41,23 +44,17 @@ class Queries:
         self, of: Of | None, request: Request, base: str | None, view_name: str | None, this: str | None, now: float
     ) -> Answer:
         """Without `of`, a base ranges over every file, and anything else over notes."""
-        from notegate._engine.workspace.readable import Readable
-        from notegate._formats.bases.base_file import View
-        from notegate._formats.bases.context import Context
-        from notegate._formats.bases.limits import Limits
-        from notegate._formats.bases.table import Table
-        from notegate._formats.bases.values import File
 
         call = self._call
-        if call.in_trash:
+        if call.view.in_trash:
             raise NotegateError("unsupported", "Deleted notes are not queried.", "List that folder with list_notes.")
         if view_name and not base:
             raise NotegateError("bad_argument", "A view belongs to a base.", "Pass the .base file as `base`.")
-        stores, left_out = call.browse("list", call.stores_of("sources" if of == "sources" else "notes"))
+        stores, left_out = call.browse("list", call.stores.of("source" if of == "sources" else "note"))
         home, view = self._view(base, view_name) if base else (None, View())
         home = self._open(this) if this else home
         # Beside sources, notes only give backlinks, so they are no reason to ask.
-        notes = [name for name in call.store_names("notes") if of == "sources" and _is_open(call, name)]
+        notes = [name for name in call.stores.names("note") if of == "sources" and _is_open(call, name)]
         limits = Limits()  # only now, since the first look at a large vault takes longer than a query may
         readable = Readable(call, limits, [store.name for store in stores], notes)
         if (kind := of or ("files" if base else "notes")) == "files":
@@ -68,7 +65,7 @@ class Queries:
             context.this = readable.file_at(bare.address) or bare
         table = Table(context, _SUBJECTS.get(kind), view, request)
         rows = table.rows(readable.rows(kind))
-        gaps = (sorted({*left_out, *readable.needs_approval}), sum(map(call.count_unreadable, stores)))
+        gaps = (sorted({*left_out, *readable.needs_approval}), sum(map(call.view.count_unreadable, stores)))
         of_base = (table.summaries(rows), table.groups(rows), table.display_names, view.view_names)
         rest = (*of_base, table.review, lambda: context.used_clock, *gaps)
         if request.group_by:
@@ -81,11 +78,10 @@ class Queries:
         if "vault" in call.stores and _is_file(reference) and (file := Files(call).find(reference)):
             call.require("read", file)
             return file
-        return open_item(call, reference, "read", ("notes",), trashed=False)
+        return open_item(call, reference, "read", ("note",), trashed=False)
 
-    def _view(self, reference: str, name: str | None) -> tuple[Item, "View"]:
+    def _view(self, reference: str, name: str | None) -> tuple[Item, View]:
         """Of a `.base` file, or of a `base` code block in a note."""
-        from notegate._formats.bases.base_file import base_block, read_view
 
         call, files = self._call, Files(self._call)
         inner = reference.strip().removeprefix("!").removeprefix("[[").removesuffix("]]").partition("|")[0]
@@ -96,8 +92,8 @@ class Queries:
         if path.lower().endswith(".base"):
             file = files.open(path)
             return file, read_view(files.read(file).decode(errors="replace"), name or within or None)
-        note = open_item(call, reference, "read", ("notes",), trashed=False)
-        if (text := base_block(Notes(call).read(note).body, name)) is None:
+        note = open_item(call, reference, "read", ("note",), trashed=False)
+        if (text := base_block(Reader(call).text(note).body, name)) is None:
             hint = "Name a .base file, and pass the note that embeds it as `this`."
             raise NotegateError("bad_argument", "The note has no `base` code block.", hint)
         return note, read_view(text, name)
@@ -108,9 +104,7 @@ def _is_file(reference: str) -> bool:
 
 
 def _is_open(call: Call, store: str) -> bool:
-    return (
-        call.stores[store].is_quiet and call.rules.decide(call.browsing("list", call.store(store))).action == "approve"
-    )
+    return call.stores.all[store].is_quiet and call.view.verdict_on_store("list", call.stores[store]) == "approve"
 
 
 def ids_where(call: Call, where: str) -> set[str]:
@@ -119,15 +113,10 @@ def ids_where(call: Call, where: str) -> set[str]:
     It looks in the stores that the call has used so far. A source's fields are its properties, and `source.year` is
     null for a note.
     """
-    from notegate._engine.workspace.readable import Readable
-    from notegate._formats.bases.base_file import View
-    from notegate._formats.bases.context import Context
-    from notegate._formats.bases.limits import Limits
-    from notegate._formats.bases.table import Table
 
-    names, limits = [name for name in call.stores if name in call.touched], Limits()
+    names, limits = [name for name in call.stores.all if name in call.stores.touched], Limits()
     readable = Readable(call, limits, [], names)
-    has_sources = any(call.stores[name].kind == "sources" for name in names)
+    has_sources = any(call.stores.all[name].kind == "source" for name in names)
     table = Table(Context(readable, limits, time.time()), "source" if has_sources else None, View(), Request(where))
     rows = table.matching([*readable.rows("notes"), *readable.canvases(), *readable.rows("sources")])
     table.review()

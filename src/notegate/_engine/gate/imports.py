@@ -5,13 +5,14 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, BinaryIO, cast
 
+from msgspec import structs
+
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, fold
-from notegate._engine.call import Call
+from notegate._engine.gate.call import Call
 from notegate._engine.gate.effects import Effect
 from notegate._engine.gate.policy import rejects_by_name
 from notegate._engine.gate.view import View
-from notegate._engine.workspace.files import as_file
 from notegate._stores.ignore import IgnoreRules, read_ignore_file
 from notegate._stores.sources.library import ACCOUNT, STORE
 from notegate._stores.sources.origin import Origin, no_such_file
@@ -53,11 +54,11 @@ class Importable:
 
     def _in_vault(self, path: str) -> Path | None:
         """The file with this path in the vault, as other operations name it. One that is closed counts as missing."""
-        vault, parts = cast("VaultStore | None", self._call.stores.get("vault")), path.replace("\\", "/").split("/")
+        vault, parts = cast("VaultStore | None", self._call.stores.all.get("vault")), path.replace("\\", "/").split("/")
         if vault is None:
             return None
         inside = tuple(part for part in parts if part not in ("", "."))
-        with self._call.locks.briefly(vault.lock):
+        with self._call.stores.briefly(vault.lock):
             return vault.files.root.joinpath(*inside) if self._is_open_in(vault, inside) else None
 
     def _staged(self, path: str, base: Path | None) -> Origin:
@@ -124,7 +125,7 @@ class Importable:
         vault = cast("VaultStore | None", project.stores.get("vault"))
         inside = _below(vault.files.root, path) if vault else None
         if vault and inside:
-            with self._call.locks.briefly(vault.lock):
+            with self._call.stores.briefly(vault.lock):
                 is_open = self._is_open_in(vault, inside)
         else:
             is_open = _is_open_elsewhere(path)
@@ -134,12 +135,12 @@ class Importable:
 
     def _is_open_in(self, vault: "VaultStore", parts: tuple[str, ...]) -> bool:
         call = self._call
-        if vault.name not in call.touched:
+        if vault.name not in call.stores.touched:
             vault.refresh()
         # The call's `folder` is one of the library's; only the caller's own confinement binds in the vault.
         view, path = View(call.rules, call.project.stores), "/".join(parts)
         if is_note(path):
-            items = vault.files.at(path) if "vault" in call.store_names() else []
+            items = vault.files.at(path) if "vault" in call.stores.names() else []
             return bool(items) and all(
                 view.sees(item) and not item.trashed and view.verdict("read", item) == "approve" for item in items
             )
@@ -149,12 +150,12 @@ class Importable:
         items = [vault.attached.item(spelling) for spelling in spellings if not spelling.startswith(".")]
         by_folder = "folder" in call.rules.keys_matched("std::notes::read")
         # Approving the import is enough, unless a rule speaks of reading files or of this folder.
-        reads = [view.effect("read", as_file(item)) for item in items]
+        reads = [view.effect("read", item) for item in items]
         if any(rejects_by_name(policy, read) for policy in call.rules.policies for read in reads):
             return False
-        return bool(items) and all(
-            view.sees(item) and not (by_folder and view.verdict("read", item) == "reject") for item in items
-        )
+        as_notes = (structs.replace(item, kind="note") for item in items)
+        is_shut = by_folder and any(view.verdict("read", note) == "reject" for note in as_notes)
+        return bool(items) and all(map(view.sees, items)) and not is_shut
 
     def _refuse(self, rule: str) -> None:
         self._call.checkpoint.log(self._effects()[0], "hide", rule)

@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, repeat
 from typing import Any, NamedTuple
 
-from msgspec import structs
-
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._base.names import normalized
-from notegate._engine.call import Call
-from notegate._engine.workspace.files import Files
-from notegate._stores.interface import Kind
-from notegate._stores.items import Item
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.policy import Action
+from notegate._engine.gate.reading.files import Files
+from notegate._stores.items import Item, Kind
 
 _PATTERN_SECONDS = 2.0  # for the expression alone, over all the text
 _LONGEST_PATTERN = 1000
@@ -24,7 +22,6 @@ Matcher = Callable[[str], Span | None]
 
 class Line(NamedTuple):
     item: Item
-    kind: Kind
     page: int | None  # of a source
     number: int  # from 1, front matter included; in a source, from the top of its page
     text: str
@@ -35,45 +32,46 @@ class Lines:
     def __init__(self, call: Call, query: str, kind: Kind | None, store: str | None, *, is_regex: bool) -> None:
         if "\n" in query or "\r" in query:
             raise NotegateError("bad_argument", "The query has several lines.", "Search for one of them.")
-        if call.in_trash:
+        if call.view.in_trash:
             raise NotegateError("unsupported", "Deleted notes are not searched.", "List that folder with list_notes.")
         self._call = call
         self._spellings = set() if is_regex else {query, normalized("NFC", query), normalized("NFD", query)}
         self._in_text, self._in_line = _regex(query) if is_regex else (_literal(self._spellings),) * 2
-        stores, self.needs_approval = call.browse("search", call.stores_of(kind, store), query=query)
+        stores, self.needs_approval = call.browse("search", call.stores.of(kind, store), query=query)
         for one in stores:
             call.ask_to_read_all(one)
-        enough = ("approve", "ask") if call.checkpoint.has_questions else ("approve",)
-        seen = (item for one in stores for item in one.items.by_id.values() if call.view.sees(item))
-        searched = [e for e in seen if not e.trashed and call.view.verdict("search", e, query=query) in enough]
+        enough: tuple[Action, ...] = ("approve", "ask") if call.checkpoint.has_questions else ("approve",)
+        found = (call.view.select(one.items.by_place(), "search", *enough, query=query) for one in stores)
+        searched = [item for items in found for item in items if not item.trashed]
         self.items = [item for item in searched if call.may_read(item) and not item.unreadable]
         if len(self.items) < len(searched):
             unapproved = {e.store for e in searched if not call.may_read(e) and call.view.verdict("read", e) == "ask"}
             self.needs_approval += sorted(unapproved)
         if any(one.name == "vault" for one in stores):
-            canvases = (file for file in Files(call).canvases() if call.may_read(file))
-            as_notes = ((file, structs.replace(file, is_file=False)) for file in canvases)
-            self.items += [file for file, note in as_notes if call.view.verdict("search", note, query=query) in enough]
-        self.unreadable = sum(map(call.count_unreadable, stores))
+            canvases = call.view.select(call.stores.vault.attached.ending(".canvas"), "search", *enough, query=query)
+            self.items += filter(call.may_read, canvases)
+        self.unreadable = sum(map(call.view.count_unreadable, stores))
         self._stores = [store.name for store in stores]
         self._ids = {item.id for item in self.items}
 
     def among(self, items: Iterable[Item], order: Callable[[Item], Any]) -> Iterator[Line]:
         """The matching lines of some of `items`."""
-        call, stores = self._call, {name: self._call.store(name) for name in self._stores}
+        call, stores = self._call, {name: self._call.stores[name] for name in self._stores}
         found = [item for item in items if item.id in self._ids]
         if self._spellings:
-            notes = ((store, [e for e in found if e.store == name and not e.is_file]) for name, store in stores.items())
-            files = [item for item in found if item.is_file]
+            notes = (
+                (store, [e for e in found if e.store == name and e.kind != "file"]) for name, store in stores.items()
+            )
+            files = [item for item in found if item.kind == "file"]
             found = files + [item for store, own in notes for item in store.parses.holding(own, self._spellings)]
-        for (name, is_file), run in groupby(sorted(found, key=order), lambda item: (item.store, item.is_file)):
+        for (name, is_file), run in groupby(sorted(found, key=order), lambda item: (item.store, item.kind == "file")):
             store, group = stores[name], list(run)
             for item, document in zip(group, repeat(None) if is_file else store.parses.documents(group), strict=False):
                 lines = self._lines(Files(call).pages(item) if is_file else document.pages() if document else [])
                 for count, (page, number, line, match) in enumerate(lines):
                     if not (count or is_file or store.is_current(item)):
                         raise Outdated
-                    yield Line(item, store.kind, page, number, line, match)
+                    yield Line(item, page, number, line, match)
                 if not (is_file or document):
                     raise Outdated
 

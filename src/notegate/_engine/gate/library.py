@@ -1,19 +1,20 @@
 """Reading the library, and drafting changes to it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
 from notegate._base.errors import CONTROL, NotegateError
-from notegate._base.names import ROOT, TRASH, clean_folder, fold, is_within
-from notegate._engine.call import Call
+from notegate._base.names import ROOT, TRASH, clean_folder, fold, is_within, join, leaf, parent
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.drafting.steps import add_steps, judge
+from notegate._engine.gate.fetching import fetch_effect
+from notegate._engine.gate.imports import Importable
+from notegate._engine.gate.reading.lookup import candidates, current
 from notegate._engine.jobs.extraction import drain_job, extraction_job
-from notegate._engine.jobs.fetching import fetch_effect
 from notegate._engine.jobs.table import Job
-from notegate._engine.workspace.imports import Importable
-from notegate._engine.workspace.lookup import current
 from notegate._formats.research.metadata import Metadata
 from notegate._formats.research.structure import Outline
 from notegate._stores.items import Item
@@ -25,6 +26,9 @@ from notegate._stores.sources.records import Citation, Source
 from notegate._stores.sources.step import SourceStep
 from notegate._stores.sources.store import SourceStore
 from notegate._stores.steps import Plan
+
+if TYPE_CHECKING:
+    from notegate._formats.research.pdf.messages import RenderedPage
 
 
 class Position(NamedTuple):
@@ -48,7 +52,7 @@ class Sources:
 
     @property
     def _store(self) -> SourceStore:
-        return cast(SourceStore, self._call.store(STORE))
+        return self._call.stores.library
 
     def _whole(self, item: Item) -> Source:
         return self._store.library.source(current(self._call, item).id)
@@ -71,22 +75,25 @@ class Sources:
     def outline(self, item: Item) -> Outline | None:
         return self._store.tables.outline(self.read(item))
 
-    def picture(self, item: Item, page: int) -> tuple[bytes, int]:
-        """A page of its PDF as PNG, and how many it has."""
+    def file_of(self, item: Item) -> Path | None:
+        """Where its PDF is kept."""
+        return self._store.files.path(digest) if (digest := self.read(item).file) else None
+
+    def picture(self, item: Item, page: int, quotes: Sequence[str] = ()) -> "RenderedPage":
+        """A page of its PDF, with the places of these quotations."""
         path, extractor = self._store.files.path(self.read(item).file), self._store.extractor()
-        with self._call.unlocked():
-            rendered = extractor.render(path, page, [])
-        return rendered.png, rendered.page_count
+        with self._call.stores.unlocked():
+            return extractor.render(path, page, list(quotes))
 
     def rows(self) -> list[Item]:
         """What a list would show, outside the trash."""
-        return [item for item in self._call.rows(self._store) if not item.trashed]
+        return [item for item in self._call.view.rows(self._store) if not item.trashed]
 
     def readable(self) -> list[Item]:
         """Raises `read` on the library, and on each source in it that needs approval."""
         call = self._call
         call.browse("read", [self._store])
-        items = [] if call.in_trash else [item for item in self.rows() if call.view.shows("read", item)]
+        items = [] if call.view.in_trash else [item for item in self.rows() if call.view.finds(item, "read")]
         for item in items:
             if not call.may_read(item):
                 call.require("read", item)
@@ -94,11 +101,19 @@ class Sources:
 
     def having(self, mark: str, value: str) -> list[Item]:
         """The sources with this key, DOI, URL or file, anywhere, that the caller's lists would show."""
-        return [e for e in self._store.library.bearers(mark, value) if self._call.own_view.shows("list", e)]
+        return [e for e in self._store.library.bearers(mark, value) if self._call.view.shows("list", e)]
+
+    def cited(self, reference: str) -> Item | None:
+        """The source that a citation names, anywhere in the library: the call's `folder` is that of the notes."""
+        call = self._call
+        item = next((e for e in candidates(call, reference, ("source",)) if call.view.shows("list", e)), None)
+        if item and not call.view.may_name(item):
+            call.require("list", item)
+        return item
 
     def dismissed(self) -> set[str]:
         """The Zotero items whose sources are in the trash because someone deleted them."""
-        trashed = (e for e in self._store.items.by_id.values() if e.trashed and self._call.own_view.may_name(e))
+        trashed = (e for e in self._store.items.by_id.values() if e.trashed and self._call.view.may_name(e))
         return {record.imported_as for item in trashed if (record := self._whole(item).record).is_dismissed}
 
     def is_key_taken(self, key: str) -> bool:
@@ -106,16 +121,16 @@ class Sources:
 
     def cite_keys(self) -> list[str]:
         """The cite keys of the sources that the caller's lists would show, anywhere."""
-        listed = (e for e in self._store.items.by_id.values() if self._call.own_view.shows("list", e))
+        listed = (e for e in self._store.items.by_id.values() if self._call.view.shows("list", e))
         return [self._whole(item).known.cite_key for item in listed]
 
     def with_anchor(self, anchor_id: str) -> Item | None:
-        holders = filter(self._call.view.sees, self._store.library.bearers("anchor", anchor_id))
+        holders = filter(self._call.view.finds, self._store.library.bearers("anchor", anchor_id))
         return next((e for e in holders if any(a.id == anchor_id for a in self._whole(e).anchors)), None)
 
     def folders(self) -> list[str]:
         paths = (folder.path for folder in self._store.folders() if folder.path != ROOT)
-        return sorted((path for path in paths if self._call.view.shows("list", folder_item(path))), key=fold)
+        return sorted((path for path in paths if self._call.view.finds(folder_item(path), "list")), key=fold)
 
     def news(self, since: Position | None) -> News | None:
         """What has changed of all that may be listed without asking. None if nothing has."""
@@ -140,7 +155,7 @@ class Sources:
         if CONTROL.search(path):
             raise NotegateError("bad_argument", f"{path!r} is not a folder path.", "Use printable characters.")
         path = self._store.locate_folder(path).path
-        self._call.own_view.require_inside(STORE, path)
+        self._call.view.require_inside(STORE, path)
         self.require_open(folders=[path])
         return path
 
@@ -166,12 +181,12 @@ class Sources:
 
     def require_addable(self, source: Source) -> None:
         """Raise the effect of adding it, so that a refusal does not depend on what the library holds already."""
-        self._call.judge(self._plan((None, source)))
+        judge(self._call, self._plan((None, source)))
 
     def add(self, sources: list[Source], folder: str, file: Origin | None = None) -> None:
         """`file` is the PDF of the first. With no sources, the change records only that nothing was new."""
         if sources:
-            self._call.draft(_copying(self._plan(*((None, source) for source in sources)), file))
+            add_steps(self._call, _copying(self._plan(*((None, source) for source in sources)), file))
         else:
             self.draft_folder(folder, folder)
 
@@ -182,7 +197,7 @@ class Sources:
         after = renew(before)
         is_needed = after is not before or not self._store.files.path(after.file).exists()
         is_needed = is_needed and before.file in ("", after.file)
-        self._call.draft(_copying(self._plan((before, after)), file if is_needed else None), "list")
+        add_steps(self._call, _copying(self._plan((before, after)), file if is_needed else None), "list")
         return after if self._call.may_read(item) else after.without_content()
 
     def update(
@@ -195,18 +210,20 @@ class Sources:
         call, before = self._call, list(map(self._whole, items))
         changed = change(*before)
         after = changed if isinstance(changed, tuple) else (changed,)
-        call.draft(self._plan(*zip(before, after, strict=True)), verb)
+        add_steps(call, self._plan(*zip(before, after, strict=True)), verb)
         if call.may_read(items[0]):
             return after[0]
-        verdicts = {call.own_view.verdict(verb, items[0]) for verb in ("list", "read")}
-        is_answered = call.caller.assume_yes or (call.checkpoint.has_questions and not call.is_dry_run)
+        verdicts = {call.view.verdict(verb, items[0]) for verb in ("list", "read")}
+        is_answered = call.caller.assume_yes or (
+            call.checkpoint.has_questions and not getattr(call.args, "dry_run", False)
+        )
         return after[0].without_content() if "approve" in verdicts or ("ask" in verdicts and is_answered) else None
 
     def draft_folder(self, before: str | None, after: str) -> None:
         plan = Plan[SourceStep]()
         add_folder_step(plan, before, after)
         add_folders(self._store.library, plan, [] if before else [after])
-        self._call.draft(plan, "create")
+        add_steps(self._call, plan, "create")
 
     # Files, the network and jobs
 
@@ -217,13 +234,13 @@ class Sources:
         """What a PDF's first pages say. Reading them takes time, so only if some source could be waiting for it."""
         from tempfile import TemporaryDirectory
 
-        if not any(self._call.own_view.shows("list", item) for item in self._store.library.awaiting_files()):
+        if not any(self._call.view.shows("list", item) for item in self._store.library.awaiting_files()):
             return Metadata()
         extractor = self._store.extractor()
         # The worker opens by name, so it gets a copy of what was approved.
         with (
             file.open(MAX_PDF_BYTES) as stream,
-            self._call.unlocked(),
+            self._call.stores.unlocked(),
             TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         ):
             with (path := Path(folder, "copy.pdf")).open("wb") as copy:
@@ -232,8 +249,8 @@ class Sources:
 
     def may_edit(self, item: Item) -> bool:
         """Without a further question."""
-        verdict = self._call.own_view.verdict("edit", item)
-        return self._call.view.sees(item) and (
+        verdict = self._call.view.verdict("edit", item)
+        return self._call.view.finds(item) and (
             verdict == "approve" or (verdict == "ask" and self._call.caller.assume_yes)
         )
 
@@ -274,3 +291,71 @@ class Sources:
 def _copying(plan: Plan[SourceStep], file: Origin | None) -> Plan[SourceStep]:
     plan.steps[0] = structs.replace(plan.steps[0], details=structs.replace(plan.steps[0].details, file=file))
     return plan
+
+
+class SourceFolders:
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._sources = Sources(call)
+        self._store = call.stores.library
+
+    def _folder_to_fill(self, folder: str) -> str:
+        path = self._sources.locate(folder)
+        self._call.view.require_inside(STORE, path, of_argument=True)
+        return path
+
+    def make(self, folder: str) -> str:
+        path = self._folder_to_fill(folder)
+        self._sources.draft_folder(path if self._store.locate_folder(path).exists else None, path)
+        return path
+
+    def _open_folder(self, given: str, verb: str) -> tuple[str, list[str], list[Item]]:
+        """A folder's real spelling, the folders from it down, and the sources in those that the caller sees."""
+        call, store = self._call, self._store
+        folder = store.locate_folder(clean_folder(given))
+        if folder.path == ROOT:
+            raise NotegateError("bad_argument", "The top of the library always stays.", "Name a folder.")
+        if is_inside := call.view.finds(folder_item(folder.path)):
+            call.require(verb, folder_item(folder.path))  # first, so that a refusal does not tell whether it exists
+        if not (is_inside and folder.exists):
+            raise NotegateError("not_found", "There is no such folder.", "list_sources gives the library's folders.")
+        top = fold(folder.path)
+        below = [path for folded, path in store.library.folders().items() if is_within(folded, top)]
+        items = (item for item in store.items.by_id.values() if not item.trashed and call.view.finds(item))
+        return folder.path, below, [item for item in items if is_within(fold(item.folder), top)]
+
+    def rename(self, folder: str, to_path: str) -> str:
+        """Hidden sources stay where they are: a new path could lift the rule that hides them."""
+        old, below, items = self._open_folder(folder, "move")
+        new = self._folder_to_fill(to_path)
+        if new == old:  # only its spelling changes
+            new = join(parent(old), leaf(clean_folder(to_path)))
+        elif is_within(new, old):
+            raise NotegateError("bad_argument", "A folder cannot be moved into itself.", "Choose another path.")
+        elif self._store.locate_folder(new).exists:
+            self._call.require("move", folder_item(new))
+            raise NotegateError("conflict", "There is a folder by that name already.", "Move the sources one by one.")
+
+        def renamed(path: str) -> str:
+            return clean_folder("/".join([new, *path.split("/")[old.count("/") + 1 :]]))
+
+        sources = (self._store.library.source(item.id) for item in items)
+        moves = [(source, structs.replace(source, folder=renamed(source.folder))) for source in sources]
+        self._sources.require_open((after for _, after in moves), map(renamed, below))
+        plan = Plan[SourceStep]()
+        add_folder_step(plan, old, new)
+        for before, after in moves:
+            add_step(self._store.library, plan, before, after)
+        add_folders(self._store.library, plan, map(renamed, below), below)
+        add_steps(self._call, plan, "move")
+        return new
+
+    def delete(self, folder: str) -> str:
+        path, below, items = self._open_folder(folder, "delete")
+        if items or len(below) > 1:
+            raise NotegateError("conflict", "The folder is not empty.", "Move or delete its sources and folders first.")
+        plan = Plan[SourceStep]()
+        add_folder_step(plan, path, None)
+        add_folders(self._store.library, plan, removed=below)
+        add_steps(self._call, plan)
+        return path

@@ -1,0 +1,1 @@
+"""Every write: the Draft, and the parts that it is made of."""

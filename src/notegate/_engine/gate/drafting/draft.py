@@ -1,0 +1,145 @@
+"""The one door for writing. Each of its verbs only adds steps to the call's change, whose effects the gate raises."""
+
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import structs
+
+from notegate._base.errors import NotegateError
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.drafting.steps import Repaired, add_steps, may_repair, settle_repairs
+from notegate._engine.gate.reading.links import broken_links_warning
+from notegate._engine.gate.reading.lookup import current, locate
+from notegate._engine.gate.reading.reader import Reader
+from notegate._formats.markdown.edits import Append, Edit, Replace
+from notegate._stores.items import Item
+from notegate._stores.steps import Plan
+
+if TYPE_CHECKING:
+    from notegate._engine.gate.drafting.files import FileWrites
+    from notegate._engine.gate.drafting.renames import Renames
+    from notegate._engine.gate.drafting.templates import Templates
+
+
+class Moved(NamedTuple):
+    note: Item
+    repairs: Repaired
+
+
+class Saved(NamedTuple):
+    note: Item
+    warning: str = ""
+
+
+class Draft:
+    """Each write returns the note as it will be."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+
+    def name(self, title: str) -> None:
+        """Say what the change is for."""
+        self._call.changes.title = title
+
+    def copying(self, note: Item) -> None:
+        """For a change that copies a note's text as it is, and so adds no script or address to the vault."""
+        self._call.checkpoint.exempt.templates.append((Reader(self._call).text(note).body, str))
+
+    def renames(self, *, accept_broken_links: bool) -> "Renames":
+        from notegate._engine.gate.drafting.renames import Renames
+
+        return Renames(self._call, accept_broken_links=accept_broken_links)
+
+    @property
+    def files(self) -> "FileWrites":
+        from notegate._engine.gate.drafting.files import FileWrites
+
+        return FileWrites(self._call)
+
+    @property
+    def templates(self) -> "Templates":
+        from notegate._engine.gate.drafting.templates import Templates
+
+        return Templates(self._call)
+
+    def destination(self, store: str, folder: str) -> str:
+        """The real spelling of a folder for a new note, which must lie inside the `folder` argument."""
+        path = locate(self._call, store, folder).path
+        self._call.view.require_inside(store, path, of_argument=True)
+        return path
+
+    def create(self, store: str | None, folder: str | None, title: str, body: str) -> Item:
+        """Without a `store`, in the project's first."""
+        call = self._call
+        name = call.stores.of("note", store or next(iter(call.stores.names("note")), None))[0].name
+        notes = call.stores.notes(name)
+        folder = self.destination(name, folder or call.project.config.default_folder or notes.default_folder())
+        return self._add(notes.plan_create(locate(call, name, folder), title, body))
+
+    def edit(self, note: Item, edit: Edit, revision: str | None = None) -> Item:
+        return self._add(self._plan_edit(note, edit, revision), "append" if isinstance(edit, Append) else "edit")
+
+    def edit_minding_links(self, note: Item, edit: Edit, revision: str | None) -> Saved:
+        """An edit that may remove a heading or a block, and says which links that breaks."""
+        plan, warning = self._plan_edit(note, edit, revision), ""
+        if note.store == "vault":
+            before, after = (plan.blobs[version.content] for version in plan.steps[0].versions)
+            warning = broken_links_warning(self._call, current(self._call, note), before, after)
+        return Saved(self._add(plan), warning)
+
+    def _plan_edit(self, note: Item, edit: Edit, revision: str | None) -> Plan[Any]:
+        call, note = self._call, current(self._call, note)
+        # Whether an edit fits tells what the note says. Only adding to its end or its start does not.
+        if not (call.may_read(note) or (isinstance(edit, Append) and edit.section is None and revision is None)):
+            call.require("read", note)
+        if isinstance(edit, Replace) and edit.old is None and edit.section is None and revision in call.partly_read:
+            message = "You have read only a part of this note, and this would replace all of it."
+            raise NotegateError("conflict", message, "Pass `old` or `section`, or read every page of the note first.")
+        if isinstance(edit, Replace) and edit.old is None and edit.section and self._is_cut(note, edit.section):
+            message = "You have read only a part of this section, and this would replace all of it."
+            raise NotegateError("conflict", message, "Pass `old`, or read every page of this `section` first.")
+        try:
+            return call.stores.notes(note.store).plan_edit(note, edit, revision)
+        except NotegateError as error:
+            if call.may_read(note) or error.code not in ("not_found", "bad_argument", "unsupported"):
+                raise
+            call.checkpoint.used_unapproved_text = True
+            raise NotegateError(
+                error.code, "The note cannot take this text.", "Details need approval to read it."
+            ) from None
+
+    def _is_cut(self, note: Item, section: str) -> bool:
+        """Whether the caller's reading stopped at the end of a page, in the middle of this section."""
+        cuts, reader = self._call.partly_read.cuts.get(note.id, {}), Reader(self._call)
+        for paged, cut in () if cuts.get(section, 0) is None else cuts.items():
+            with suppress(NotegateError):  # either section may be gone
+                if cut and (own := reader.text(note, section).body.rstrip()):
+                    start = reader.text(note, paged or None).body.find(own)
+                    if 0 <= start < cut < start + len(own):
+                        return True
+        return False
+
+    def move(self, note: Item, folder: str | None, title: str | None, *, accept_broken_links: bool = False) -> Moved:
+        call, note = self._call, current(self._call, note)
+        place = locate(call, note.store, note.folder if folder is None else folder)
+        # Before planning, whose errors tell which names are taken there.
+        call.require("move", structs.replace(note, folder=place.path))
+        call.view.require_inside(note.store, place.path)
+        plan = call.stores.notes(note.store).plan_move(note, place, title, may_repair(call, note))
+        repairs = settle_repairs(call, plan, note.store, {note.id}, accept_broken_links=accept_broken_links)
+        return Moved(self._add(plan, "move"), repairs)
+
+    def delete(self, note: Item) -> Item:
+        return self._add(self._call.stores.notes(note.store).plan_delete(current(self._call, note)))
+
+    def restore(self, note: Item) -> Item:
+        return self._add(self._call.stores.notes(note.store).plan_restore(current(self._call, note)))
+
+    def _add(self, plan: Plan[Any], verb: str = "edit") -> Item:
+        step = plan.steps[0]
+        known = self._call.stores.all[step.store].items.by_id.get(step.id)
+        add_steps(self._call, plan, verb)
+        after: Item = step.item(step.latest)
+        is_untouched = known and step.before and not step.rewrites and self._call.may_read(after)
+        return structs.replace(after, modified=known.modified if known and is_untouched else time.time())

@@ -1,0 +1,1 @@
+"""Every read: the Reader, and the parts that it is made of."""
