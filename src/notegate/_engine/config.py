@@ -33,7 +33,8 @@ class Config(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
 
 def config_bytes(folder: Path) -> bytes:
     try:
-        return (folder / CONFIG_FILE).read_bytes()
+        with open(f"{folder}/{CONFIG_FILE}", "rb", buffering=0) as file:  # every call reads it, and pathlib is slow
+            return file.read()
     except OSError as error:
         message = f"The {CONFIG_FILE} of project {folder.name} cannot be read: {error.strerror}."
         hint = 'Put it back under NOTEGATE_HOME/projects. It needs only {"projectID": …, "name": …, "vault": …}.'

@@ -166,7 +166,7 @@ class Corpus:
         known = state.recent | self._drafted
         recent = {key: known[key] for key in missing & known.keys()}
         for key in missing - recent.keys():
-            document = state.document(state.by_key[key])
+            (document,) = state.current_documents([state.by_key[key]])
             if len(document.text) > _LONGEST_RECENT and not is_draft:
                 return False
             recent[key] = Recent(state.filing(state.by_key[key]), document, self.index.analysis)

@@ -81,7 +81,7 @@ class Finder:
             table, among = vectors
             return "semantic", table.nearest(table.gist(key, among), among, limit)
         with self._corpus.rebuild_if_damaged():
-            return "keyword", self._ranker.resembling(state.document(item), limit)
+            return "keyword", self._ranker.resembling(state.current_documents([item])[0], limit)
 
     def _vectors(self, *, required: bool) -> tuple["VectorTable", "Slots"] | None:
         try:
@@ -124,9 +124,13 @@ class Finder:
             found.append((match, state.by_key[match.key]))
         return found
 
-    def document(self, match: "Match") -> Document:
-        state = next(state for state in self._states if match.key in state.by_key)
-        return state.document(state.by_key[match.key])
+    def documents(self, matches: list["Match"]) -> dict[int, Document]:
+        """By key."""
+        found: dict[int, Document] = {}
+        for state in self._states:
+            if keys := [match.key for match in matches if match.key in state.by_key]:
+                found |= zip(keys, state.current_documents([state.by_key[key] for key in keys]), strict=True)
+        return found
 
     def nearest_spans(self, match: "Match", direction: bytes, most: int) -> list[tuple[int, int]]:
         return self._project.embedder().table().nearest_spans(match.key, direction, most)

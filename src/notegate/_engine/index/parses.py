@@ -1,5 +1,6 @@
 """Each revision is parsed once. Lists, queries, links, literal search and snippets all use what is kept here."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -40,8 +41,8 @@ class ParseFile:
         self._inode = 0
 
     def _opened(self) -> Database:
-        if self._database and not (self._path.exists() and self._path.stat().st_ino == self._inode):
-            self.close()
+        if self._database and not (os.path.exists(self._path) and os.stat(self._path).st_ino == self._inode):
+            self.close()  # another process found it damaged
         if self._database is None:
             self._path.parent.mkdir(exist_ok=True)
             for older in set(self._path.parent.glob("*-[0-9].db*")) - set(self._files()):
@@ -144,9 +145,14 @@ class StoredParses(Parses):
                     yield parsed.document if parsed else None
 
     def holding(self, items: Iterable[Item], texts: Collection[str]) -> list[Item]:
-        lacks = " AND ".join("NOT instr(document, ?)" for _ in texts)
-        sql = f"SELECT id, version FROM parses WHERE +store = ? AND {lacks}"  # `+` reads the table in its own order
-        lacking = set(self._file.query(sql, self._store.name, *(text.encode() for text in texts)))
+        wanted, lacking, position = [text.encode() for text in texts], set(), 0
+        # `+` reads the table in its own order. Python finds a text several times sooner than SQLite does.
+        sql = "SELECT rowid, id, version, document FROM parses WHERE rowid > ? AND +store = ? ORDER BY rowid LIMIT ?"
+        while rows := self._file.query(sql, position, self._store.name, _AT_ONCE):
+            position = rows[-1][0]
+            for text in wanted:
+                rows = [row for row in rows if text not in row[3]]
+            lacking.update([row[1:3] for row in rows])
         return [item for item in items if (item.id, self._store.version(item)) not in lacking]
 
     def _stored(self, items: Sequence[Item], column: str, decode: Callable[[bytes], T]) -> dict[tuple[str, str], T]:

@@ -58,10 +58,13 @@ class IndexState:
                 document = next(documents)
             yield document
 
-    def document(self, item: Item) -> Document:
-        if (document := next(self.documents([item]))) is None:
+    def current_documents(self, items: list[Item]) -> list[Document]:
+        """Raises Outdated if one of them has changed."""
+        with self.store.lock:
+            documents = list(filter(None, self.store.parses.documents(items)))
+        if len(documents) < len(items):
             raise Outdated
-        return document
+        return documents
 
     def filing(self, item: Item) -> Filing:
         return Filing(self.key_by_id[item.id], item.id, self.store.name, place_of(item))

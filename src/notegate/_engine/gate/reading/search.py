@@ -9,6 +9,7 @@ from notegate._engine.gate.effects import effect_on
 from notegate._engine.gate.reading.files import Files
 from notegate._engine.gate.reading.lines import Lines
 from notegate._engine.gate.reading.lookup import candidates, current
+from notegate._formats.parsed import Document
 from notegate._stores.interface import Store
 from notegate._stores.items import Item, Kind
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from notegate._engine.index.snapshot import Match
     from notegate._engine.index.snippets import Passage
 
+_FETCHED_AT_ONCE = 10  # the usual page
 _PURGED_BY_A_SEARCH = 300  # documents; a server does the rest in the background
 Mode = Literal["keyword", "semantic", "hybrid"]
 
@@ -34,6 +36,7 @@ class Results:
         self._finder = finder
         self.mode, self._ranking = finder.rank(query, mode, limit)
         self.hits = [Hit(item, match) for match, item in finder.items(self._ranking.matches)]
+        self._documents: dict[int, Document] = {}
         self.relaxed = list(self._ranking.relaxed)
         self._snippets = Snippets(self._ranking.words, self._ranking.required)
         self.needs_approval: list[str] = []  # stores that were left out
@@ -46,7 +49,10 @@ class Results:
         spans = [hit.match.span] if hit.match.span else []
         if spans and most > 1 and self._ranking.direction:
             spans = self._finder.nearest_spans(hit.match, self._ranking.direction, most)
-        return self._snippets.passages(self._finder.document(hit.match), spans, most)
+        if hit.match.key not in self._documents:
+            following = self.hits[(first := self.hits.index(hit)) : first + _FETCHED_AT_ONCE]
+            self._documents = self._finder.documents([one.match for one in following])
+        return self._snippets.passages(self._documents[hit.match.key], spans, most)
 
     def matches_in(self, snippet: str) -> list[tuple[int, int]]:
         """Only the console shows them. An agent would pay for them in every reply."""
