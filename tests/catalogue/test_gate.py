@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from catalogue.running import answers, catalogue, examples, is_write, rehearsals, send
+from catalogue.running import answers, catalogue, examples, rehearsals, send
 from support import rule
 
 KINDS = ["reads", "writes", "batched reads", "batched writes"]
@@ -70,25 +70,16 @@ def test_hidden_notes_and_sources_make_no_difference(worlds, model, plain_answer
     assert_alike(worlds("plain"), plain_answers(kind), worlds("hidden"), hidden, salted)
 
 
-def must_fit_the_text(example):
-    """An edit that is refused unless the note has some text, section or revision, or sound front matter."""
-    tests_text = example.op in ("set_properties", "set_task") or {"old", "section", "revision"} & example.args.keys()
-    return catalogue()[example.op]["tier"] == "public" and is_write(example) and tests_text
-
-
 @pytest.mark.parametrize(
     ("action", "where", "kind"),
     [*itertools.product(CODES, ["in Work"], KINDS), *itertools.product(["ask"], ["everywhere"], KINDS[:2])],
 )
 def test_text_that_the_caller_may_not_read_makes_no_difference(worlds, model, action, where, kind):
-    # The threat model names two leaks: the rankings of an approved search, and whether a real edit fits where
-    # reading is rejected.
+    # The threat model names one leak: the rankings of an approved search.
     closed = [effect for effect in looking_effects() if not effect.endswith("::list")]
     closing = rule(action) if where == "everywhere" else rule(action, folder="Work/**")
     policy = {**{effect: [closing, rule("approve")] for effect in closed}, "*": [rule("approve")]}
     chosen = examples(kind)
-    if action == "reject":
-        chosen = [e.but(args={**e.args, "dryRun": True}) if must_fit_the_text(e) else e for e in chosen]
     # Both get the same guess at a revision, which is right in one of them.
     plain, other = worlds("plain"), worlds("other")
     other.ids["revision"] = plain.ids["revision"]

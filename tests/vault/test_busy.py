@@ -79,7 +79,7 @@ def test_a_busy_index_is_kept(open_gate, vault, home, name):
     (busy,) = home.rglob(f"keyword-*/{name}")
     segments = set(busy.parent.glob("*.store"))
     add_notes(0)
-    (vault / "b.md").unlink()
+    write_files(vault, {"b.md": "numbat"})
     with busy.open("rb"):
         assert gate.search("wombat").code == "conflict"
     assert found() == 40

@@ -1,0 +1,50 @@
+"""The index parses each revision once, and keeps nothing of what is hidden or deleted."""
+
+import pytest
+import tantivy
+
+from notegate._stores.vault import store
+from support import APPROVE_ALL, write_files
+
+NOTES = {f"Note {n}.md": f"---\nrank: {n}\n---\nplain words #tag [[Note {n + 1}]]\n- [ ] task\n" for n in range(12)}
+
+
+def is_kept(home, word):
+    (folder,) = home.glob("projects/*/index")
+    (keywords,) = folder.glob("keyword-*")
+    in_terms = tantivy.Index.open(str(keywords)).searcher().doc_freq("body", word)  # it counts deleted documents too
+    return bool(in_terms), any(word.encode() in file.read_bytes() for file in folder.glob("*.db*"))
+
+
+@pytest.mark.parametrize("how", ["mark", "ignore", "delete", "remove"])
+def test_the_words_of_a_note_leave_the_files_with_it(open_gate, vault, home, how):
+    gate = open_gate({**NOTES, "Diary.md": "zanzibar #quixot\n"}, policy=APPROVE_ALL)
+    assert gate.search("zanzibar").unwrap().hits and is_kept(home, "zanzibar") == (True, True)
+    gate.edit_note("Diary.md", old="zanzibar", new="timbuktu").unwrap()
+    assert gate.search("timbuktu").unwrap().hits
+    {
+        "mark": lambda: write_files(vault, {"Diary.md": "---\nai: false\n---\ntimbuktu #quixot\n"}),
+        "ignore": lambda: write_files(vault, {".aiignore": "Diary.md\n"}),
+        "delete": lambda: gate.delete_note("Diary.md").unwrap(),
+        "remove": lambda: (vault / "Diary.md").unlink(),
+    }[how]()
+    assert len(gate.search("plain", limit=50).unwrap().hits) == len(NOTES)
+    gate.note_links("Note 1.md").unwrap()  # which parses hidden notes too
+    assert {is_kept(home, word) for word in ("zanzibar", "timbuktu", "quixot")} == {(False, False)}
+
+
+def test_each_revision_is_parsed_once(open_gate, monkeypatch):
+    parsed, parse = [], store.parsed_note
+    monkeypatch.setattr(store, "parsed_note", lambda title, *rest: parsed.append(title) or parse(title, *rest))
+
+    def ask_everything(gate):
+        assert gate.list_tags().unwrap().tags and gate.search("plain").unwrap().hits[0].snippet
+        assert gate.query(of="tasks").unwrap().total == gate.query(of="links").unwrap().total == len(NOTES)
+        assert gate.note_links("Note 3.md").unwrap().notes and gate.search("words", mode="literal").unwrap().hits
+
+    ask_everything(open_gate(NOTES))
+    ask_everything(again := open_gate())  # as another process would
+    assert len(parsed) == len(NOTES)
+    again.append_to_note("Note 3.md", "more").unwrap()
+    ask_everything(again)
+    assert parsed[len(NOTES) :] == ["Note 3"]
