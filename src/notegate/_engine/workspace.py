@@ -12,6 +12,7 @@ from notegate._engine.gate.drafting.steps import judge_whole_change
 from notegate._engine.gate.history import History
 from notegate._engine.gate.library import SourceFolders, Sources
 from notegate._engine.gate.maintenance import Maintenance
+from notegate._engine.gate.reading.conventions import Conventions
 from notegate._engine.gate.reading.reader import Reader
 from notegate._engine.gate.reading.status import Health
 from notegate._engine.operation import Arguments, Operation
@@ -28,6 +29,7 @@ class Workspace:
 
     sources = _part(Sources)
     source_folders = _part(SourceFolders)
+    conventions = _part(Conventions)
     history = _part(History)
     health = _part(Health)
     maintenance = _part(Maintenance)

@@ -1,14 +1,19 @@
-"""Dates in the format tokens of Moment.js, which Obsidian uses. Names are English, and weeks begin on Sunday."""
+"""Dates in the format tokens of Moment.js, which Obsidian uses."""
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import NamedTuple
 
-_MONTHS = (
+from notegate._base.names import fold, nfc
+
+MONTHS = (
     "January", "February", "March", "April", "May", "June",
     "July", "August", "September", "October", "November", "December",
 )  # fmt: skip
-_DAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
+DAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 _SHORTHANDS = {
     "LT": "h:mm A",
     "LTS": "h:mm:ss A",
@@ -32,22 +37,43 @@ def _weekday(time: datetime) -> int:
     return time.isoweekday() % 7
 
 
-def _week_end(time: datetime) -> datetime:
-    """Week 1 holds the first of January, so a week belongs to the year of its Saturday."""
-    return time + min(timedelta(6 - _weekday(time)), datetime.max - time.replace(tzinfo=None))
+class Locale(NamedTuple):
+    language: str = "en"
+    inflects: bool = False  # some languages change a month's name when it follows a day
+    week_start: int = 0  # Sunday
+    january: int = 1  # the day of January that week 1 holds
+
+    def names(self, token: str) -> list[str]:
+        """Of the months from January, or of the days from Sunday."""
+        if self.language == "en":
+            return [name if len(token) == 4 else name[: len(token)] for name in (MONTHS if "M" in token else DAYS)]
+        import babel
+
+        known, width = babel.Locale(self.language), {2: "short", 3: "abbreviated", 4: "wide"}[len(token)]
+        if "M" in token:
+            return [known.months["format" if self.inflects else "stand-alone"][width][n] for n in range(1, 13)]
+        return [known.days["format"][width][n % 7] for n in range(6, 13)]
+
+    def first_day(self, time: datetime) -> datetime:
+        """Of its week."""
+        return time - timedelta(min((_weekday(time) - self.week_start) % 7, time.toordinal() - 1))
+
+    def deciding_day(self, time: datetime) -> datetime:
+        """A week belongs to the year of this day of it."""
+        first = self.first_day(time)
+        return first + timedelta(min(7 - self.january, datetime.max.toordinal() - first.toordinal()))
 
 
+ENGLISH, ISO_WEEKS = Locale(), Locale(week_start=1, january=4)
+NAME_TOKENS = ("MMM", "MMMM", "dd", "ddd", "dddd")
 _NUMBERS: dict[str, Callable[[datetime], int]] = {
     "Y": lambda time: time.year,
-    "g": lambda time: _week_end(time).year,
     "G": lambda time: time.isocalendar().year,
     "Q": lambda time: (time.month + 2) // 3,
     "M": lambda time: time.month,
-    "w": lambda time: (_week_end(time).timetuple().tm_yday + 6) // 7,
     "W": lambda time: time.isocalendar().week,
     "D": lambda time: time.day,
     "d": _weekday,
-    "e": _weekday,
     "E": datetime.isoweekday,
     "H": lambda time: time.hour,
     "h": lambda time: time.hour % 12 or 12,
@@ -57,23 +83,22 @@ _NUMBERS: dict[str, Callable[[datetime], int]] = {
 }
 
 
-def format_moment(time: datetime, pattern: str) -> str:
+def format_moment(time: datetime, pattern: str, locale: Locale = ENGLISH) -> str:
     """`dddd, MMMM Do [at] HH:mm` gives `Monday, March 16th at 09:30`. A time without a zone is local."""
 
     def written(match: re.Match[str]) -> str:
         literal = match["quoted"] if match["quoted"] is not None else match["escaped"]
-        return _token(time, match[0]) if literal is None else literal
+        return _token(time, match[0], locale) if literal is None else literal
 
     return _TOKEN.sub(written, pattern)
 
 
-def _token(time: datetime, token: str) -> str:
+def _token(time: datetime, token: str, locale: Locale) -> str:
     letter = token[0]
     if token in _SHORTHANDS:
-        return format_moment(time, _SHORTHANDS[token])
-    if token in ("MMM", "MMMM", "dd", "ddd", "dddd"):
-        name = _MONTHS[time.month - 1] if letter == "M" else _DAYS[_weekday(time)]
-        return name if len(token) == 4 else name[: len(token)]
+        return format_moment(time, _SHORTHANDS[token], locale)
+    if token in NAME_TOKENS:
+        return locale.names(token)[time.month - 1 if letter == "M" else _weekday(time)]
     if letter in "aA":
         half = "am" if time.hour < 12 else "pm"
         return half.upper() if letter == "A" else half
@@ -83,6 +108,10 @@ def _token(time: datetime, token: str) -> str:
         return _zoned(time, token)
     if token.startswith("DDD"):
         number, digits = time.timetuple().tm_yday, 3 if token == "DDDD" else 1
+    elif letter in "gwe":
+        day = locale.deciding_day(time)
+        week, weekday = (day.timetuple().tm_yday + 6) // 7, (_weekday(time) - locale.week_start) % 7
+        number, digits = {"g": day.year, "w": week, "e": weekday}[letter], len(token)
     else:
         number, digits = _NUMBERS[letter](time), len(token)
     if token.endswith("o"):
@@ -99,3 +128,52 @@ def _zoned(time: datetime, token: str) -> str:
         return str(milliseconds if token == "x" else milliseconds // 1000)
     offset = time.strftime("%z")
     return offset[:3] + (":" if token == "Z" else "") + offset[3:5]
+
+
+@lru_cache(20)
+def _reader(pattern: str) -> tuple[list[str], re.Pattern[str]]:
+    tokens, parts, position = [], [], 0
+    pattern = _TOKEN.sub(lambda match: _SHORTHANDS.get(match[0], match[0]), nfc(pattern))
+    for match in _TOKEN.finditer(pattern):
+        parts.append(re.escape(pattern[position : match.start()] + (match["quoted"] or match["escaped"] or "")))
+        position, token = match.end(), match[0]
+        if token[0] not in "[\\":
+            tokens.append(token)
+            digits = len(token) if token[0] in "YgG" and len(token) > 1 else "1,4" if len(token) == 1 else "2,3"
+            is_word = token in NAME_TOKENS or token[0] in "aAZ"
+            parts.append(
+                "([^/]{1,30}?)" if is_word else r"(\d+[^\d/]{0,3}?)" if "o" in token else rf"(\d{{{digits}}}?)"
+            )
+    return tokens, re.compile("".join(parts) + re.escape(pattern[position:]), re.IGNORECASE)
+
+
+def tokens_of(pattern: str) -> list[str]:
+    return _reader(pattern)[0]
+
+
+def read_moment(text: str, pattern: str) -> dict[str, str] | None:
+    """What the text has in the place of each token. Any word passes for the name of a month or a day."""
+    tokens, reader = _reader(pattern)
+    return dict(zip(tokens, match.groups(), strict=True)) if (match := reader.fullmatch(nfc(text))) else None
+
+
+def number_in(written: str) -> int:
+    """Of `07` or `7th`, in any script's digits."""
+    return int(re.sub(r"\D", "", written) or 0)
+
+
+def parse_moment(text: str, pattern: str, locale: Locale = ENGLISH) -> datetime | None:
+    """The first day that the text can mean."""
+    parts: dict[str, int] = {}
+    with suppress(ValueError, OverflowError, KeyError):
+        for token, written in (read_moment(text, pattern) or {}).items():
+            if token in ("MMM", "MMMM"):
+                parts["M"] = list(map(fold, locale.names(token))).index(fold(written)) + 1
+            else:
+                parts[token[0]] = number_in(written) + (2000 if token in ("YY", "gg", "GG") else 0)
+        year = parts.get("Y") or parts.get("g") or parts["G"]
+        if "D" in parts or not (week := parts.get("w") or parts.get("W")):
+            return datetime(year, parts.get("M") or parts.get("Q", 1) * 3 - 2, parts.get("D", 1))
+        locale = ISO_WEEKS if "W" in parts else locale
+        return locale.first_day(datetime(year, 1, locale.january)) + timedelta(weeks=week - 1)
+    return None

@@ -1,5 +1,6 @@
 """Creating, editing, moving, deleting and restoring notes."""
 
+from datetime import date
 from typing import Annotated, Any
 
 from msgspec import Meta, structs
@@ -16,7 +17,7 @@ from notegate._stores.items import Item
 
 _MOST_PROPERTIES = 100  # in one call; each is a splice of its own
 _WRITES_TEXT = ("contains-note-content",)
-_STATUSES = {"done": "x", "open": " ", "todo": " ", "": " "}
+_STATUSES = {"done": "x", "open": " ", "todo": " ", "": " ", "cancelled": "-", "in progress": "/"}
 Properties = Annotated[dict[str, Any], Meta(max_length=_MOST_PROPERTIES)]
 
 
@@ -118,21 +119,29 @@ def set_properties(workspace: Workspace, args: SetNoteProperties) -> Note:
     return note_of(workspace.draft.edit(workspace.reader.open(args.id, "edit"), edit, args.revision))
 
 
-class SetTaskStatus(WriteArguments):
+class SetTaskStatus(WriteArguments, kw_only=True):
     id: Id
-    line: Annotated[int, Meta(ge=1)]
-    text: Annotated[str, Meta(description="The task's text, after its box")]
-    status: Annotated[Name, Meta(description="done, open, or the character for the box, such as / or -")]
+    line: Annotated[int, Meta(ge=1)] | None = None
+    text: str
+    status: Annotated[Name, Meta(description="done, open, cancelled, or the character for the box")]
     folder: Name | None = None
 
 
+class ChangedTask(SavedNote, kw_only=True):
+    next_task: str | None = None  # the text of the next copy of a repeating task
+
+
 @operation("notes::edit")
-def set_task(workspace: Workspace, args: SetTaskStatus) -> Note:
-    """Tick or reopen the task on a line. It fails unless that task has this `text`."""
+def set_task(workspace: Workspace, args: SetTaskStatus) -> ChangedTask:
+    """Tick or reopen the one task that has this `text`, or part of it. A repeating task gets its next copy."""
     status = _STATUSES.get(args.status.strip().lower(), args.status.strip().removeprefix("[").removesuffix("]"))
     if len(status) != 1 or not status.isprintable():
         raise NotegateError("bad_argument", "That is not a task's status.", "Use done, open, or one character.")
-    return note_of(workspace.draft.edit(workspace.reader.open(args.id, "edit"), SetTask(args.line, args.text, status)))
+    note = workspace.reader.open(args.id, "edit")
+    edit = SetTask(args.line, args.text, status, workspace.conventions.task_settings(), date.today())
+    before, edited = workspace.reader.text(note).body, workspace.draft.edit(note, edit)
+    ticked = edit.applied_to(before.encode())
+    return ChangedTask(**structs.asdict(_saved(edited, ticked.warning)), next_task=ticked.next_task)
 
 
 class MoveNote(WriteArguments):

@@ -23,6 +23,7 @@ from notegate._formats.bases.values import (
     text_of,
     typed,
 )
+from notegate._formats.markdown.tasks import DATE_SIGNS
 from notegate._formats.parsed import Mention
 
 Field = Callable[[Context, Any], Any]
@@ -144,7 +145,10 @@ ROW_FIELDS: dict[str, dict[str, Field]] = {
         "text": lambda c, row: row.item.text,
         "status": lambda c, row: row.item.status,
         "done": lambda c, row: row.item.done,
-        **{name: partial(_task_date, name) for name in ("due", "scheduled", "start", "completed")},
+        **{name: partial(_task_date, name) for name in DATE_SIGNS},
+        "statusType": lambda c, row: row.item.status_type,
+        "recurrence": lambda c, row: row.item.recurrence,
+        "parent": lambda c, row: row.item.parent,
         "priority": lambda c, row: row.item.priority and Priority(row.item.priority),
         "tags": lambda c, row: list(map(Tag, row.item.tags)),
         "section": lambda c, row: row.item.section,

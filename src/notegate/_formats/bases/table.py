@@ -63,7 +63,8 @@ class Table:
                 compiler.names.warnings.append("With `groupBy`, a row is a value and a count; `select` is not used.")
         else:
             columns = [self._column(text, f"`select` {n}") for n, text in enumerate(request.select, 1)]
-            columns = columns or view.columns or [self._column("file.path", "`select`")]
+            usual = ["file.path", "task.line", "task.text"] if subject == "task" else ["file.path"]
+            columns = columns or view.columns or [self._column(text, "`select`") for text in usual]
             if view.group and not request.select and view.group.expression not in (c.expression for c in columns):
                 columns = [*columns, view.group]
             self.columns = [column.name for column in columns]

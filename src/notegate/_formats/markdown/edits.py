@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from datetime import date
 from itertools import pairwise
 from typing import Any
 
@@ -14,7 +15,8 @@ from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.section_edits import Position, append, replace_section, require_closed_comments
 from notegate._formats.markdown.sections import find_section
 from notegate._formats.markdown.splicing import NEWLINE, encoded, newline_of, splice
-from notegate._formats.markdown.tasks import with_status
+from notegate._formats.markdown.task_edits import Ticked, with_status
+from notegate._formats.markdown.task_settings import TaskSettings
 
 __all__ = ["Append", "Edit", "Position", "Replace", "SetProperties", "SetTask", "apply_edit", "newline_of", "splice"]
 
@@ -47,9 +49,14 @@ class SetProperties(Struct, frozen=True):
 
 
 class SetTask(Struct, frozen=True):
-    line: int
+    line: int | None
     text: str
     status: str
+    settings: TaskSettings
+    today: date
+
+    def applied_to(self, data: bytes) -> Ticked:
+        return with_status(data, self.line, self.text, self.status, self.settings, self.today)
 
 
 Edit = Append | Replace | SetProperties | SetTask
@@ -63,7 +70,7 @@ def apply_edit(data: bytes, edit: Edit) -> bytes:
 
         return set_properties(data, edit.set, edit.remove, newline_of(data), edit.add, edit.drop)
     if isinstance(edit, SetTask):
-        return with_status(data, edit.line, edit.text, edit.status)
+        return edit.applied_to(data).data
     if edit.old is not None:
         return _replace_text(data, edit.old, edit)
     if edit.section is not None:

@@ -1,13 +1,13 @@
-"""The tasks of a note, with the dates and priorities of the Tasks and Dataview plugins."""
+"""The tasks of a note, with the fields of the Tasks, Dataview and Kanban plugins. No setting changes this parse."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from notegate._base.errors import NotegateError, clip, quoted
 from notegate._base.names import nfc
 from notegate._formats.markdown.page import Page
 
@@ -17,15 +17,35 @@ _SPACE = rb"(?:[ \t]|\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80)"
 _BOX = re.compile(rb"\[([^\r\n\x80-\xff]|[\xc2-\xf4][\x80-\xbf]{1,3})\](?=%b|[\r\n]|\Z)([^\r\n]*)" % _SPACE)
 _ITEM_OPENING = re.compile(rb"(?:(?:%b|>)*+(?:[-+*]|\d{1,9}[.)])%b++)++" % (_SPACE, _SPACE))
 _LONGEST_OPENING = 400
-_DATE_SIGNS = {
-    **dict.fromkeys("📅📆🗓", "due"),
-    **dict.fromkeys("⏳⌛", "scheduled"),
-    "🛫": "start",
-    "✅": "completed",
-}
+_FURTHER_LINES = re.compile(rb"(?:(?:\r\n?|\n)[ \t>]++(?![-+*]\s|\d+[.)]\s|```|~~~)[^\r\n]++){0,20}")
+_LINE_END = re.compile(rb"\r\n?|\n")
+
+DATE_SIGNS = {"created": "➕", "start": "🛫", "scheduled": "⏳⌛", "due": "📅📆🗓", "cancelled": "❌", "completed": "✅"}
 _PRIORITY_SIGNS = {"🔺": "highest", "⏫": "high", "🔼": "medium", "🔽": "low", "⏬": "lowest"}
-_SIGNED_DATE = re.compile(rf"([{''.join(_DATE_SIGNS)}])\ufe0f?\s*(?:\[\[)?(\d{{4}}-\d\d-\d\d)")
-_FIELD = re.compile(r"[\[(]\s*+(due|scheduled|start|completion|completed|priority)\s*+::\s*+(?:\[\[)?([\w-]+)", re.I)
+_DAY = r"\d{4}-\d\d-\d\d"
+_SIGNED = re.compile(
+    "|".join(
+        [
+            *(rf"[{signs}]\ufe0f?\s*+(?:\[\[)?(?P<{name}>{_DAY})" for name, signs in DATE_SIGNS.items()),
+            rf"(?P<priority>[{''.join(_PRIORITY_SIGNS)}])\ufe0f?",
+            r"🔁\ufe0f?\s*+(?P<recurrence>[A-Za-z0-9, !]*[A-Za-z0-9!])",
+            r"🏁\ufe0f?\s*+(?P<on_completion>[A-Za-z]+)",
+            r"🆔\ufe0f?\s*+(?P<id>[\w-]+)",
+            r"⛔\ufe0f?\s*+(?P<depends_on>[\w-]+(?: *, *[\w-]+)*)",
+        ]
+    )
+)
+_BRACKETED = re.compile(r"[\[(]\s*+(\w++)\s*+::\s*+(?:\[\[([^\[\]]*+)\]\]|([^\[\]()]*+))\s*+[\])](?: *,)?")
+_BRACKETED_NAMES = {
+    **{name: name for name in (*DATE_SIGNS, "priority", "id")},
+    "completion": "completed",
+    "repeat": "recurrence",
+    "oncompletion": "on_completion",
+    "dependson": "depends_on",
+}
+_KANBAN_DATE = re.compile(rf"@(?:\{{|\[\[)({_DAY})[}}\]]")
+FIELD_NAMES = tuple(dict.fromkeys(_BRACKETED_NAMES.values()))
+_USUAL_TYPES = {"x": "DONE", "X": "DONE", "/": "IN_PROGRESS", "-": "CANCELLED"}
 
 
 class Task(Struct, frozen=True, array_like=True, gc=False):
@@ -34,26 +54,43 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     text: str  # the rest of the line, as typed
     section: str | None = None  # the nearest heading above
     tags: list[str] = []  # without `#`
+    status_type: str = "TODO"  # or IN_PROGRESS, ON_HOLD, DONE, CANCELLED or NON_TASK; see TaskSettings.applied
+    parent: int | None = None  # the line of the list item that it is nested in
     due: str | None = None  # each date is a valid YYYY-MM-DD
     scheduled: str | None = None
     start: str | None = None
     completed: str | None = None
+    created: str | None = None
+    cancelled: str | None = None
     priority: str | None = None  # highest, high, medium, low or lowest
+    recurrence: str | None = None  # such as `every week`
+    on_completion: str | None = None
+    id: str | None = None
+    depends_on: str | None = None  # ids, with commas between
 
     @property
     def done(self) -> bool:
-        """As in Obsidian, any character but a space."""
-        return self.status != " "
+        return self.status_type in ("DONE", "CANCELLED", "NON_TASK")
+
+
+class Field(NamedTuple):
+    """One field, where it is written in a task's text."""
+
+    name: str  # as in `Task`
+    value: str
+    start: int
+    end: int
+    is_bracketed: bool  # `[due:: 2026-03-16]`, and not an emoji
 
 
 def tasks_of(page: Page) -> list[Task]:
     return [task for task, _ in located_tasks(page)]
 
 
-def located_tasks(page: Page) -> Iterator[tuple[Task, tuple[int, int]]]:
-    """Each task outside code and comments, with the bytes of its status."""
+def located_tasks(page: Page) -> Iterator[tuple[Task, re.Match[bytes]]]:
+    """Each task outside code and comments, with the match of its status and its text."""
     data, line, counted = page.data, 1, 0
-    position = page.body_start
+    position, parents = page.body_start, None
     while box := _BOX.search(data, position):
         position, earliest = box.end(), max(box.start() - _LONGEST_OPENING, page.body_start)
         start = max(data.rfind(b"\n", earliest, box.start()), data.rfind(b"\r", earliest, box.start())) + 1
@@ -66,32 +103,50 @@ def located_tasks(page: Page) -> Iterator[tuple[Task, tuple[int, int]]]:
         counted, above = start, bisect_right(page.headings, start, key=lambda heading: heading.start)
         text, section = nfc(box[2].decode(errors="replace").strip()), page.headings[above - 1].text if above else None
         status, tags = box[1].decode(errors="replace").strip() or " ", page.tags_between(*box.span(2))
-        yield Task(line, status, text, section, tags, **_fields(text)), box.span(1)
+        if parents is None and data[start] in b" \t>":  # only now is another look at the note's blocks worth its time
+            parents = _parents(page)
+        further = _FURTHER_LINES.match(data, position)
+        whole = text + further[0].decode(errors="replace") if further else text
+        values = values_of(fields_in(whole))
+        if "due" not in values and (card := _KANBAN_DATE.search(whole)):
+            values["due"] = valid_day(card[1])
+        parent = parents.get(line) if parents else None
+        yield Task(line, status, text, section, tags, _USUAL_TYPES.get(status, "TODO"), parent, **values), box
 
 
-def with_status(data: bytes, line: int, text: str, status: str) -> bytes:
-    """The text must be that of the task on the line, so that a shifted line cannot tick another."""
-    tasks, wanted = list(located_tasks(Page(data))), nfc(text).split()
-    fitting = {task.line: box for task, box in tasks if task.text.split() == wanted}
-    if line in fitting:
-        return data[: fitting[line][0]] + status.encode() + data[fitting[line][1] :]
-    there = [task.text for task, _ in tasks if task.line == line]
-    message = f"The task there is {quoted(clip(there[0], 300))}." if there else f"Line {line} holds no task."
-    if fitting:
-        message += f" That text is on line {', '.join(map(str, list(fitting)[:5]))}."
-    raise NotegateError("not_found", message, 'Pass `line` and the whole `text` as query(of="tasks") gives them.')
+def _parents(page: Page) -> dict[int, int]:
+    """By the line of each nested list item, the line of the item around it."""
+    ends = [end.end() for end in _LINE_END.finditer(page.data)]
+    parents, around = {}, list[tuple[int, int]]()
+    for _, depth, start, _ in (block for block in page.blocks() if block[0] == "Item" or block[1] == 0):
+        around, line = [item for item in around if item[0] < depth], bisect_right(ends, start) + 1
+        if around and around[-1][1] < line:
+            parents[line] = around[-1][1]
+        if depth:
+            around.append((depth, line))
+    return parents
 
 
-def _fields(text: str) -> dict[str, str]:
-    written = [(name.lower().replace("completion", "completed"), value.lower()) for name, value in _FIELD.findall(text)]
-    if not text.isascii():
-        written += [(_DATE_SIGNS[sign], day) for sign, day in _SIGNED_DATE.findall(text)]
-        written += [("priority", name) for sign, name in _PRIORITY_SIGNS.items() if sign in text]
-    valid = ((name, value if name == "priority" else _day(value)) for name, value in written)
-    return {name: value for name, value in valid if value}
+def fields_in(text: str) -> list[Field]:
+    """In both formats and anywhere in the text, in order."""
+    fields = []
+    for found in _BRACKETED.finditer(text) if "::" in text else ():
+        if name := _BRACKETED_NAMES.get(found[1].lower()):
+            fields.append(Field(name, (found[2] or found[3] or "").strip(), *found.span(), True))
+    for found in () if text.isascii() else _SIGNED.finditer(text):
+        value = found[name := found.lastgroup or ""]
+        fields.append(Field(name, _PRIORITY_SIGNS.get(value, value), *found.span(), False))
+    return sorted(fields, key=lambda field: field.start)
 
 
-def _day(text: str) -> str | None:
+def values_of(fields: Iterable[Field]) -> dict[str, Any]:
+    def valid(name: str, value: str) -> str | None:
+        return valid_day(value) if name in DATE_SIGNS else value.lower() if name == "priority" else value
+
+    return {field.name: value for field in fields if (value := valid(field.name, field.value))}
+
+
+def valid_day(text: str) -> str | None:
     try:
         return date.fromisoformat(text[:10]).isoformat()
     except ValueError:

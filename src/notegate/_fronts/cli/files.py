@@ -120,8 +120,8 @@ def _pairs(typed: list[str]) -> Iterator[tuple[str, object]]:
 
 def task_command(parser: Parser) -> None:
     parser.add_argument("note", help=NOTE_HELP)
-    parser.add_argument("line", type=int, help="counted from 1")
-    parser.add_argument("text", help="the task's text, after its box")
+    parser.add_argument("line", type=int, nargs="?", help="counted from 1")
+    parser.add_argument("text", help="the task's text, or a part that tells it apart")
     parser.add_argument("--status", default="done", help="done (the default), open, or the character for the box")
     add_write_options(
         parser, run=lambda shell: write(shell, "Edited", "set_task", shell.given("line", "text", "status"))

@@ -5,9 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, clean_folder, join
 from notegate._formats import jsonc
+from notegate._formats.markdown.task_settings import TaskSettings
 
 _USUAL_FOLDER = ".obsidian"
 _MAX_BYTES = 1_000_000
@@ -63,6 +66,19 @@ class ObsidianSettings:
             return None
         daily = self.read("plugins/periodic-notes/data.json").get("daily")
         return daily if isinstance(daily, dict) and daily.get("enabled") else None
+
+    def plugin(self, name: str) -> dict[str, Any] | None:
+        """The settings of a community plugin, while it is on."""
+        return self.read(f"plugins/{name}/data.json") if name in self.read("community-plugins.json", list) else None
+
+    def tasks(self) -> TaskSettings:
+        saved = self.plugin("obsidian-tasks-plugin")
+        try:
+            given = {key: value for key, value in (saved or {}).items() if value is not None}
+            return msgspec.convert(given | {"isOn": saved is not None}, TaskSettings)
+        except msgspec.ValidationError as error:
+            message = f"The settings of the Tasks plugin cannot be read: {error}."
+            raise NotegateError("unavailable", message, "Set them again in Obsidian.") from None
 
     def templates(self) -> Templates:
         saved, usual = self.read("templates.json"), Templates()

@@ -14,6 +14,7 @@ from notegate._formats.bases.limits import Limits
 from notegate._formats.bases.request import Of
 from notegate._formats.bases.values import File, Link, Named, Person
 from notegate._formats.markdown.subpaths import Subpaths
+from notegate._formats.markdown.task_settings import TaskSettings
 from notegate._formats.parsed import Facts
 from notegate._formats.research.metadata import without_local_paths
 from notegate._stores.interface import NoteStore
@@ -79,7 +80,24 @@ class Readable:
                 return list(map(Row, self._sources.files))
             if of == "files":
                 return sorted([*self._notes.rows, *map(Row, self._attachments.values())], key=lambda r: r.file.path)
-            return self._notes.tasks if of == "tasks" else self._notes.rows
+            return self.tasks() if of == "tasks" else self._notes.rows
+
+    @cached_property
+    def task_settings(self) -> TaskSettings:
+        return self._call.stores.vault.settings.tasks() if VAULT in self._listed else TaskSettings()
+
+    def tasks(self, *, strictly: bool = False) -> list[Row]:
+        """By the settings of the Tasks plugin. `strictly` is without the fields that it would overlook."""
+        settings, rows = self.task_settings, self._notes.tasks
+
+        def applied() -> list[Row]:
+            tasks = (
+                settings.applied(r.item, r.file.path, strictly=strictly) if r.file.is_in_vault else r.item for r in rows
+            )
+            return [Row(row.file, task) for row, task in zip(rows, tasks, strict=True) if task]
+
+        with self._limits.paused():
+            return kept(self._call, f"task rows {strictly}", (self._notes, settings), applied)
 
     def canvases(self) -> list[Row]:
         found = self._call.stores.vault.attached.ending(".canvas") if VAULT in self._listed else []
