@@ -1,10 +1,15 @@
 """Checking citations, and the bibliography of a note."""
 
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
-from support import APPROVE_ALL, run_cli, wait_for, write_files
+from support import APPROVE_ALL, data_path, run_cli, wait_for, write_files
 from support.library import add_pdf, bib_entry, import_text, write_ignore_file
-from support.pdfs import paper
+from support.pdfs import Text, column, make_pdf, paper
 
 WORDS = "warm caches halve the latency of reads"
 FALSE = "warm caches double the cost of reads"
@@ -48,6 +53,14 @@ def test_each_way_to_cite_is_checked(gate):
         (f'> So-called "warm caches" are cheap [@lee]\n\n> {WORDS}\n> — Lee (2021) [@lee]', 2, ["quote"]),
         ('"[[Caches|warm caches]] halve the [latency](x.md)" [@lee]', 1, []),
         ('"the latency of reads … warm caches" [@lee], "Opening … End" [@lee]', 2, ["quote"] * 2),
+        (f"> {FALSE} [@lee]\n\nAs @z put it, no.", 2, ["quote"]),
+        (f"> {FALSE} [@lee]\n> {WORDS} [@lee]", 2, ["quote"]),
+        (f"> {WORDS} — Ada Lovelace [@lee]", 1, []),
+        (f'@lee says "{WORDS}" (p. 109), "{WORDS}" [@lee, pp. 1, 108], "{WORDS}" [@lee, 107f.]', 3, ["page"]),
+        ('[@lee] is good.\n\n"warm caches halve the latency of writes"', 1, ["quote"]),
+        ('"We find that warm cache" [@lee], "We find that warm cache[s]" [@lee]', 2, ["quote"]),
+        ('In "Caching Without Tears" [@lee, p. 109], <a href="x y z">it</a> ends.', 1, []),
+        ("![A](a.png){#fig:map}\n```{r}\n#| label: fig-flow\n```\n@fig-flow [@Fig:map] [@fig:gone]", 1, ["key"]),
     ]
     for number, (body, count, kinds) in enumerate(cases):
         result = gate.check_citations(gate.create_note(f"n{number}", body).unwrap().id).unwrap()
@@ -62,6 +75,69 @@ def test_a_problem_says_where_it_is_and_what_is_nearest(gate, vault):
     assert (quote.line, key.line, key.nearest, result.unverified) == (6, 8, "@lee", 1)
     assert "halve the latency" in quote.nearest
     assert "Review.md:8: @leee" in run_cli("--vault", vault, "doctor").stdout
+
+
+def test_every_quotation_is_accounted_for(gate, vault):
+    body = f'"{WORDS}" [@lee]\n\n"Nobody said this"\n\n"{WORDS}" [@z]\n\n> Gone [@gone]\n\n"{WORDS}" [@lee, p. xi]'
+    result = gate.check_citations(gate.create_note("Review", body, folder="/").unwrap().id).unwrap()
+    reasons = [each.reason for each in result.unchecked]
+    assert (result.verified, reasons) == (1, ["no_citation", "no_text", "no_source", "page_unknown"])
+    assert "“Nobody said this” was not checked" in run_cli("--vault", vault, "source", "check").stdout
+
+
+def test_pages_go_by_their_printed_numbers_and_an_ellipsis_keeps_the_sense(gate, tmp_path):
+    texts = [
+        "The drug did not lower the risk [12]. Nobody was hurt, and no one left. It was cheap and\n\n\n1 A footnote.",
+        "easy to make. We gave it to 7 cats.",
+        "Table 2 has 9 rows.",
+    ]
+    pages = [[Text(f"J. Cats 9, {41 + n}", y=30), *column(text, y=300)] for n, text in enumerate(texts)]
+    source = add_pdf(gate, tmp_path, make_pdf(["A cover sheet.", *pages]), "cats.pdf")
+    gate.edit_source_metadata(source.id, {"citeKey": "cats"}).unwrap()
+    cases = {
+        '"We gave it to 7 cats" [@cats, p. 42]': [],
+        '"We gave it to 7 cats" [@cats, p. 3]': [],
+        '"We gave it to 7 cats" [@cats, p. 41]': ["page"],
+        '"We gave it to 7 cats" [@cats, p. 7] [@cats, p. 9]': ["page", "page"],
+        '"It was cheap and easy to make" [@cats, p. 41]': [],
+        '"The drug did … lower the risk" [@cats]': ["negation"],
+        '"… lower the risk" [@cats]': ["negation"],
+        '"It was [not] cheap" [@cats]': ["negation"],
+        '"did not lower the risk … It was cheap" [@cats]': [],
+        '"did not lower the risk [13]" [@cats]': ["quote"],
+    }
+    for number, (body, kinds) in enumerate(cases.items()):
+        result = gate.check_citations(gate.create_note(f"n{number}", body).unwrap().id).unwrap()
+        found = ["negation" if problem.negation else problem.kind for problem in result.problems]
+        assert (found, result.unchecked) == (kinds, []), body
+
+
+def test_changed_quotations_of_real_papers_are_caught_and_phrases_are_on_their_pages(gate, tmp_path):
+    paths = [data_path("papers", f"{name}.pdf") for name in ("d0083d6708", "02c9bc0329")]
+    script = "import citations, pathlib, sys; *files, top = map(pathlib.Path, sys.argv[1:])"
+    script += "; right, total, misses = citations.measure(files, top); print(total.total() > 350, misses)"
+    (tmp_path / "run").mkdir()
+    command = [sys.executable, "-c", script, *paths, tmp_path / "run"]
+    run = subprocess.run(command, cwd=Path(__file__).parents[2] / "benchmarks", capture_output=True, text=True)
+    assert run.stdout == "True []\n", run.stderr
+
+    roads, seals = (add_pdf(gate, tmp_path, path.read_bytes(), path.name) for path in paths)
+    body = f'"85 individual animals belonging to 21 families" [@{roads.cite_key}, p. 9]'
+    (problem,) = gate.check_citations(gate.create_note("Roads", body).unwrap().id).unwrap().problems
+    assert (problem.kind, problem.page) == ("page", 1)
+    (hit,) = gate.search('"is greater variability in plasma oxytocin"').unwrap().hits
+    assert (hit.id, hit.page) == (seals.id, 9)
+
+
+def test_embedded_notes_and_nocite_count(gate, vault):
+    chapter = f'# One\n[@a] "{FALSE}" [@lee] ![[Thesis]]\n# Two\n[@nobody]'
+    files = {"Thesis.md": "![[Chapter#One]] [@z]", "Chapter.md": chapter, "All.md": "---\nnocite: @*\n---\n"}
+    write_files(vault, files)
+    result = gate.check_citations("Thesis.md").unwrap()
+    assert [(each.id, each.line) for each in result.problems] == [(gate.read_note("Chapter.md").unwrap().id, 2)]
+    for note in ("Thesis.md", "All.md"):
+        exported = gate.export_bibliography("bibtex", note=note).unwrap()
+        assert re.findall(r"\{(\w+),\n", exported.text) == ["a", "lee", "z"] and not exported.missing
 
 
 def test_a_note_gets_its_formatted_bibliography(gate):
@@ -105,7 +181,9 @@ def test_the_host_keeps_a_bib_file_current(gate, vault, tmp_path, home, start_ho
     run_cli("--vault", vault, "source", "keep", bib, "--note", "Paper.md")
     assert b"Zebras" in bib.read_bytes()
     start_host("--policy", policy_file(APPROVE_ALL))
-    write_files(vault, {"Paper.md": "[@z] and [@a]"})
+    write_files(vault, {"Paper.md": "[@z] and ![[Part]]", "Part.md": "[@lee]"})
+    wait_for(lambda: b"Tears" in bib.read_bytes())
+    write_files(vault, {"Part.md": "[@a]"})
     wait_for(lambda: b"Ants" in bib.read_bytes())
     write_ignore_file(home, "Zebras\n")
     wait_for(lambda: b"Zebras" not in bib.read_bytes())

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from notegate._engine.index.analysis import Term
 from notegate._engine.index.excerpts import LEAD, LENGTH, excerpt
 from notegate._engine.index.ranking import Word
 from notegate._engine.index.scripts import folded_in_place, with_marks
+from notegate._formats.markdown.layout import covers
 from notegate._formats.parsed import Document, blanked
 
 _TRIES = 8  # occurrences of a word around which the others are looked for
@@ -39,10 +40,13 @@ class _Sought(NamedTuple):
 class Snippets:
     """The passages and matches of one query."""
 
-    def __init__(self, words: Sequence[Word], required: Sequence[Term]) -> None:
+    def __init__(self, words: Sequence[Word], required: Sequence[Term], typed: Iterable[str]) -> None:
+        """`typed` are the quoted phrases, as the query spells them."""
         heaviest = sorted(words, key=lambda word: (word.term not in required, -word.weight))
         total = sum(word.weight for word in words)
-        self._all = [_sought(word, total * (word.term in required)) for word in heaviest]
+        self._all = [_Sought(total, [], _as_typed(phrase)) for phrase in typed if required]
+        self._all += [_sought(word, total * (word.term in required)) for word in heaviest]
+        self._phrases = [word.pattern for word in self._all if word.pattern and word.weight >= total and required]
         self._words = self._all[:_MOST_WORDS]
 
     def passages(self, document: Document, spans: Sequence[Span], most: int) -> list[Passage]:
@@ -63,12 +67,19 @@ class Snippets:
     def _anchors(
         self, document: Document, text: str, folded: str, spans: Sequence[Span]
     ) -> Iterator[tuple[float, int]]:
+        first = document.body_start if document.is_markdown else 0
+        for phrase in self._phrases:  # a hit is where its phrase is, even if other places are more about its words
+            if found := [match.start() for match in islice(phrase.finditer(folded, first), _TRIES)]:
+                apart = [at for before, at in pairwise([-LENGTH, *found]) if at - before > LENGTH - LEAD]
+                weighed = [((self._best(text, folded, at, at + LENGTH - LEAD) or (0, at))[0], at) for at in apart]
+                aside = [(0, document.body_start), *document.references]
+                yield from sorted(weighed, key=lambda pair: (covers(aside, pair[1]), -pair[0]))
+                return
         for start, end in spans:
             yield self._best(text[:end], folded[:end], start, end) or (0, start)
         if spans:
             return
         is_found = False
-        first = document.body_start if document.is_markdown else 0
         # A word in prose shows more than the same word in a reference list or a web address.
         places = [blanked(folded, document.references, "\0"), folded] if document.references else [folded]
         shown: list[Span] = []
@@ -124,7 +135,13 @@ def _stub(token: str) -> str:
         return token[0] + symbol
     if not token.isascii():
         return with_marks(token)
-    return token[:-1] if len(token) > 3 and token[-1] in "ie" else token  # the stem of `happy` is `happi`
+    # The stem of `happy` is `happi`, and that of `variability` is `variabl`.
+    return token[:-1] if len(token) > 3 and token.endswith(("i", "e", "bl")) else token
+
+
+def _as_typed(phrase: str) -> re.Pattern[str]:
+    words = re.findall(r"[^\W_]+", folded_in_place(phrase))
+    return re.compile("(?<![a-z0-9])" + r"[\W_]{0,40}+".join(words) + "(?![a-z0-9])" if words else "(?!)")
 
 
 def _sought(word: Word, bonus: float) -> _Sought:

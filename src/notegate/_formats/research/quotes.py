@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, cached_property
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -31,11 +32,20 @@ _IN_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 _SIGNED = re.compile(r"(?<=[-−])(?<!\d.)\d")
 _REVERSING_PREFIX = re.compile(r"ab?|anti|de|[dm]is|i[lmnr]|non|un|hyper|hypo|over|under|pre|post|fe|wo", re.IGNORECASE)
 _REVERSING_SUFFIX = re.compile(r"n?['’]t\b|not\b|less", re.IGNORECASE)
+_NEGATION = re.compile(
+    r"\b(?:not(?! only)|no|never|neither|nor|none|nothing|cannot|without|hardly)\b|n't\b|\[(?:un|non|dis)-?\]"
+)
+# What the writer left out or put in, as in `[sic]`. A number such as `[12]` is one of the source's references.
+_CHANGE = re.compile(
+    r"\b\w+\[[a-z]{0,4}\]\w*|\[(?![\d,–-]{1,3}(?:[,–-] ?\d{1,3})*\])[^\[\]]*\]\w*|\((?:\.{3}|…)\)|(?:\. ?){3,}|…"
+)
+_SENTENCE_END = re.compile(r"(?<!\bal)(?<!\b[a-z])(?<!\bvs)(?:[!?]|\.(?!\d))")
 _EDGE_LINES = 5
 _TERM = re.compile(rf"{_LETTER}{{3,}}|\d+|[{_UNSPACED}]")
 _NEAR = 55.0  # of 100
 _LONGEST_COMPARED = 500
 _PAGES_COMPARED = 12
+_MOST_PLACES = 100
 
 
 class QuoteMatch(Struct, frozen=True):
@@ -45,49 +55,123 @@ class QuoteMatch(Struct, frozen=True):
 
 def find_quote(pages: list[str], quote: str, page: int | None = None) -> QuoteMatch:
     """The quote's first page, an exact match before a normalized one. With `page`, it must be on that page."""
-    quote = quote.strip()
-    wanted = _canonical(quote).removesuffix("-")  # it may stop where a line did
-    if not any(character.isalnum() for character in wanted):
+    return QuoteFinder(pages).find(quote, page)
+
+
+class Found(Struct, frozen=True):
+    page: int
+    changes_negation: bool = False  # it leaves out a word such as `not`, or puts one in
+
+
+class QuoteFinder:
+    """For many quotes from one source. With `whole_words`, `increase` is not a quote of `increased`."""
+
+    def __init__(self, pages: list[str], *, whole_words: bool = False) -> None:
+        self.pages = pages
+        self._whole_words = whole_words
+        self._canonical = cache(_canonical)
+        self._is_word = cache(lambda word: any(map(re.compile(rf"\b{word}\b", re.IGNORECASE).search, pages)))
+
+    @cached_property
+    def _running(self) -> set[str]:
+        return running_lines(self.pages)
+
+    def find(self, quote: str, page: int | None = None) -> QuoteMatch:
+        pages, quote = self.pages, quote.strip()
+        wanted = self._canonical(quote).removesuffix("-")  # it may stop where a line did
+        if not any(character.isalnum() for character in wanted):
+            return QuoteMatch("none")
+        indexes = [index for index in range(len(pages)) if page in (None, index + 1)]
+        for index in indexes:
+            if self._starts(pages[index], quote):
+                return QuoteMatch("exact", index + 1)
+        for index in indexes:
+            if self._starts(self._canonical(pages[index]), wanted):
+                return QuoteMatch("normalized", index + 1)
+        for index in range(len(pages) - 1):
+            if page in (None, index + 1, index + 2):
+                for before, after in _page_breaks(pages[index], pages[index + 1], self._running, 4 * len(quote) + 100):
+                    if self._starts(_canonical(f"{before}\n{after}"), wanted) and not any(
+                        wanted in _canonical(side) for side in (before, after)
+                    ):
+                        return QuoteMatch("normalized", index + 1)
         return QuoteMatch("none")
 
-    @cache
-    def is_word(letters: str) -> bool:
-        return any(map(re.compile(rf"\b{letters}\b", re.IGNORECASE).search, pages))
+    def find_edited(self, quote: str, page: int | None = None) -> Found | None:
+        """A quote that may have `…` and `[insertions]`. Its parts must come in order, on a page or the next."""
+        quote = re.sub(r"\[([^\W\d])\](?=\w)", r"\1", quote)  # [T]he
+        if whole := self._first_page(quote.strip(" .,;:!?"), page):
+            return Found(whole)
+        pieces = _CHANGE.split(quote)
+        parts = [piece.strip(" .,;:!?") for piece in pieces if re.search(r"\w", piece)]
+        for number in [page] if page else range(1, len(self.pages) + 1) if pieces[1:] else ():
+            first = self._first_page(parts[0], number) if parts else None
+            if not (first and all(any(self._first_page(part, n) for n in (first, first + 1)) for part in parts)):
+                continue
+            gaps = self._gaps(self._canonical("\n".join(self.pages[first - 1 : first + 1])), parts)
+            if gaps is None:
+                continue
+            # Whole sentences may be left out. What counts is what is cut from those that are quoted.
+            before, *between, after = map(_SENTENCE_END.split, gaps)
+            cut = [sentence for gap in between for sentence in (gap[0], gap[-1])]
+            cut += [] if re.search(r"\w", pieces[0]) else before[-1].split()[-3:]
+            cut += [] if re.search(r"\w", pieces[-1]) else after[0].split()[:3]
+            inserted = fold(" ".join(_CHANGE.findall(quote))).replace("not in original", "")
+            return Found(first, bool(_NEGATION.search(" ".join(cut))) != bool(_NEGATION.search(inserted)))
+        return None
 
-    indexes = [index for index in range(len(pages)) if page in (None, index + 1)]
-    for index in indexes:
-        if _holds(pages[index], quote, is_word):
-            return QuoteMatch("exact", index + 1)
-    for index in indexes:
-        if _holds(_canonical(pages[index]), wanted, is_word):
-            return QuoteMatch("normalized", index + 1)
-    running = _running_lines(pages)
-    for index in range(len(pages) - 1):
-        if page in (None, index + 1, index + 2):
-            for before, after in _page_breaks(pages[index], pages[index + 1], running, reach=4 * len(quote) + 100):
-                if _holds(_canonical(f"{before}\n{after}"), wanted, is_word) and not any(
-                    wanted in _canonical(side) for side in (before, after)
-                ):
-                    return QuoteMatch("normalized", index + 1)
-    return QuoteMatch("none")
+    def _gaps(self, text: str, parts: list[str]) -> list[str] | None:
+        """The text before, between and after the parts, where they are closest. None if they are out of order."""
+        # One that runs over the page break has heads and feet in it, and so no place in `text`.
+        places = [[(at, at + len(part)) for at in self._starts(text, part)] for part in map(self._canonical, parts)]
+        first, *later = list(filter(None, places)) or [[(0, len(text))]]
+        chains = [[span] for span in first]
+        for spans in later:
+            following = ((chain, next((span for span in spans if span[0] >= chain[-1][1]), None)) for chain in chains)
+            chains = [[*chain, span] for chain, span in following if span]
+        if not chains:
+            return None
+        best = min(chains, key=lambda chain: chain[-1][1] - chain[0][0])
+        return [text[a[1] : b[0]] for a, b in pairwise([(0, 0), *best, (len(text), 0)])]
 
+    def _first_page(self, quote: str, page: int | None) -> int | None:
+        """Also of a quote whose paragraph breaks off for a figure or footnote, and goes on after it."""
+        if found := self.find(quote, page).page:
+            return found
+        wanted = self._canonical(quote)
+        for index in range(max(page - 2, 0), min(page, len(self.pages))) if page else range(len(self.pages)):
+            lines = self.pages[index].split("\n")
+            for row, line in enumerate(map(self._canonical, lines)):
+                start = line.rfind(wanted[:10], max(len(line) - len(wanted), 0))
+                head = line[start:].removesuffix("-")
+                if start >= 0 and head[-1:] not in ".!?" and wanted.startswith(head) and head != wanted:
+                    later = lines[row + 1 :] if page in (None, index + 1) else []
+                    later += "".join(self.pages[index + 1 : index + 2]).split("\n")
+                    rest = wanted[len(head) :].strip()
+                    if any(0 in self._starts(self._canonical(each), rest) for each in later):
+                        return index + 1
+        return None
 
-def find_parts(pages: list[str], parts: list[str], page: int | None = None) -> int | None:
-    """The first page of a quote with omissions. Its parts must come in order, there or on the next page."""
-    if len(parts) == 1:
-        return find_quote(pages, parts[0], page).page
-    for number in [page] if page else range(1, len(pages) + 1):
-        if not (first := find_quote(pages, parts[0], number).page):
-            continue
-        near = pages[first - 1 : first + 1]
-        text, position = _canonical("\n".join(near)), 0
-        for part in parts:
-            # One that runs over the page break has heads and feet in it, and so no place in `text`.
-            if position >= 0 and (wanted := _canonical(part)) in text:
-                position = text.find(wanted, position)
-        if position >= 0 and all(any(find_quote(pages, part, n).page for n in (first, first + 1)) for part in parts):
-            return first
-    return None
+    def _starts(self, text: str, quote: str) -> list[int]:
+        found, start = list[int](), -1
+        while len(found) < _MOST_PLACES and (start := text.find(quote, start + 1)) >= 0:
+            if not self._misleads(text, start, start + len(quote)):
+                found.append(start)
+        return found
+
+    def _misleads(self, text: str, start: int, end: int) -> bool:
+        """Whether the ends cut a number or make another word: 5% from 2.5%, safe from unsafe, can from cannot."""
+        if _IN_NUMBER.match(text, start) or _IN_NUMBER.match(text, end) or _SIGNED.match(text, start):
+            return True
+        if text[end - 1].isalpha() and _REVERSING_SUFFIX.match(text, end):
+            return True
+        last, rest = _letters_before(text, end), _letters_at(text, end)
+        if self._whole_words and last and rest and self._is_word(last + rest):
+            return True
+        lost, kept = _letters_before(text, start), _letters_at(text, start)
+        if not (lost and kept):
+            return False
+        return bool(_REVERSING_PREFIX.fullmatch(lost)) or (len(kept) > 1 and self._is_word(kept))
 
 
 class Passage(Struct, frozen=True):
@@ -95,7 +179,7 @@ class Passage(Struct, frozen=True):
     page: int
 
 
-def nearest_passage(pages: list[str], quote: str) -> Passage | None:
+def nearest_passage(pages: list[str], quote: str, likeness: float = _NEAR) -> Passage | None:
     """The source's own words that are most like a quote that failed. None if nothing comes close."""
     from rapidfuzz import fuzz
 
@@ -103,7 +187,7 @@ def nearest_passage(pages: list[str], quote: str) -> Passage | None:
     words = set(_TERM.findall(wanted))
     # Aligning is slow, so only the pages that have most of its words are tried.
     shared = [len(words.intersection(_TERM.findall(page.lower()))) for page in pages]
-    best, score = None, _NEAR
+    best, score = None, likeness
     for index in sorted(range(len(pages)), key=lambda index: -shared[index])[:_PAGES_COMPARED]:
         text = " ".join(pages[index].split())
         found = fuzz.partial_ratio_alignment(wanted, text.replace("İ", "I").lower(), score_cutoff=score)
@@ -126,41 +210,24 @@ def _canonical(text: str) -> str:
     return _IDLE_SPACE.sub("", _HYPHENATION.sub("", " ".join(text.split())))
 
 
-def _holds(text: str, quote: str, is_word: Callable[[str], bool]) -> bool:
-    start = -1
-    while (start := text.find(quote, start + 1)) >= 0:
-        if not _misleads(text, start, start + len(quote), is_word):
-            return True
-    return False
-
-
-def _misleads(text: str, start: int, end: int, is_word: Callable[[str], bool]) -> bool:
-    """Whether the ends cut a number or make another word: 5% from 2.5%, safe from unsafe, can from cannot."""
-    if _IN_NUMBER.match(text, start) or _IN_NUMBER.match(text, end) or _SIGNED.match(text, start):
-        return True
-    if text[end - 1].isalpha() and _REVERSING_SUFFIX.match(text, end):
-        return True
-    lost = _letters_at(text[max(start - 30, 0) : start][::-1], 0)[::-1]
-    kept = _letters_at(text, start)
-    if not (lost and kept):
-        return False
-    return bool(_REVERSING_PREFIX.fullmatch(lost)) or (len(kept) > 1 and is_word(kept))
+def _letters_before(text: str, end: int) -> str:
+    return _letters_at(text[max(end - 30, 0) : end][::-1], 0)[::-1]
 
 
 def _letters_at(text: str, start: int) -> str:
     return found[0] if (found := _WORD.match(text, start)) else ""
 
 
-def _shape(line: str) -> str:
+def line_shape(line: str) -> str:
     return re.sub(r"[\d\s]+", "", line)
 
 
-def _running_lines(pages: list[str]) -> set[str]:
+def running_lines(pages: list[str]) -> set[str]:
     """Heads and feet: short lines that recur at the edges of pages, apart from their numbers."""
     counts: Counter[str] = Counter()
     for page in pages:
         lines = page.strip().split("\n")
-        counts.update({_shape(line) for line in lines[:_EDGE_LINES] + lines[-_EDGE_LINES:] if len(line) < 400})
+        counts.update({line_shape(line) for line in lines[:_EDGE_LINES] + lines[-_EDGE_LINES:] if len(line) < 400})
     return {shape for shape, count in counts.items() if count > 1} | {""}
 
 
@@ -175,4 +242,4 @@ def _page_breaks(first: str, second: str, running: set[str], reach: int) -> Iter
 
 def _leading(lines: list[str], running: set[str]) -> int:
     edge = lines[:_EDGE_LINES]
-    return next((count for count, line in enumerate(edge) if _shape(line) not in running), len(edge))
+    return next((count for count, line in enumerate(edge) if line_shape(line) not in running), len(edge))

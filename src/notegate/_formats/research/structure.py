@@ -26,6 +26,7 @@ class Figure(Struct, frozen=True):
 class Outline(Struct, frozen=True, omit_defaults=True):
     sections: list[Section] = []
     figures: list[Figure] = []
+    labels: list[str] = []  # what the PDF calls each page, if it says
 
 
 def letters(text: str) -> str:

@@ -16,6 +16,8 @@ from notegate._engine.envelope import unwrapped
 from notegate._engine.gate.caller import Caller
 from notegate._engine.gate.library import Position
 from notegate._engine.workspace import Workspace
+from notegate._operations.sources.manuscript import with_embedded
+from notegate._stores.items import Item
 
 _SETTINGS = "kept-bibliographies.json"
 _HEADER = b"% Notegate keeps this file current, and overwrites any edit. Correct the sources instead.\n\n"
@@ -63,6 +65,7 @@ class Keeper:
         self._caller = caller
         self._position: Position | None = None
         self._written: dict[Kept, object] = {}  # what each file was made from
+        self._notes: dict[Kept, list[Item]] = {}  # its note, and those embedded in that
 
     def update(self) -> None:
         """Cheap when nothing has changed."""
@@ -79,7 +82,14 @@ class Keeper:
     def _basis(self, kept: Kept, workspace: Workspace) -> tuple[object, ...]:
         if news := workspace.sources.news(self._position):
             self._position = news.position
-        return self._position, kept.note and workspace.reader.find(kept.note)
+        if not kept.note:
+            return (self._position,)
+        note, embedded = workspace.reader.find(kept.note), self._notes.get(kept, [])
+        if note and embedded != [note, *(workspace.reader.find(each.id) for each in embedded[1:])]:
+            self._notes[kept] = [note]
+            with suppress(NotegateError):  # the export says so
+                self._notes[kept] = list(dict.fromkeys(part.note for part in with_embedded(workspace, note)))
+        return self._position, note and self._notes[kept]
 
     def _export(self, kept: Kept) -> str | None:
         """None to try again later. What may no longer be read leaves the file."""

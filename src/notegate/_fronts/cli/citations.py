@@ -18,6 +18,13 @@ _FAULTS = {
     "page": "has a wrong page",
     "quote": "does not have the quoted words",
 }
+_REASONS = {
+    "no_citation": "no citation belongs to it",
+    "no_source": "its source is not in the library",
+    "no_text": "its source has no text to compare it with, or only part of it",
+    "not_readable": "its source may not be read",
+    "page_unknown": "the words are right, but it is not known which page has that number",
+}
 
 
 def export(shell: Shell) -> None:
@@ -57,11 +64,16 @@ def keep(shell: Shell) -> None:
 
 
 def _described(shell: Shell, problems: list[Json]) -> Iterator[tuple[str, str]]:
-    """Where each problem is, and what."""
+    """Where each problem or unchecked quotation is, and what."""
     ids = {problem["id"] for problem in problems}
     notes = shell.look(lambda workspace: {each: workspace.reader.find(each) for each in ids})
     for problem in problems:
-        message = f"{problem['citation']} {_FAULTS[problem['kind']]}."
+        if "reason" in problem:
+            message = f"“{problem['quote']}” was not checked: {_REASONS[problem['reason']]}."
+        elif problem.get("negation"):
+            message = f"{problem['citation']} is quoted with a negation left out or put in."
+        else:
+            message = f"{problem['citation']} {_FAULTS[problem['kind']]}."
         message += f" Nearest: {problem['nearest']}" if "nearest" in problem else ""
         message += f" (see page {problem['page']})" if "page" in problem else ""
         message += " Its text is OCR, and may be misread." if problem.get("ocr") else ""
@@ -71,10 +83,10 @@ def _described(shell: Shell, problems: list[Json]) -> Iterator[tuple[str, str]]:
 
 def check(shell: Shell) -> int:
     result = shell.call("check_citations", {"id": shell.options.note})
-    lines = [f"{where}: {message}" for where, message in _described(shell, result["problems"])]
+    unchecked = result["unchecked"]
+    lines = [f"{where}: {message}" for where, message in _described(shell, result["problems"] + unchecked)]
     lines.append(f"Citations: {result['checked']}. Problems: {len(result['problems'])}.")
-    if count := result.get("unverified"):
-        lines.append(f"Quotations whose source has no text to compare them with: {count}.")
+    lines.append(f"Quotations verified: {result['verified']}. Not checked: {len(unchecked)}.")
     if count := result.get("ocr"):
         lines.append(f"Quotations that were compared with OCR text: {count}.")
     shell.show(result, lambda _: lines)

@@ -17,7 +17,7 @@ _WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
 def cited(citation: Citation) -> dict[str, str]:
-    page = str(citation.pages[0]) if citation.pages else ""
+    page = re.split(r"[^\w]", citation.pages)[0]
     return {"view": "source", "id": citation.source, "page": page, "anchor": citation.anchor}
 
 

@@ -3,26 +3,30 @@
 import re
 import time
 from bisect import bisect_left
-from collections.abc import Callable
-from functools import cache, lru_cache, partial
-from typing import Annotated, Literal, NamedTuple
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from notegate._base.errors import NotegateError, clip
 from notegate._engine.operation import Arguments, Result, operation
-from notegate._engine.paging import fitting
+from notegate._engine.paging import fitting, weight
 from notegate._engine.workspace import Workspace
-from notegate._formats.markdown.citations import Citation, Quotation, find_quotations
-from notegate._formats.markdown.page import Page
+from notegate._formats.markdown.citations import Citation
 from notegate._operations.shapes import Id, Name, order_of
-from notegate._stores.items import Item
+from notegate._operations.sources.manuscript import Part, labels_of, part_of, with_embedded
 from notegate._stores.sources.records import Source
 
+if TYPE_CHECKING:
+    from notegate._formats.markdown.quotations import Quotation
+    from notegate._formats.research.pagination import Pagination
+    from notegate._formats.research.quotes import QuoteFinder
+
 Kind = Literal["key", "anchor", "page", "quote"]
-_OMISSION = re.compile(r"\[[^\[\]]*\]\w*|(?:\. ?){3,}|…")  # also an insertion, such as [sic] or [T]he
+Reason = Literal["no_citation", "no_source", "no_text", "not_readable", "page_unknown"]
 _MOST_SECONDS = 40
-_EDGE = 200  # characters at either end of a page, where its printed number is
+_MISQUOTED = 80  # of 100. Words that are so like a source's are taken from it, even with no citation of their own
+_LEAST_WORDS = 5  # for that
 
 
 class CheckCitations(Arguments):
@@ -39,14 +43,24 @@ class Problem(Result):
     nearest: str | None = None  # the source's own words, or a key that exists
     page: int | None = None  # where those words are
     ocr: bool = False  # the source's text may itself be misread
+    negation: bool = False  # the words are the source's, but one such as `not` is left out or put in
+
+
+class Unchecked(Result):
+    id: str
+    line: int
+    quote: str
+    reason: Reason
 
 
 class Checked(Result):
     checked: int
     problems: list[Problem]
-    unverified: int = 0  # quotations whose source has no text, or may not be read
+    verified: int  # quotations
+    unchecked: list[Unchecked]  # the quotations that are neither verified nor a problem
+    unverified: int = 0  # those of them whose source has no text, or may not be read
     ocr: int = 0  # quotations that were compared with OCR text
-    unlisted: int = 0  # problems that did not fit an MCP reply
+    unlisted: int = 0  # problems and unchecked quotations that did not fit an MCP reply
     needs_approval: list[str] = []  # stores of which notes were left out
 
 
@@ -58,69 +72,93 @@ class Checked(Result):
 )
 def check_citations(workspace: Workspace, args: CheckCitations) -> Checked:
     """Check each [@key] and cite link in notes: its source, anchor and page, and the quoted words beside it."""
-    result = Checked(0, [])
+    result = Checked(0, [], 0, [])
     if args.id:
-        notes = [workspace.reader.open(args.id, "read")]
+        parts = with_embedded(workspace, workspace.reader.open(args.id, "read"))
     else:
         listed = workspace.reader.list("note")
         facts = workspace.reader.facts(listed.items)
         notes = sorted((e for e in listed.items if e.id in facts and facts[e.id].citations), key=order_of)
         unread = workspace.reader.unapproved(item for item in listed.items if item.id not in facts)
         result.needs_approval = sorted({*listed.needs_approval, *unread})
-    checker = _Checker(workspace, result)
-    problems = [problem for note in notes for problem in checker.problems(note, is_named=bool(args.id))]
-    result.problems = fitting(problems, workspace.budget and workspace.budget - 500)
-    result.unlisted = len(problems) - len(result.problems)
+        parts = [part_of(workspace, note) for note in notes]
+    checker = _Checker(workspace, result, labels_of(parts))
+    by_note: dict[str, list[Part]] = {}
+    for part in parts if args.id else filter(checker.cites_sources, parts):
+        by_note.setdefault(part.note.id, []).append(part)
+    for its_parts in by_note.values():
+        checker.check(its_parts)
+    result.unverified = sum(each.reason in ("no_text", "not_readable") for each in result.unchecked)
+    total, room = len(result.problems) + len(result.unchecked), workspace.budget and workspace.budget - 1500
+    result.problems = fitting(result.problems, room)
+    result.unchecked = fitting(result.unchecked, room and room - weight(result.problems))
+    result.unlisted = total - len(result.problems) - len(result.unchecked)
     return result
 
 
 class _Text(NamedTuple):
     source: Source
-    pages: list[str]
+    finder: "QuoteFinder"
+    pagination: "Pagination"
 
 
 class _Checker:
-    def __init__(self, workspace: Workspace, result: Checked) -> None:
+    def __init__(self, workspace: Workspace, result: Checked, labels: set[str]) -> None:
         self._workspace = workspace
         self._result = result
+        self._labels = labels
         self._deadline = time.monotonic() + _MOST_SECONDS
         self._source = cache(workspace.sources.cited)
         self._text = lru_cache(maxsize=50)(self._read)
         self._keys = cache(workspace.sources.cite_keys)
 
     def _read(self, reference: str) -> _Text | None:
-        item = self._source(reference)
+        from notegate._formats.research.pagination import Pagination
+        from notegate._formats.research.quotes import QuoteFinder
+
+        item, sources = self._source(reference), self._workspace.sources
         if item is None or self._workspace.reader.is_rejected("read", item):
             return None
-        return _Text(self._workspace.sources.read(item), self._workspace.sources.pages(item))
+        source, pages, outline = sources.read(item), sources.pages(item), sources.outline(item)
+        printed = source.known.fields.get("pages", "")
+        pagination = Pagination(pages if source.file else [], outline.labels if outline else [], printed)
+        return _Text(source, QuoteFinder(pages, whole_words=True), pagination)
 
-    def problems(self, note: Item, *, is_named: bool) -> list[Problem]:
-        page = Page(self._workspace.reader.text(note).body.encode(errors="replace"))
-        citations = [citation for citation in page.cited if not page.in_comment(citation.start)]
-        if not (is_named or any(map(self._is_surely_meant, citations))):
-            return []  # its @names are people's
-        self._result.checked += len(citations)
+    def cites_sources(self, part: Part) -> bool:
+        """Or else its @names are people's."""
+        cited = part.citations(self._labels)
+        return any(not each.is_bare or re.search(r"\d{4}", each.source) or self._source(each.source) for each in cited)
+
+    def check(self, parts: list[Part]) -> None:
+        """Parts of one note."""
+        from notegate._formats.markdown.quotations import find_quotations
+
+        note, page, result = parts[0].note, parts[0].page, self._result
+        citations = sorted({c for part in parts for c in part.citations(self._labels)}, key=lambda c: (c.start, c))
         newlines = [found.start() for found in re.finditer(b"\n", page.data)]
-
-        def problem(offset: int, kind: Kind, citation: Citation) -> Problem:
-            return Problem(note.id, bisect_left(newlines, offset) + 1, kind, clip(citation.written, 200))
-
-        found = []
+        result.checked += len(citations)
+        problems = []
         for citation in citations:
             if kind := self._fault(citation):
-                found.append(problem(citation.start, kind, citation))
-                found[-1].nearest = self._nearest_key(citation) if kind == "key" else None
-        for quotation in find_quotations(page.data, page.prose, citations, page.footnotes):
+                line = bisect_left(newlines, citation.start) + 1
+                problems.append(Problem(note.id, line, kind, clip(citation.written, 200)))
+                problems[-1].nearest = self._nearest_key(citation) if kind == "key" else None
+        for quotation in find_quotations(page, citations):
             if time.monotonic() > self._deadline:
                 message = f"Checking the quotations takes longer than {_MOST_SECONDS} seconds."
                 raise NotegateError("too_large", message, "Check one note or folder at a time.")
-            texts = [(each, self._text(each.source)) for each in quotation.cited if self._source(each.source)]
-            with self._workspace.unlocked():
-                found += self._misquoted(quotation, texts, partial(problem, quotation.start))
-        return sorted(found, key=lambda each: each.line)
-
-    def _is_surely_meant(self, citation: Citation) -> bool:
-        return not citation.is_bare or bool(re.search(r"\d{4}", citation.source) or self._source(citation.source))
+            if not any(part.start <= quotation.start < part.end for part in parts):
+                continue
+            line, quote = bisect_left(newlines, quotation.start) + 1, clip(quotation.text, 200)
+            verdict = self._judge(quotation)
+            if isinstance(verdict, Problem):
+                verdict.id, verdict.line, verdict.quote = note.id, line, quote
+                problems.append(verdict)
+            elif verdict == "verified":
+                result.verified += 1
+            elif verdict != "reported":
+                result.unchecked.append(Unchecked(note.id, line, quote, verdict))
+        result.problems += sorted(problems, key=lambda each: each.line)
 
     def _nearest_key(self, citation: Citation) -> str | None:
         from rapidfuzz import fuzz, process
@@ -136,82 +174,78 @@ class _Checker:
             return None
         if citation.anchor:
             anchor = next((each for each in text.source.anchors if each.id == citation.anchor), None)
-            return "anchor" if anchor is None else "page" if citation.pages not in ((), (anchor.page,)) else None
-        cited = _cited_pages(citation)
-        return None if cited and all(_has_page(text, citation, n) for n in (cited[0], cited[-1])) else "page"
+            return "anchor" if anchor is None else "page" if citation.pages not in ("", str(anchor.page)) else None
+        return "page" if text.pagination.lacks(citation.pages, printed=citation.source.startswith("@")) else None
 
-    def _misquoted(
-        self,
-        quotation: Quotation,
-        texts: list[tuple[Citation, _Text | None]],
-        problem: Callable[[Kind, Citation], Problem],
-    ) -> list[Problem]:
-        from notegate._formats.research.quotes import find_parts, nearest_passage
+    def _judge(self, quotation: "Quotation") -> Problem | Reason | Literal["verified", "reported"]:
+        """`reported`: the words are right, and the citation's own problem is their page."""
+        from notegate._formats.research.quotes import nearest_passage
 
-        parts = [part.strip(" .,;:!?") for part in _OMISSION.split(quotation.text) if re.search(r"\w", part)]
+        is_guess = not quotation.cited
+        guesses = quotation.nearby if len(quotation.text.split()) >= _LEAST_WORDS else []
+        texts = [(each, self._text(each.source)) for each in quotation.cited or guesses if self._source(each.source)]
         known = [(citation, text) for citation, text in texts if text]
-        self._result.ocr += any(text.source.is_ocr for _, text in known)
-        for citation, text in known:
-            work = text.source.known
-            described = [work.title, work.fields.get("abstract", "")]
-            if not parts or find_parts(described, parts):
-                return []
-            if found := find_parts(text.pages, parts):
-                places = (n for n in range(1, len(text.pages) + 1) if _may_mean(text, citation, n))
-                is_judged = not citation.pages or self._fault(citation)
-                if is_judged or any(find_parts(text.pages, parts, n) for n in places):
-                    return []
-                wrong = problem("page", citation)
-                wrong.quote, wrong.page = clip(quotation.text, 200), found
-                return [wrong]
-        if not texts or not all(text and any(map(str.strip, text.pages)) for _, text in texts):
-            self._result.unverified += bool(texts)
-            return []
-        citation, text = known[0]
-        wrong = problem("quote", citation)
-        wrong.quote, wrong.ocr = clip(quotation.text, 200), text.source.is_ocr
-        if passage := nearest_passage(text.pages, quotation.text):
-            wrong.nearest, wrong.page = passage.text, passage.page
-        return [wrong]
+        faults = {citation: self._fault(citation) for citation, _ in known}
+        with self._workspace.unlocked():
+            verdicts = [(each, _compare(quotation, each, text)) for each, text in known]
+            self._result.ocr += any(text.source.is_ocr for _, text in known) and not is_guess
+            if any(verdict == "verified" for _, verdict in verdicts):
+                return "verified"
+            for citation, verdict in verdicts:
+                if isinstance(verdict, Problem) and verdict.kind == "page":
+                    return "no_citation" if is_guess else "reported" if faults[citation] == "page" else verdict
+                if verdict:
+                    return verdict
+            for citation, text in known if is_guess else ():
+                if passage := nearest_passage(text.finder.pages, quotation.text, _MISQUOTED):
+                    return _problem("quote", citation, text, passage.text, passage.page)
+            if is_guess or not texts:
+                return "no_citation" if is_guess else "no_source"
+            if len(known) < len(texts):
+                return "not_readable"
+            if not all(_has_whole_text(text) for _, text in known):
+                return "no_text"
+            citation, text = known[0]
+            passage = nearest_passage(text.finder.pages, quotation.text)
+            return _problem(
+                "quote", citation, text, passage.text if passage else None, passage.page if passage else None
+            )
 
 
-def _printed_range(source: Source) -> range:
-    """Empty if it is not known."""
-    found = re.fullmatch(r"(\d{1,9})\W+(\d{1,9})", source.known.fields.get("pages", ""))
-    return _span(int(found[1]), int(found[2])) if found else range(0)
+def _has_whole_text(text: _Text) -> bool:
+    return text.source.extraction not in ("scanned", "truncated") and any(map(str.strip, text.finder.pages))
 
 
-def _span(first: int, last: int) -> range:
-    """1204-22 ends on 1222."""
-    shared = max(len(str(first)) - len(str(last)), 0)
-    return range(first, int(str(first)[:shared] + str(last)) + 1)
+def _problem(kind: Kind, citation: Citation, text: _Text, nearest: str | None, page: int | None) -> Problem:
+    return Problem("", 0, kind, clip(citation.written, 200), None, nearest, page, text.source.is_ocr and kind != "page")
 
 
-def _cited_pages(citation: Citation) -> range:
-    return _span(citation.pages[0], citation.pages[-1])
+def _compare(
+    quotation: "Quotation", citation: Citation, text: _Text
+) -> Problem | Literal["verified", "page_unknown"] | None:
+    """None if the source does not have the words."""
+    from notegate._formats.research.quotes import QuoteFinder, fold, nearest_passage
 
-
-def _is_printed_on(page: str, numbers: range) -> bool:
-    return any(int(number) in numbers for number in re.findall(r"\b\d{1,9}\b", f"{page[:_EDGE]} {page[-_EDGE:]}"))
-
-
-def _has_page(text: _Text, citation: Citation, number: int) -> bool:
-    """A link counts the PDF's pages. After a key, the number may also be the one that is printed."""
-    count, printed = text.source.page_count if text.source.file else 0, _printed_range(text.source)
-    if not citation.source.startswith("@"):
-        return number >= 1 and (number <= count or not count)
-    is_printed = number in printed or any(_is_printed_on(page, range(number, number + 1)) for page in text.pages)
-    return 1 <= number <= count or is_printed or not (count or printed)
-
-
-def _may_mean(text: _Text, citation: Citation, page: int) -> bool:
-    """Whether the citation's pages may be this page of the PDF."""
-    cited = _cited_pages(citation)
-    if page in cited or not text.source.file:
-        return True
-    if not citation.source.startswith("@"):
-        return False
-    first = _printed_range(text.source).start
-    # The PDF may have a cover sheet.
-    is_counted = bool(first) and any(first + page - shift in cited for shift in (1, 2))
-    return is_counted or _is_printed_on(text.pages[page - 1], cited)
+    work, words = text.source.known, quotation.text
+    if fold(words).strip(" .,") == fold(work.title).strip(" ."):
+        return "verified"  # the work is named, and the page is for what is said of it
+    if quotation.is_block and work.authors:  # it may be signed: Lee et al. (2020)
+        given, family = re.escape(work.authors[0].given), re.escape(work.authors[0].family)
+        words = re.sub(rf"(?<=\w)\W+(?:{given} |(?:[A-Z]\. ?)+)?{family}\b.{{0,60}}$", "", words)
+    pages = quotation.pages or citation.pages
+    cited = text.pagination.places(pages, printed=citation.source.startswith("@"))
+    on_page = next(filter(None, (text.finder.find_edited(words, page) for page in cited)), None)
+    if not (found := on_page or text.finder.find_edited(words)):
+        if not (found := QuoteFinder([work.title, work.fields.get("abstract", "")]).find_edited(words)):
+            return None
+        if not found.changes_negation:
+            return "page_unknown" if pages else "verified"
+    if found.changes_negation:
+        passage = nearest_passage(text.finder.pages[found.page - 1 : found.page], words)
+        problem = _problem("quote", citation, text, passage.text if passage else None, found.page)
+        return structs.replace(problem, negation=True)
+    if on_page or not (pages and text.source.file):
+        return "verified"
+    if cited or text.pagination.lacks(pages, printed=citation.source.startswith("@")):
+        return _problem("page", citation, text, None, found.page)
+    return "page_unknown"

@@ -1,5 +1,6 @@
 """Exporting a bibliography."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -11,13 +12,15 @@ from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import page_of_text, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.citations import find_citations
-from notegate._formats.markdown.page import Page
 from notegate._formats.research.metadata import without_local_paths
 from notegate._operations.shapes import Id, Name, order_of
+from notegate._operations.sources.manuscript import labels_of, with_embedded
 from notegate._stores.items import Item
 
 Format = Literal["bibtex", "biblatex", "ris", "csl-json", "text"]
 _MOST_MISSING = 20
+# What Pandoc lists though it is not cited. People write `nocite: @*`, which is not valid YAML.
+_NOCITE = re.compile(rb"^nocite:(.*(?:\n[ \t-].*)*)", re.MULTILINE)
 
 
 class ExportBibliography(Arguments):
@@ -62,11 +65,13 @@ def export_bibliography(workspace: Workspace, args: ExportBibliography) -> Expor
 
 def _cited(workspace: Workspace, note: str) -> tuple[list[Item], list[str]]:
     """The sources in the order in which the note first cites them, and the citations that name none."""
-    page = Page(workspace.reader.text(workspace.reader.open(note, "read")).body.encode(errors="replace"))
-    uncited = find_citations(str(page.properties.get("nocite", "")).encode(errors="replace"))  # Pandoc lists these too
-    citations = [*(citation for citation in page.cited if not page.in_comment(citation.start)), *uncited]
+    parts = with_embedded(workspace, workspace.reader.open(note, "read"))
+    page, labels = parts[0].page, labels_of(parts)
+    uncited = b"".join(_NOCITE.findall(page.data, 0, page.body_start))
+    citations = [*(citation for part in parts for citation in part.citations(labels)), *find_citations(uncited)]
     found = {citation.source: workspace.sources.cited(citation.source) for citation in citations}
-    items = list(dict.fromkeys(filter(None, found.values())))
+    everything = sorted(workspace.sources.readable(), key=order_of) if b"@*" in uncited else []
+    items = list(dict.fromkeys([*filter(None, found.values()), *everything]))
     for item in items:
         workspace.sources.read(item)
     missing = (clip(citation.source, 60) for citation in citations if not (found[citation.source] or citation.is_bare))

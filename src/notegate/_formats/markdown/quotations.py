@@ -1,0 +1,190 @@
+"""Every quotation in a note, with the citations that belong to it."""
+
+import html
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from notegate._formats.markdown.citations import PAGE_LIST, Citation
+from notegate._formats.markdown.layout import Span, covers, masked
+from notegate._formats.markdown.page import Page
+
+_SINGLE_START = r"(?:‘|(?<![^\s(\[*_>|=])')(?!\s|\d\ds)"
+_SINGLE_END = r"(?:'|’)(?![\w\xc3-\xdf])"  # before a letter it is an apostrophe
+_IN_SINGLE = r"(?:(?!‘|[\s(\[*_>|]'|\[@).)"
+_QUOTED = re.compile(
+    r'(?<![0-9])"(?=\S)((?:[^"]|(?<=[\s(])"(?=\w)[^"]*+"(?=[^"@]*+")){1,5000}+)"'  # it may hold another quotation
+    "|„((?:(?!“|”).){1,5000}+)(?:“|”)|“((?:(?!“|”).|“(?:(?!“|”).)*+”){1,5000}+)”"
+    '|(?:“|(?<![0-9])"(?=\\S))((?:(?!“|”|").){1,5000}+)(?:”|")'  # one straight mark and one curly
+    "|«((?:(?!«|»).){1,5000}+)»|»(?=\\S)((?:(?!«|»).){1,5000}+)«|「((?:(?!「|」).){1,5000}+)」"
+    rf"|{_SINGLE_START}({_IN_SINGLE}{{1,5000}}?){_SINGLE_END}(?=[.,]?\s*[\[(]-?@)"  # it may hold `users'`
+    rf"|{_SINGLE_START}((?:(?!{_SINGLE_END}){_IN_SINGLE}){{1,5000}}+){_SINGLE_END}"
+    r"|<(?:q|blockquote)\b[^<>]*+>((?:(?!</q>|</blockquote>).){1,5000}+)</\w+>"
+    r'|(?:“|(?<![^\s(])"(?=\w))(?P<unclosed>(?:(?!\[@).){1,5000}+)'.encode(),
+    re.DOTALL,
+)
+_ATTRIBUTE = re.compile(rb'(?<=\w=)"[^"<>\n]*+"(?=[^<>\n]*+>)|\]\([^\s()]*+ +("[^"\n]*+")\)')  # or a link's title
+_PAGES_AFTER = re.compile(rf"[*_=.,]*\s*[(\[]pp?\.\s*({PAGE_LIST})[)\]]")  # "…" (p. 3)
+_SENTENCE_END = re.compile(rb"(?<!\bal)(?<!\bp)(?<!\bpp)(?<!\bcf)(?<!\.[ge])(?<!\b[A-Z])[.!?][)*_]*\s")
+_CALLOUT = re.compile(rb"[ >]*\[!(?:(quote|cite)|[\w-]+)\].*", re.IGNORECASE)
+_DASH = "(?:—|–|―|--)"
+_SIGNATURE = re.compile(rf"\n[ \t>]*[*_]*(?:{_DASH}|Source:).*\Z".encode())  # — Lee (2020)
+_ATTRIBUTION = re.compile(rf"[\s>(*_-]*(?:(?:{_DASH}|Source:).{{0,120}}|From )?".encode())
+_LINE_REST = re.compile(rb"(?:[ \t\r.,)*_=]|\([^()\n]*\)|\^[\w-]+|</?\w+>)*+(?:\n|\Z)")
+_INTRODUCES = re.compile(rb"(?:(?![.!?]\s|\n\s*\n).)*:[\s>*_-]*", re.DOTALL)
+_TABLE_ROW = re.compile(rb"^[ >]*\|.*", re.MULTILINE)
+_BAR = re.compile(rb"(?<!\\)\|")
+_FOOTNOTE = re.compile(rb"\[\^([^\[\]\s]{1,100})\]")
+_LABELLED = re.compile(r"\[\[(?:[^\[\]|]*+\|)?([^\[\]]*+)\]\]|\[([^\[\]]*+)\]\([^()]*+\)")
+_MARKUP = re.compile(
+    r"(?m)^[ \t]*>[ \t>]*|\\(?=[^\w\s]|$)|</?(?:[biup]|em|strong|mark|su[bp]|span)\b[^<>]{0,200}>| \^[\w-]+\s*$"
+)
+_NEW_PARAGRAPH = re.compile(r"\n[ \t>]*(?:\r?\n|[-*+] |\d+[.)] )")
+_EMPHASIS = re.compile(r"(\*{1,3}|(?<!\w)_{1,3}|==|~~|`)(?=\S)(.{1,2000}?)(?<=\S)\1")
+_INLINE = frozenset({"Emphasis", "Strong", "Link", "Image"})
+_FURTHEST = 200  # bytes between a quotation and its citation
+_MOST_BESIDE = 8  # citations on each side
+_LEAST_WORDS = 3  # fewer are mostly a term in quotation marks, unless the citation follows at once
+
+
+class Quotation(NamedTuple):
+    text: str
+    start: int
+    cited: list[Citation]  # the nearest first
+    nearby: list[Citation]  # those that may be meant if none is
+    pages: str = ""  # if they are given apart from the citation
+    is_block: bool = False
+
+
+def find_quotations(page: Page, citations: list[Citation]) -> list[Quotation]:
+    """Words in quotation marks, and block quotes, in order."""
+    return sorted(
+        (each for each in _Finder(page, citations).all() if re.search(r"\w", each.text)), key=lambda q: q.start
+    )
+
+
+class _Finder:
+    def __init__(self, page: Page, citations: list[Citation]) -> None:
+        self._data = masked(page.data, page.comments).replace(b"\0", b" ")
+        attributes = [found.span(found.lastindex or 0) for found in _ATTRIBUTE.finditer(page.prose)]
+        self._prose = masked(page.prose, page.comments + attributes)
+        self._blocks = [(kind, start, end) for kind, _, start, end in page.blocks() if kind not in _INLINE]
+        for row in _TABLE_ROW.finditer(self._prose):  # the parser wants a header, which people may leave out
+            bars = [bar.end() for bar in _BAR.finditer(self._prose, *row.span())]
+            self._blocks += [("TableRow", *row.span()), *(("TableCell", *cell) for cell in pairwise(bars))]
+        self._citations = citations
+        self._citations = sorted([*citations, *self._at_footnote_marks(page.footnotes)], key=lambda each: each.start)
+
+    def _index(self, offset: int) -> int:
+        return bisect_left(self._citations, offset, key=lambda citation: citation.start)
+
+    def _between(self, start: int, end: int) -> list[Citation]:
+        return self._citations[self._index(start) : self._index(end)]
+
+    def _nearby(self, start: int, end: int) -> list[Citation]:
+        before, after = self._index(start), self._index(end)
+        return self._citations[after : after + 2] + self._citations[max(before - 2, 0) : after][-_MOST_BESIDE:][::-1]
+
+    def _at_footnote_marks(self, footnotes: list[Span]) -> Iterator[Citation]:
+        """A footnote's citations, as if they stood where its mark does."""
+        labels = ((_FOOTNOTE.search(self._prose, *span), self._between(*span)) for span in footnotes)
+        cited = {label[1].lower(): (label.start(), citations[:_MOST_BESIDE]) for label, citations in labels if label}
+        for mark in _FOOTNOTE.finditer(self._prose) if cited else ():
+            defined_at, citations = cited.get(mark[1].lower(), (0, []))
+            if mark.start() != defined_at:
+                yield from (citation._replace(start=mark.start(), end=mark.end()) for citation in citations)
+
+    def all(self) -> Iterator[Quotation]:
+        prose, taken = self._prose, []
+        quotes = [(start, end) for kind, start, end in self._blocks if kind == "BlockQuote"]
+        for (start, end), following in pairwise([*quotes, (len(prose), 0)]):
+            callout = _CALLOUT.match(prose, start)
+            # Other callouts, and a quote that holds another, are the writer's own words.
+            if following[0] >= end and (not callout or callout[1]):
+                for span, cited in self._passages(start, callout.end() if callout else start, end):
+                    taken.append(span)
+                    yield from self._in_block(start, span, cited)
+        edges = sorted({edge for _, *span in self._blocks for edge in span})
+        of_rows = self._cited_by_rows(edges)
+        for start, end in pairwise(edges):
+            for quoted in _QUOTED.finditer(prose, start, end):
+                if not covers(taken, quoted.start()):
+                    yield self._in_marks(quoted, start, end, of_rows.get(start, []))
+
+    def _in_marks(self, quoted: re.Match[bytes], start: int, end: int, otherwise: list[Citation]) -> Quotation:
+        text = _plain(self._data[slice(*quoted.span(quoted.lastindex or 0))])
+        is_short = len(text.split()) < _LEAST_WORDS and len(text) < 20
+        near = self._between(max(start, quoted.start() - 5 * _FURTHEST), quoted.start())[-_MOST_BESIDE:]
+        near += self._between(quoted.start(), min(end, quoted.end() + _FURTHEST))[:_MOST_BESIDE]
+        cited = _beside(self._prose, quoted, near, is_short=is_short) or ([] if is_short else otherwise)
+        pages = _PAGES_AFTER.match(self._prose[quoted.end() : quoted.end() + 60].decode(errors="ignore"))
+        nearby = self._nearby(*quoted.span())
+        return Quotation(text, quoted.start(), [] if quoted["unclosed"] else cited, nearby, pages[1] if pages else "")
+
+    def _cited_by_rows(self, edges: list[int]) -> dict[int, list[Citation]]:
+        """For each table cell, by its start: what the cells of its row that quote nothing cite."""
+        found: dict[int, list[Citation]] = {}
+        for start, end in ((start, end) for kind, start, end in self._blocks if kind in ("TableHead", "TableRow")):
+            cells = list(pairwise(edges[bisect_left(edges, start) : bisect_right(edges, end)]))
+            cited = [each for cell in cells if not _QUOTED.search(self._prose, *cell) for each in self._between(*cell)]
+            found |= {cell[0]: cited[:_MOST_BESIDE] for cell in cells}
+        return found
+
+    def _passages(self, top: int, start: int, end: int) -> Iterator[tuple[Span, list[Citation]]]:
+        """A block quote, cut after each citation in it. `start` is past the title of a callout."""
+        prose = self._prose
+        earlier = self._between(top - 2 * _FURTHEST, top)
+        outer = self._between(top, start) or [each for each in earlier if _INTRODUCES.fullmatch(prose, each.end, top)]
+        below = self._between(end, end + _FURTHEST)
+        if below and _ATTRIBUTION.fullmatch(prose, end, below[0].start) and _LINE_REST.match(prose, below[0].end):
+            outer = [each for each in below if each.start == below[0].start] + outer
+        for at, group in groupby(self._between(start, end), key=lambda citation: citation.start):
+            cited, signature = list(group), _SIGNATURE.search(prose[start:at])
+            stop = start + signature.start() if signature else at
+            is_last = signature or _LINE_REST.match(prose, cited[0].end)
+            yield (start, stop), cited if is_last else []
+            start = (prose.find(b"\n", cited[0].end, end) + 1 or end) if is_last else cited[0].end
+            outer = []
+        signature = _SIGNATURE.search(prose[start:end].rstrip())
+        yield (start, start + signature.start() if signature else end), outer
+
+    def _in_block(self, top: int, span: Span, cited: list[Citation]) -> Iterator[Quotation]:
+        start, end = span
+        start += len(self._data[start:end]) - len(self._data[start:end].lstrip(b" \t\r\n>"))
+        inner = list(_QUOTED.finditer(self._prose, start, end))
+        rest = [(start, end)]
+        if inner:
+            edges = [start, *(edge for quoted in inner for edge in quoted.span()), end]
+            outside = list(zip(edges[::2], edges[1::2], strict=True))
+            is_framed = not all(re.search(rb"\w", self._prose[slice(*side)]) for side in (outside[0], outside[-1]))
+            if is_framed or not cited:  # with a quotation at either end, the rest may be the writer's own words
+                yield from (self._in_marks(quoted, start if cited else top, end + 1, cited) for quoted in inner)
+                rest, cited = outside, []
+        for start, end in rest:
+            text = _plain(self._data[start:end]).strip(" (—–-")
+            if cited or len(text.split()) >= _LEAST_WORDS:
+                yield Quotation(text, start, cited, self._nearby(start, end), is_block=True)
+
+
+def _beside(prose: bytes, quoted: re.Match[bytes], near: list[Citation], *, is_short: bool) -> list[Citation]:
+    """A citation that holds the quotation or follows it at once is the only one meant."""
+    ends_sentence = quoted[quoted.lastindex or 0].endswith((b".", b"!", b"?"))
+    direct, loose = [], []
+    for citation in near:
+        follows = citation.start >= quoted.end()
+        gap = prose[quoted.end() : citation.start] if follows else prose[citation.end : quoted.start()]
+        is_in_next_sentence = follows and ends_sentence and gap.lstrip()[:1].isupper()
+        if citation.end > quoted.start() and not gap.strip(b" \t\r\n>(*_=^.,-" + "—–".encode()):
+            direct.append(citation)
+        elif not (is_short or len(gap) > _FURTHEST or is_in_next_sentence or _SENTENCE_END.search(gap)):
+            loose.append((len(gap), citation))
+    return direct or [citation for _, citation in sorted(loose)]
+
+
+def _plain(source: bytes) -> str:
+    """Without markup. Something may be left out between two paragraphs, as at an ellipsis."""
+    text = _NEW_PARAGRAPH.sub(" …\n", source.decode(errors="replace").rstrip(" \t\r\n>"))
+    text = " ".join(_LABELLED.sub(r"\1\2", _MARKUP.sub("", re.sub(r"<br */?>", " ", text))).split())
+    return html.unescape(_EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", text)))
