@@ -1,5 +1,6 @@
 """The access tree is true, follows changes, and can make them."""
 
+import json
 import random
 
 import pytest
@@ -171,3 +172,11 @@ def test_apple_notes_have_a_tree_in_which_a_locked_note_is_shut(open_console, op
     assert shut["level"] == gate.read_note(locked).error.code == console.envelope("note", id=locked)["error"]["code"]
     assert (usual["can"]["append"], gate.append_to_note(note, "x").error.code) == ("ask", "approval_required")
     assert console.api("note", id=note)["obsidian"] is None
+
+
+def test_a_connected_app_is_shown_with_its_way_past_the_gate(open_console, vault, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    entry = {"command": "notegate", "args": ["--vault", str(vault), "mcp"]}
+    (tmp_path / ".claude.json").write_text(json.dumps({"mcpServers": {"notegate": entry}}))
+    (app,) = open_console().api("access", profile="default")["apps"]
+    assert app["title"] == "Claude Code" and "can still reach" in app["words"] and "connect" in app["remedy"]

@@ -26,9 +26,12 @@ def connect_command(parser: Parser) -> None:
     parser.add_argument("--config", metavar="FILE", help="another settings file, such as a workspace's")
     parser.add_argument("--skill", action="store_true", help="install the Agent Skill too")
     parser.add_argument("--no-console", action="store_true", help="never open the console for a question")
+    fence = parser.add_mutually_exclusive_group()
+    fence.add_argument("--no-fence", action="store_true", help="leave the notes open to the client's own file tools")
+    fence.add_argument("--sandbox", action="store_true", help="bind its commands too, in all of your work with it")
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--print", action="store_true", help="show the entry, and leave the client's files alone")
-    instead.add_argument("--remove", action="store_true", help="take the entry out again")
+    instead.add_argument("--remove", action="store_true", help="take the entry and the rules out again")
     parser.set_defaults(run=_connect)
 
 
@@ -36,6 +39,11 @@ def _connect(shell: Shell) -> None:
     options, client = shell.options, clients()[shell.options.client]
     if options.skill and (options.print or options.remove):
         raise UsageError("--skill does not go with --print or --remove.", f"The skill is {SKILL}.")
+    if options.sandbox and (options.print or options.remove):
+        raise UsageError("--sandbox does not go with --print or --remove.", "Leave one of them out.")
+    if options.sandbox and (client.name not in ("claude-code", "codex") or sys.platform == "win32"):
+        hint = "Leave out --sandbox. `notegate run -- COMMAND` puts an agent in a sandbox of its own."
+        raise UsageError(f"{client.title} has no sandbox here that can close a folder.", hint)
     if options.skill and client.skills is None:
         hint = f"Leave out --skill. To add it in the app's settings, zip the folder {SKILL.parent}."
         raise UsageError(f"{client.title} does not read skills from a folder.", hint)
@@ -56,7 +64,7 @@ def _connect(shell: Shell) -> None:
         if not options.json:
             print(f"This belongs in {result['path']}", file=sys.stderr)
     else:
-        result = connection.make(options.profile, adjusted)
+        result = connection.make(options.profile, adjusted, fence=not options.no_fence, sandbox=options.sandbox)
         if options.skill and client.skills:
             result["skill"] = str(install_skill(client.skills))
         shell.show(result, lambda _: connection_lines(client, result))
@@ -80,12 +88,22 @@ def connection_lines(client: Client, result: Json) -> Iterator[str]:
     seen = "" if result["noteCount"] is None else f", and can list {result['noteCount']:,} of your notes unasked"
     yield f"Checked: Notegate starts, offers {len(result['tools'])} tools{seen}."
     yield f"What {client.title} may do is in the profile `{result['profile']}`."
+    fence = result["fence"]
+    if fence["problem"]:
+        yield f"Its rules for files could not be changed: {fence['problem']}"
+    elif fence["path"]:
+        yield f"Its own tools follow {fence['path']}, checked for {' and '.join(fence['folders'])}."
+    yield fence["why"]
+    if fence["reachesNotes"]:
+        yield f"To close that way: {fence['remedy']}"
     yield from result["notices"]
     if result["changed"]:
         yield f"Quit {client.title} completely and open it again, then ask it to search your notes."
 
 
 def _removal_lines(client: Client, result: Json) -> Iterator[str]:
+    if problem := result["fence"]["problem"]:
+        yield f"Its rules for files could not be taken out: {problem}"
     if not result["changed"]:
         yield f"{result['path']} has no entry for this project."
         return

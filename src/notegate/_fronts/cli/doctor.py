@@ -8,10 +8,12 @@ import msgspec
 
 from notegate._engine.doctor import CHECKS, Finding
 from notegate._engine.gate.reading.status import Examination
+from notegate._engine.home import Home
 from notegate._fronts.cli import apple_checks
 from notegate._fronts.cli.citations import citation_findings
 from notegate._fronts.cli.parser import Parser
 from notegate._fronts.cli.shell import Json, Shell, UsageError
+from notegate._fronts.setup.fence import reach_of_clients
 from notegate._fronts.setup.repair import copy_time, is_damaged
 from notegate._stores.apple.store import AppleStore
 
@@ -41,6 +43,10 @@ def _doctor(shell: Shell) -> int:
     checks = project.progress(list(CHECKS), "Checking")
     found = {check.__name__.replace("_", "-"): list(check(exam)) for check in checks}
     found["citations"] = citation_findings(shell)
+    found["direct-access"] = [
+        Finding("direct-access", "notice", client.title, reach.words, reach.remedy)
+        for client, reach in reach_of_clients(Home(), folder)
+    ]
     apple = project.stores.get("apple") if caller.stores is None or "apple" in caller.stores else None
     if isinstance(apple, AppleStore):
         found |= apple_checks.permissions(apple.mirror)

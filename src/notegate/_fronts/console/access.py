@@ -6,9 +6,11 @@ from msgspec import Meta
 
 from notegate._base.names import fold
 from notegate._engine.gate.access import Access
+from notegate._engine.home import Home
 from notegate._fronts.console.always import permissions_in
 from notegate._fronts.console.owner import Input, Json, Owner
 from notegate._fronts.console.settings import named_folders, settings_of
+from notegate._fronts.setup.fence import reach_of_clients
 
 _PAGE = 200
 
@@ -29,6 +31,10 @@ def overview(owner: Owner, given: OfProfile) -> Json:
         "settings": settings_of(profile),
         "permissions": permissions_in(profile),
         "outside": list(access.outside()),
+        "apps": [
+            {"title": client.title, "words": reach.words, "remedy": reach.remedy if reach.is_open else None}
+            for client, reach in reach_of_clients(Home(owner.project.home), owner.project.folder)
+        ],
     }
 
 

@@ -7,13 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from notegate._base.errors import NotegateError, clip
+from notegate._base.errors import NotegateError, clip, explain
 from notegate._engine.config import read_config
 from notegate._engine.gate.caller import DEFAULT_PROFILE
 from notegate._engine.gate.profiles import Profile, Profiles
 from notegate._engine.home import Home, Selection
 from notegate._fronts.setup.clients import Client
 from notegate._fronts.setup.entries import entry_name, make_entry, option_of, selecting
+from notegate._fronts.setup.fence import Fence
 from notegate._fronts.setup.settings_file import Entry
 
 Json = dict[str, Any]
@@ -32,7 +33,9 @@ class Connection:
         self._home = home
         self._selection = selection
 
-    def make(self, profile: str | None = None, adjust: Adjust = lambda profile: profile) -> Json:
+    def make(
+        self, profile: str | None = None, adjust: Adjust = lambda p: p, *, fence: bool = True, sandbox: bool = False
+    ) -> Json:
         """The client's file changes only once the server has answered."""
         is_found = self._client.is_installed or self.settings.path != self._client.file
         servers = self.settings.servers()
@@ -49,6 +52,7 @@ class Connection:
         if any(part.startswith("archive-v") for part in Path(sys.prefix).parts):
             notices.append("This Notegate runs from uv's cache, which gets cleared. Use `uv tool install` instead.")
         return result | {
+            "fence": self._set_fence(closed=fence, sandbox=sandbox),
             "changed": servers.get(result["name"]) != result["entry"],
             "backup": backup and str(backup),
             "tools": tools,
@@ -67,8 +71,20 @@ class Connection:
         servers = self.settings.servers()
         name = entry_name(servers, self._home, self._selection.folder)
         backup = self.settings.store(name, None)
-        result = {"client": self._client.name, "path": str(self.settings.path), "name": name}
-        return result | {"changed": name in servers, "backup": backup and str(backup)}
+        result: Json = {"client": self._client.name, "path": str(self.settings.path), "name": name}
+        result |= {"changed": name in servers, "backup": backup and str(backup)}
+        return result | {"fence": self._set_fence(closed=False)}
+
+    def _set_fence(self, *, closed: bool, sandbox: bool = False) -> Json:
+        """A failure leaves the entry as it is, and is reported beside it."""
+        fence, problem = Fence(self._client, self._home, self._selection.folder), None
+        try:
+            fence.set(self.settings.path, closed=closed, sandbox=sandbox)
+        except (NotegateError, OSError) as error:
+            problem = explain(error).message
+        result: Json = {"path": fence.settings and str(fence.settings.path), "folders": fence.paths, "problem": problem}
+        reach = fence.reach()
+        return result | {"reachesNotes": reach.is_open, "why": reach.words, "remedy": reach.remedy}
 
     def _prepare(self, servers: Json, profile: str | None, adjust: Adjust) -> Json:
         folder, stores = self._selection

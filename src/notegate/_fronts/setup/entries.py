@@ -19,19 +19,19 @@ _LONGEST_NAME = 30  # Cursor allows 60 characters for a server's name and a tool
 def entry_name(servers: Mapping[str, Any], home: Home, folder: Path) -> str:
     """`notegate`, unless that entry serves other notes."""
     projects = home.projects()
-    ours = (name for name in servers if name.startswith(_NAME) and _serves(servers[name], folder, projects[folder]))
+    ours = (name for name in servers if name.startswith(_NAME) and serves(servers[name], folder, projects[folder]))
     if name := next(ours, None):
         return name
     first = servers.get(_NAME)
     vault = option_of(first, "--vault")
-    if any(_serves(first, *project) for project in projects.items()) or (vault and Path(vault).expanduser().is_dir()):
+    if any(serves(first, *project) for project in projects.items()) or (vault and Path(vault).expanduser().is_dir()):
         slug, _, digest = folder.name.rpartition("-")
         name = f"{_NAME}-{slug}"[:_LONGEST_NAME]
         return f"{_NAME}-{digest}" if name in servers else name
     return _NAME
 
 
-def _serves(entry: object, folder: Path, config: Config) -> bool:
+def serves(entry: object, folder: Path, config: Config) -> bool:
     if project := option_of(entry, "--project"):
         return project.lower() in (config.project_id, config.name.lower(), folder.name)
     if vault := option_of(entry, "--vault"):

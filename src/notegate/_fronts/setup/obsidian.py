@@ -21,12 +21,16 @@ class _Registry(Struct):
     vaults: dict[str, msgspec.Raw] = {}
 
 
+def settings_folders() -> list[Path]:
+    return [settings / "obsidian" for settings in (app_settings(), *(Path.home() / folder for folder in _SANDBOXED))]
+
+
 def find_vaults() -> list[Path]:
     """Those that still exist, the most recently opened first."""
     vaults = []
-    for settings in (app_settings(), *(Path.home() / folder for folder in _SANDBOXED)):
-        practice = settings / "obsidian/Obsidian Sandbox"  # Obsidian resets it whenever it is opened
-        vaults += [vault for vault in _listed_in(settings / "obsidian/obsidian.json") if Path(vault.path) != practice]
+    for settings in settings_folders():
+        practice = settings / "Obsidian Sandbox"  # Obsidian resets it whenever it is opened
+        vaults += [vault for vault in _listed_in(settings / "obsidian.json") if Path(vault.path) != practice]
     paths = (vault.path for vault in sorted(vaults, key=_recency, reverse=True))
     return list(dict.fromkeys(Path(path).resolve() for path in paths if os.path.isabs(path) and os.path.isdir(path)))
 

@@ -1,10 +1,11 @@
-"""A client's settings file, JSON or TOML: its servers, and a careful change to one of them."""
+"""A client's settings file, JSON or TOML: its servers, and careful changes to it."""
 
 import codecs
 import os
 import stat
 import time
 import tomllib
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,14 +21,17 @@ _BY_HAND = "or use --print and add the entry by hand. Nothing was changed."
 
 
 class SettingsFile:
-    def __init__(self, path: Path, key: str) -> None:
-        """`key` is the table that holds the servers."""
+    def __init__(self, path: Path, key: str, *, is_toml: bool = False) -> None:
+        """`key` is the table that holds the servers, or the rules."""
         self.path = path
         self._key = key
-        self._is_toml = key == "mcp_servers"
+        self._is_toml = is_toml or key == "mcp_servers"
+
+    def read(self) -> dict[str, Any]:
+        return self._parsed(self._bytes() or b"")
 
     def servers(self) -> dict[str, Any]:
-        return self._parsed(self._bytes() or b"").get(self._key) or {}
+        return self.read().get(self._key) or {}
 
     def snippet(self, name: str, entry: Entry) -> str:
         """A file that would hold this entry alone."""
@@ -35,23 +39,31 @@ class SettingsFile:
 
     def store(self, name: str, entry: Entry | None) -> Path | None:
         """Set an entry, or remove it with None. Returns the copy of the file as it was, if one was needed."""
+
+        def changed(settings: dict[str, Any]) -> dict[str, Any]:
+            servers = {**(settings.get(self._key) or {}), name: entry}
+            servers = {other: value for other, value in servers.items() if other != name or entry}
+            return {**settings, self._key: servers} if entry or settings.get(self._key) else settings
+
+        return self.change(changed)
+
+    def change(self, changed: Callable[[dict[str, Any]], dict[str, Any]]) -> Path | None:
+        """Write only what differs. Returns the copy of the file as it was, if one was needed."""
         data = self._bytes()
-        settings = self._parsed(data or b"")
-        servers = settings.get(self._key) or {}
-        if servers.get(name) == entry:
+        settings, wanted = self._parsed(data or b""), changed(self._parsed(data or b""))
+        if wanted == settings:
             return None
         text = (data or b"").decode("utf-8-sig")
         is_crlf = 0 < text.count("\r\n") == text.count("\n")
         text = text.replace("\r\n", "\n") if is_crlf else text
-        for path, value in _differences([self._key, name], servers.get(name), entry):
+        for path, value in _differences([], settings, wanted):
             text = self._edited(text, path, value)
-        mark = codecs.BOM_UTF8 * (data or b"").startswith(codecs.BOM_UTF8)
-        changed = mark + (text.replace("\n", "\r\n") if is_crlf else text).encode()
-        wanted = {other: value for other, value in {**servers, name: entry}.items() if other != name or entry}
-        if {self._key: {}, **self._parsed(changed)} != {**settings, self._key: wanted}:
+        mark = codecs.BOM_UTF8 if (data or b"").startswith(codecs.BOM_UTF8) else b""
+        new = mark + (text.replace("\n", "\r\n") if is_crlf else text).encode()
+        if {self._key: {}, **self._parsed(new)} != {self._key: {}, **wanted}:
             message = f"{self.path} is laid out in a way that Notegate cannot change safely."
             raise NotegateError("unsupported", message, f"Simplify its `{self._key}` part, {_BY_HAND}")
-        return self._replace(data, changed)
+        return self._replace(data, new)
 
     def _bytes(self) -> bytes | None:
         try:
@@ -72,7 +84,7 @@ class SettingsFile:
             text = data.decode("utf-8-sig")
             settings = tomllib.loads(text) if self._is_toml else jsonc.loads(text)
             if not isinstance(settings, dict) or not isinstance(settings.get(self._key) or {}, dict):
-                raise ValueError(f"it should have the servers by name under `{self._key}`")
+                raise ValueError(f"it should have its entries by name under `{self._key}`")
         except UnicodeDecodeError:
             raise NotegateError("bad_argument", f"{self.path} is not UTF-8.", f"Save it as UTF-8, {_BY_HAND}") from None
         except (ValueError, RecursionError) as error:

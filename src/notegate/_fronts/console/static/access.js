@@ -63,7 +63,7 @@ export function accessView(root, { profile }, pulse) {
   };
 }
 
-async function report(profile, { trees, settings, permissions, outside }, hidden, memory, reload) {
+async function report(profile, { trees, settings, permissions, outside, apps }, hidden, memory, reload) {
   const worthShowing = trees.filter(
     (tree) => tree.store !== "sources" || tree.problem || tree.folders.some((f) => f.count),
   );
@@ -80,12 +80,17 @@ async function report(profile, { trees, settings, permissions, outside }, hidden
     section("Always allowed", permissions.map((one) => permissionRow(profile, one, reload))),
     section("Private, for every agent", privateRows(hidden, reload)),
     section("Beyond your notes", beyond),
+    section("Connected apps, without Notegate", apps.map(appRow)),
     el("p.aside", STORED_ONLY),
   ];
 }
 
 function section(title, rows) {
   return rows.length > 0 && el("section", el("h2.label", title), el("ul.card.rows", rows));
+}
+
+function appRow({ title, words, remedy }) {
+  return el("li.row", el("div.what", el("strong", title), el("p", words), remedy && el("p.aside", remedy)));
 }
 
 function permissionRow(profile, { effect, match, words }, reload) {
