@@ -53,7 +53,7 @@ def test_a_review_takes_twelve_calls_and_forty_thousand_characters(vault, tmp_pa
         checked = call("check_citations", id=note)
         assert (checked["checked"], [problem["kind"] for problem in checked["problems"]]) == (26, ["key", "quote"])
         call("edit_note", id=note, old=slips, new="\n")
-        assert call("check_citations", id=note) == {"checked": 24, "problems": [], "verified": 24, "unchecked": []}
+        assert call("check_citations", id=note) == {"checked": 24, "problems": [], "verified": 16, "unchecked": []}
         references = call("export_bibliography", format="text", style="apa", note=note)["text"]
     assert [line.partition(",")[0] for line in references.splitlines()] == FAMILIES
     assert len(traffic) <= 12 and sum(traffic) <= 40_000

@@ -9,7 +9,7 @@ _GAP = 600  # what lies between two entries this close is a page's header, or an
 
 def annotations_of(source: Source) -> list[tuple[str, str]]:
     fields = source.known.fields
-    anchors = [(str(a.page), " — ".join(filter(None, (a.note, a.quote)))) for a in source.record.anchors]
+    anchors = [(str(a.page), " — ".join(filter(None, (a.note, a.quote)))) for a in source.anchors]
     return [pair for pair in (*anchors, *(("", fields.get(name, "")) for name in _REMARKS)) if pair[1]]
 
 

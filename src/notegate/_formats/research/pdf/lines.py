@@ -4,7 +4,8 @@ import ctypes
 import math
 import re
 from collections import Counter
-from functools import lru_cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -12,6 +13,7 @@ from msgspec import Struct
 from pypdfium2 import raw
 
 from notegate._base.names import normalized
+from notegate._formats.research.pdf.direction import RIGHT_TO_LEFT, Place, is_right_to_left, reordered
 
 # PDFium puts U+FFFE or U+0002 for a hyphen that ends a line, and no line break after it.
 _LINE = re.compile(r"[^\s\x00-\x1f\ufffe](?:[^\r\n\x02\ufffe]*[^\s\x00-\x1f\ufffe])?(?: ?[\x02\ufffe])?")
@@ -61,7 +63,7 @@ class Line(Struct, gc=False):
     size: float
     bold: bool
     turn: int  # quarter turns from the rest of the page; -1 for a slant
-    start: int  # PDFium's indexes of its characters
+    start: int  # in the page's characters
     end: int
     running: bool = False  # a head, foot or stamp
     font: str = ""
@@ -105,6 +107,7 @@ class PageText:
     def __init__(self, page: pdfium.PdfPage, index: int) -> None:
         self._index = index
         self._box: tuple[float, float, float, float] = page.get_bbox()
+        self._is_cropped = self._box != page.get_mediabox()
         self._numbers = [ctypes.c_double() for _ in range(4)]
         self._to_numbers = list(map(ctypes.byref, self._numbers))
         self._matrix = raw.FS_MATRIX()
@@ -119,6 +122,12 @@ class PageText:
             page.set_rotation(shown)
         sides = self._box[2] - self._box[0], self._box[3] - self._box[1]
         self.width, self.height = sides[::-1] if self._turn % 2 else sides
+        self._is_reordered = not self._turn and bool(RIGHT_TO_LEFT.search(self.characters))
+        # A page that is read from the right is measured from the right, so that its columns and indents are as usual.
+        self._is_mirrored = self._is_reordered and is_right_to_left(self.characters)
+        if self._is_reordered:
+            self.characters, self._indexes = reordered(self.characters, self._spans, cache(self._place))
+            self._spans = [found.span() for found in _LINE.finditer(self.characters)]
 
     def _load(self, page: pdfium.PdfPage) -> None:
         self._owner = page.get_textpage()
@@ -126,17 +135,23 @@ class PageText:
         count = self._owner.count_chars()
         self._units = (ctypes.c_ushort * (2 << count.bit_length()))()  # few sizes, since each is a new class
         self.characters = self._characters(0, count)
+        self._indexes: Sequence[int] = range(count)  # PDFium's, of each of the characters
         if len(_DINGBAT.findall(self.characters[::4])) > max(len(self.characters) / 16, 5):
             self.characters = self.characters.translate(_FROM_DINGBATS)
         self._spans = [found.span() for found in _LINE.finditer(self.characters)]
 
+    def _place(self, index: int) -> Place:
+        (x, y), (left, _, right, _) = self.origin(index), self._owner.get_charbox(index, loose=True)
+        return Place(min(x, left - self._box[0]), right - self._box[0], y, self._style(index)[0])
+
     def boxes(self, start: int, end: int) -> list[tuple[float, ...]]:
         """Around the characters, in the file's own coordinates."""
-        return [self._owner.get_rect(index) for index in range(self._owner.count_rects(start, end - start))]
+        first, last = min(self._indexes[start:end]), max(self._indexes[start:end])
+        return [self._owner.get_rect(index) for index in range(self._owner.count_rects(first, last + 1 - first))]
 
     def centres(self) -> list[tuple[float, float]]:
         """Of each character, in the file's own coordinates."""
-        boxes = (self._owner.get_charbox(index) for index in range(len(self.characters)))
+        boxes = map(self._owner.get_charbox, self._indexes)
         return [((left + right) / 2, (bottom + top) / 2) for left, bottom, right, top in boxes]
 
     def _characters(self, start: int, count: int) -> str:
@@ -173,15 +188,19 @@ class PageText:
         word = _TYPICAL.search(characters, (start + end) // 2, end) or _TYPICAL.search(characters, start, end)
         typical = word.start() + 1 if word else start
         size, turn = self._style(typical)
-        _get_font(self._handle, typical, self._font, _FONT_BYTES, None)
+        _get_font(self._handle, self._indexes[typical], self._font, _FONT_BYTES, None)
         font, bold = _face(self._font.value)
+        left, right = self.origin(start)[0], self.right(end - 1)
+        if self._is_reordered:
+            left, right = min(self.origin(at)[0] for at in range(start, end)), max(map(self.right, range(start, end)))
+            left, right = (self.width - right, self.width - left) if self._is_mirrored else (left, right)
         return Line(
             text=clean(
                 text if text.isprintable() else text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
             ),
             page=self._index,
-            left=self.origin(start)[0],
-            right=self.right(end - 1),
+            left=left,
+            right=right,
             y=self.origin(typical)[1],
             size=size,
             bold=bold,
@@ -192,7 +211,7 @@ class PageText:
         )
 
     def _style(self, index: int) -> tuple[float, int]:
-        matrix = self._matrix
+        matrix, index = self._matrix, self._indexes[index]
         _get_matrix(self._handle, index, self._to_matrix)
         a, b = matrix.a, matrix.b
         if b == 0 and a > 0:
@@ -202,14 +221,14 @@ class PageText:
         return max(size, 0.1), round(quarters) % 4 if abs(quarters - round(quarters)) < 0.1 else -1
 
     def origin(self, index: int) -> tuple[float, float]:
-        _get_origin(self._handle, index, self._to_numbers[0], self._to_numbers[1])
+        _get_origin(self._handle, self._indexes[index], self._to_numbers[0], self._to_numbers[1])
         if self._turn == 0:
             return self._numbers[0].value - self._box[0], self._box[3] - self._numbers[1].value
         return self._upright(self._numbers[0].value, self._numbers[1].value)
 
     def right(self, index: int) -> float:
         left, right, bottom, top = self._numbers
-        _get_box(self._handle, index, *self._to_numbers)
+        _get_box(self._handle, self._indexes[index], *self._to_numbers)
         if self._turn == 0:
             return right.value - self._box[0]
         return max(self._upright(left.value, bottom.value)[0], self._upright(right.value, top.value)[0])
@@ -219,7 +238,19 @@ class PageText:
         return ((y - bottom, x - left), (right - x, y - bottom), (top - y, right - x))[self._turn - 1]
 
     def all_lines(self) -> list[Line]:
-        return [self._line(start, end) for start, end in self._spans]
+        """What the page shows: not what its crop box cuts off."""
+        lines = []
+        for line in (self._line(start, end) for start, end in self._spans):
+            is_whole = line.left >= 0 and 0 <= line.y <= self.height and line.right <= self.width
+            if is_whole or (not self._is_cropped and self._is_shown(line.start)):
+                lines.append(line)
+            elif shown := list(filter(self._is_shown, range(line.start, line.end))):
+                lines += self.lines(shown[0], shown[-1] + 1)
+        return lines
+
+    def _is_shown(self, index: int) -> bool:
+        x, y = self.origin(index)
+        return not self.characters[index].isspace() and -1 <= x < self.width and 0 <= y <= self.height
 
     def lines(self, start: int, end: int) -> list[Line]:
         return [self._line(*found.span()) for found in _LINE.finditer(self.characters, start, end)]
