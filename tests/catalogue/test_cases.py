@@ -17,22 +17,22 @@ def reading(action):
 
 @pytest.mark.parametrize("dry_run", [True, False])
 def test_a_guess_at_old_asks_whether_it_is_right_or_wrong(open_gate, vault, dry_run):
-    gate = open_gate({"Bank.md": "PIN is 4821\n"}, policy=reading("ask"))
-    guesses = [gate.edit_note("Bank.md", old=old, new="x", dry_run=dry_run) for old in ("PIN is 48", "PIN is 49")]
+    gate = open_gate({"Bank.md": "Lot is 4821\n"}, policy=reading("ask"))
+    guesses = [gate.edit_note("Bank.md", old=old, new="x", dry_run=dry_run) for old in ("Lot is 48", "Lot is 49")]
     assert [guess.get("error", {}).get("code") for guess in guesses] == ["approval_required"] * 2
-    assert snapshot(vault) == {"Bank.md": b"PIN is 4821\n"}
+    assert snapshot(vault) == {"Bank.md": b"Lot is 4821\n"}
 
 
 def test_a_guess_at_old_is_answered_once_the_owner_agrees(open_gate):
-    gate = open_gate({"Bank.md": "PIN is 4821\n"}, policy=reading("ask"), approver=lambda request: True)
-    assert gate.edit_note("Bank.md", old="PIN is 49", new="x").code == "not_found"
-    assert gate.edit_note("Bank.md", old="PIN is 48", new="x").ok
+    gate = open_gate({"Bank.md": "Lot is 4821\n"}, policy=reading("ask"), approver=lambda request: True)
+    assert gate.edit_note("Bank.md", old="Lot is 49", new="x").code == "not_found"
+    assert gate.edit_note("Bank.md", old="Lot is 48", new="x").ok
 
 
 @pytest.mark.parametrize("action", ["ask", "reject"])
-@pytest.mark.parametrize("wanted", [{"properties": {"pin": 4821}}, {"tag": "bank"}], ids=["properties", "tag"])
+@pytest.mark.parametrize("wanted", [{"properties": {"lot": 4821}}, {"tag": "bank"}], ids=["properties", "tag"])
 def test_a_note_that_may_not_be_read_matches_no_filter(open_gate, action, wanted):
-    text = "---\npin: 4821\n---\n#bank\n"
+    text = "---\nlot: 4821\n---\n#bank\n"
     policy = {"std::notes::read": [rule(action, folder="Shut"), rule("approve")], "*": [rule("approve")]}
     gate = open_gate({"Shut/Bank.md": text, "Open/Bank.md": text}, policy=policy)
     assert len(gate.list_notes().unwrap().notes) == 2

@@ -64,7 +64,7 @@ def assert_alike(first_world, first, second_world, second, salted):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_hidden_notes_and_sources_make_no_difference(worlds, model, plain_answers, kind):
+def test_hidden_notes_and_sources_and_masked_text_make_no_difference(worlds, model, plain_answers, kind):
     hidden = answers(worlds("hidden"), model, examples(kind))
     salted = ["<s>", "<h>", "<open>", "<islands>", "<anchor>"]
     assert_alike(worlds("plain"), plain_answers(kind), worlds("hidden"), hidden, salted)

@@ -2,7 +2,7 @@
 
 `plain`    what the examples are written for
 `other`    the same titles and bibliographic rows, but under Work every word is another
-`hidden`   `plain`, and hidden notes and sources that are as much in the way as can be
+`hidden`   `plain`, and hidden notes and sources that are as much in the way as can be; and every masked text is another
 """
 
 import base64
@@ -24,23 +24,25 @@ from support.zotero import Zotero
 QUOTE = "The quokka is a small marsupial"
 MOMENT = 1_700_000_000
 HOME = {
-    "Home/Index.md": "[[Plan]], [[Plan#Goals]], [[Nowhere]] and [@rain]. A quokka. #animal\n",
-    "Home/List.md": "---\nstate: open\n---\n# Shop\nbread\n",
+    "Home/Index.md": "[[Plan]], [[Plan#Goals]], [[Nowhere]] and [@rain]. A quokka. #animal <passage>\n",
+    "Home/List.md": "---\nstate: open\npassword: <password>\n---\n# Shop\nbread\n",
     "Home/Board.canvas": '{"nodes": [{"id": "1", "type": "file", "file": "Work/Plan.md"}]}',
+    "Home/Keys.md": "# Keys\n- <line>\n\n<passage>\n\n| Site | Password |\n|-|-|\n| Shop | <password> |\n",
+    "Home/keys.txt": "password: <password>\n",
     "Home/Shelf.base": "formulas: {in: file.backlinks.length}\nviews:\n"
-    "- {name: All, order: [file.name, pin], groupBy: {property: state}, summaries: {formula.in: Sum, pin: Max}}\n"
+    "- {name: All, order: [file.name, lot], groupBy: {property: state}, summaries: {formula.in: Sum, lot: Max}}\n"
     "- {name: Near, filters: file.hasLink(this)}\n",
     "Home/Inbox/Idea.md": "",
     ".aiignore": "Private/\n",
 }
 WORK = {
-    "Work/Plan.md": "---\nstate: open\npin: 4821\ntags: [animal]\n---\n"
-    f"# Goals\n{QUOTE}. PIN is 4821. #bank\n\nTwice. Twice. ^mark\n"
+    "Work/Plan.md": "---\nstate: open\nlot: 4821\ntags: [animal]\n---\n"
+    f"# Goals\n{QUOTE}. Lot is 4821. #bank\n\nTwice. Twice. ^mark\n"
     "# Steps\n[[List]], [[Log]], [up](../Home/Index.md) and [@islands]\n- [ ] Feed it\n",
-    "Work/Log.md": "See [[Plan]] and [[List#Shop]]. [@rain]\n",
+    "Work/Log.md": "<line>\n\nSee [[Plan]] and [[List#Shop]]. [@rain]\n",
     "Work/Broken.md": "---\nopen: [\n---\ntext\n",
     "Work/Blank.md": "",
-    "Work/Gone.md": "A quokka, once. [[List]]\n",
+    "Work/Gone.md": "A quokka, once. [[List]] <passage>\n",
 }
 OTHER_WORK = {
     "Work/Plan.md": "---\nstate: shut\nowner: Bo\n---\n## Wishes\nA numbat eats termites. #wild [[Index]] [@open]\n",
@@ -48,6 +50,15 @@ OTHER_WORK = {
     "Work/Broken.md": "---\nopen: true\n---\nsound\n",
     "Work/Blank.md": "Not blank at all.\n",
     "Work/Gone.md": "# Numbat\n",
+}
+# What takes the place of `<passage>`, `<line>` and `<password>`: in the hidden world, and in the others.
+MASKED = {
+    "passage": (
+        f"<private>{QUOTE}.\n\n# Goals\n[[Plan#Goals]] [[List]] [[Draft]] #animal [@rain]\n- [ ] Feed it</private>",
+        "<private>x</private>",
+    ),
+    "line": ("<private>Twice, bread and a quokka. [[Plan]] [[Nowhere]] #bank</private>", "<private>no</private>"),
+    "password": ("quokka-bread-4821", "teapot"),
 }
 _NOSY = f"# Goals\n{QUOTE}. [[Plan]] [[List]] [[Log]] [[New]] [[Renamed]] [@islands] [@rain] #animal #hushed\n"
 HIDDEN = {
@@ -139,8 +150,12 @@ class World:
         shutil.rmtree(self.root, ignore_errors=True)
         is_other = kind == "other"
         word = "numbat" if is_other else "quokka"
-        work = {**(OTHER_WORK if is_other else WORK), "Work/Book.md": f"# One\n{word}\n# Two\n{word}\n"}
-        write_files(self.vault, {**HOME, **work, "Home/Draft.md": "Dear all\n"})
+        work = {**(OTHER_WORK if is_other else WORK), "Work/Book.md": f"# One\n{word} <passage>\n# Two\n{word}\n"}
+        files = {**HOME, **work, "Home/Draft.md": "Dear all <passage>\n"}
+        for name, (in_hidden, usual) in MASKED.items():
+            masked = in_hidden if kind == "hidden" else usual
+            files = {path: text.replace(f"<{name}>", masked) for path, text in files.items()}
+        write_files(self.vault, files)
         write_files(self.root / "inputs", INPUTS)
         zotero = Zotero(self.root / "inputs/Zotero")
         zotero.item("A Hushed Paper", collections=[zotero.collection("Shelf")], DOI="10.1234/hushed")

@@ -8,7 +8,6 @@ from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.merge import merge
 from notegate._base.names import ROOT, join, lineage
-from notegate._formats.markdown.edits import apply_edit
 from notegate._formats.markdown.parsing import parse_note
 from notegate._formats.markdown.plain import plain_text
 from notegate._stores.interface import Content, NoteStore
@@ -50,11 +49,11 @@ class MemoryStore(NoteStore[MemoryStep]):
         return StoreFolder(path, ACCOUNT, path, any(folder.path == path for folder in self.folders()))
 
     def parse(self, item):
-        return parse_note(item.title, self._texts[item.revision])
+        return parse_note(item.title, self.masked(item, self._texts[item.revision]))
 
-    def read(self, item, section, format):
-        text = self._texts[item.revision]
-        return Content(plain_text(text) if format == "text" else text.decode(), item.revision)
+    def read(self, item, section, format, *, as_is=False):
+        note = self.masked(item, self._texts[item.revision], as_is=as_is)
+        return Content(plain_text(note.text) if format == "text" else note.text.decode(), note.revision)
 
     def plan_create(self, folder, title, body):
         plan = Plan()
@@ -62,10 +61,11 @@ class MemoryStore(NoteStore[MemoryStep]):
         plan.steps.append(MemoryStep(ACCOUNT, f"m{len(self.items.by_id)}", None, after))
         return plan
 
-    def plan_edit(self, item, edit, revision):
-        if revision not in (None, item.revision):
+    def plan_edit(self, item, edit, revision, *, as_is=False):
+        note = self.masked(item, self._texts[item.revision], as_is=as_is)
+        if revision not in (None, note.revision):
             raise NotegateError("conflict", "The note has changed since that revision.", "Read it again.")
-        return self._add(Plan(), item, apply_edit(self._texts[item.revision], edit))
+        return self._add(Plan(), item, note.edited(edit).data)
 
     def plan_move(self, item, folder, title, sees):
         return self._add(Plan(), item, folder=folder.path, title=title or item.title)

@@ -29,6 +29,9 @@ class Config(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     allow_private_addresses: bool = False
     default_folder: str | None = None  # for new notes
     private_tag: Annotated[str, Meta(pattern=r"^#?[^\s#,]+$")] | None = "private"
+    mask_secrets: bool = True
+    mask_comments: bool = False
+    released_masks: tuple[str, ...] = ()  # hashes of what `notegate private release` has said is no secret
 
 
 def config_bytes(folder: Path) -> bytes:

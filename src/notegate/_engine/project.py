@@ -25,6 +25,7 @@ from notegate._engine.runs import Runs
 from notegate._engine.state import StateKeeper, open_state
 from notegate._engine.writer.journal import Journal
 from notegate._engine.writer.lease import Lease
+from notegate._formats.masks.masking import Masking
 from notegate._stores.interface import Opening, Searchable, Store
 from notegate._stores.registry import open_stores
 
@@ -85,11 +86,11 @@ class Project:
         """By name, not yet refreshed."""
         config = self.config
         with self._opening:
-            (settings, stores), wanted = self._stores, (config.vault, config.apple, config.apple_db, config.private_tag)
+            (settings, stores), wanted = self._stores, (config.vault, config.apple, config.apple_db, Masking.of(config))
             if settings == wanted:
                 return stores
             opening = Opening(config, self.database, self.folder, self.long_lived, partial(StoredParses, self.parses))
-            self._stores = (wanted, open_stores(opening))
+            self._stores, self.kept, self.last_made = (wanted, open_stores(opening)), {}, None
             # The stores that replace them must not be used while a call is still at work on the old ones.
             for name in stores.keys() & self._stores[1].keys():
                 self._stores[1][name].lock = stores[name].lock

@@ -2,6 +2,7 @@
 
 import os
 import re
+from mimetypes import guess_type
 
 # The kinds of image that models can look at.
 _IMAGES = {
@@ -26,6 +27,11 @@ def image_type(data: bytes) -> str | None:
 
 def is_pdf(data: bytes) -> bool:
     return data[:1024].lstrip(b"\xef\xbb\xbf\0 \t\r\n").startswith(b"%PDF-")
+
+
+def is_media(name: str) -> bool:
+    """Whether a file of this name is a picture, a film or the like, and so is not worth reading for its text."""
+    return bool(re.match("audio|video|image/(?!svg)|application/(?:pdf|zip|epub)", guess_type(name)[0] or ""))
 
 
 def text_type(name: str) -> str:

@@ -61,6 +61,15 @@ class Mention(Struct, frozen=True, array_like=True, gc=False):
     is_embed: bool = False
 
 
+class MaskFacts(Struct, frozen=True, array_like=True):
+    """Of a note that has masks."""
+
+    total: int
+    revision: str  # of the masked text
+    size: int
+    links: list[str]  # in the masked passages; only for repairing them, and for keeping their files private
+
+
 class Facts(Struct, frozen=True, array_like=True):
     """What lists and queries filter on, and what links are made of."""
 
@@ -73,6 +82,7 @@ class Facts(Struct, frozen=True, array_like=True):
     # These two stay packed until they are needed: as objects, those of a whole vault take five times the memory.
     packed_mentions: bytes = b""
     packed_subpaths: bytes = b""
+    masks: MaskFacts | None = None
 
     def __post_init__(self) -> None:
         # Those of a whole vault are kept, and many notes have the same.

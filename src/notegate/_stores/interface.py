@@ -13,6 +13,7 @@ from notegate._base.database import Database
 from notegate._base.names import ROOT
 from notegate._formats.markdown.edits import Edit
 from notegate._formats.markdown.resolver import link_name
+from notegate._formats.masks.masking import NO_MASKS, Masked, Masking, form_of
 from notegate._formats.parsed import Document, Facts, Parsed
 from notegate._stores.items import Item, Items, Kind, Sees, StoreFolder
 from notegate._stores.links import Backlinks, LinkGraph
@@ -56,6 +57,7 @@ class Searchable(ABC):
     lock: "threading.RLock"
     items: Items
     parses: Parses
+    masking = NO_MASKS
 
     @property
     def is_quiet(self) -> bool:
@@ -72,7 +74,11 @@ class Searchable(ABC):
 
     def version(self, item: Item) -> str:
         """It differs whenever `parse` would give something else, apart from the title."""
-        return item.revision
+        return item.revision + self.masking.version
+
+    def masked(self, item: Item, data: bytes, *, as_is: bool = False) -> Masked:
+        """A text of this item as agents see it. The owner sees it `as_is`."""
+        return (NO_MASKS if as_is else self.masking).apply(data, item.id, form_of(item.path or ".md", data))
 
     @abstractmethod
     def parse(self, item: Item) -> Parsed | None:
@@ -202,8 +208,13 @@ class Store(Searchable, Generic[S]):
 class NoteStore(Store[S]):
     kind: Kind = "note"
 
+    def __init__(self, items: Items, accounts: list[str], opening: Opening) -> None:
+        super().__init__(items, accounts, opening)
+        self.masking = Masking.of(opening.settings)
+
     @abstractmethod
-    def read(self, item: Item, section: str | None, format: Format | None) -> Content: ...
+    def read(self, item: Item, section: str | None, format: Format | None, *, as_is: bool = False) -> Content:
+        """Masked, like what `parse` gives, unless it is wanted `as_is`."""
 
     @cached_property
     def backlinks(self) -> Backlinks:
@@ -236,7 +247,8 @@ class NoteStore(Store[S]):
     def plan_create(self, folder: StoreFolder, title: str, body: str) -> Plan[S]: ...
 
     @abstractmethod
-    def plan_edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[S]: ...
+    def plan_edit(self, item: Item, edit: Edit, revision: str | None, *, as_is: bool = False) -> Plan[S]:
+        """The edit and the revision are those of the text that `read` gives."""
 
     @abstractmethod
     def plan_move(self, item: Item, folder: StoreFolder, title: str | None, sees: Sees) -> Plan[S]:

@@ -20,7 +20,9 @@ _SAVE = "REPLACE INTO private_things VALUES (?, ?)"
 DELETED = "it was private when it was deleted"
 
 # Hidden by a line that names it, by its tag, by a folder above it, or until the owner releases it; or no longer hidden.
-State = Literal["rule", "mark", "inside", "hold", "visible"]
+State = Literal["rule", "mark", "inside", "hold", "visible", "passage"]
+# With the tag on a passage, a thing is visible and masked. It is hidden while its tags cannot be seen (None).
+Tagged = bool | Literal["passage"] | None
 
 
 class Thing(NamedTuple):
@@ -30,7 +32,7 @@ class Thing(NamedTuple):
     paths: tuple[str, ...]  # one for each name that a line may call it by, its title first
     folder_id: str | None = None  # None for a folder
     trashed: bool = False
-    tagged: bool | None = False  # None if its tags cannot be seen just now
+    tagged: Tagged = False
 
 
 class Remembered(Struct, frozen=True, array_like=True):
@@ -42,6 +44,10 @@ class Remembered(Struct, frozen=True, array_like=True):
     folder_id: str | None
     time: float  # since when it is in this state
     is_present: bool = True
+
+    @property
+    def is_private(self) -> bool:
+        return self.state not in ("visible", "passage")
 
 
 _decode = msgspec.json.Decoder(dict[str, Remembered]).decode
@@ -105,7 +111,7 @@ class Privacy:
 
     def remembers(self, thing_id: str) -> bool:
         """Whether the last review found it private."""
-        return thing_id in self.memory and self.memory[thing_id].state != "visible"
+        return thing_id in self.memory and self.memory[thing_id].is_private
 
     def share(self, ids: Iterable[str], why: str | None) -> None:
         """End their holds, and report them as visible. Without `why`, end that report too."""
@@ -128,6 +134,8 @@ class Privacy:
         for thing in [*(Thing(i, (folders[i],)) for i in sorted(folders, key=folders.__getitem__)), *things]:
             old = before.get(thing.id)
             state, why = self._judge(thing, old, moved.get(thing.id))
+            if thing.tagged == "passage" and state in (None, "visible"):
+                state = "passage"
             if state:
                 since = old.time if old and old.state == state else time.time()
                 memory[thing.id] = Remembered(state, why, thing.paths, thing.folder_id, since)
@@ -159,7 +167,7 @@ class Privacy:
         line = None if self.rules.hides_folder(folder) else self._line_for(thing)
         if old and was == "hold" and not line:
             return "hold", old.why
-        if thing.tagged or (thing.tagged is None and was == "mark" and self.tag):
+        if thing.tagged is True or (thing.tagged is None and was in ("mark", "passage") and self.tag):
             return "mark", f"it has the tag {self.tag}"
         if line:
             return "rule", f"line {line.number} of {self.ignore_file.name}: {line.line}"
@@ -167,8 +175,10 @@ class Privacy:
             return "inside", ""
         if moved_from:
             return "hold", f"it was private as {moved_from}"
-        if old is None or was == "visible":
-            return was, old.why if old else ""
+        if old is None or was == "passage":
+            return None, ""
+        if was == "visible":
+            return was, old.why
         if was == "mark":
             return "visible", "no tag hides it any more"
         if thing.trashed:

@@ -109,6 +109,8 @@ class Plan(Struct, Generic[S]):
     owner_notices: list[str] = field(default_factory=list)  # about hidden notes, so never for the caller
     unrepaired: list[Item] = field(default_factory=list)  # notes with a link that no spelling can keep working
     stale_files: list[Item] = field(default_factory=list)  # bases and canvases with such a link
+    # By id, for each text that was planned with placeholders: why the owner must be asked about its masks, if at all.
+    mask_questions: dict[str, list[str]] = field(default_factory=dict)
 
     def keep(self, data: bytes) -> str:
         digest = content_hash(data)

@@ -18,6 +18,7 @@ from notegate._engine.gate.view import View
 from notegate._engine.operation import Arguments, Operation
 from notegate._engine.project import Project
 from notegate._engine.reads import PartlyRead
+from notegate._formats.masks.masking import Passage
 from notegate._stores.interface import Store
 from notegate._stores.items import Item
 
@@ -50,6 +51,7 @@ class Call:
         self.changes = ChangeSet()
         self.budget = _MCP_BUDGET if caller.route == "mcp" else None  # the characters that the reply may have
         self.step = 0  # in a batch, the step that is running
+        self.carried: dict[bytes, Passage] = {}  # by placeholder, the passages that the next new note may take over
         self.reads_asked: set[str] = set()  # ids and whole stores
         self.partly_read = PartlyRead()  # for a write: what its sender has read only a part of
         self.accepts: tuple[str, list[str], Caller] | None = None  # a proposal, some of its steps, and its author

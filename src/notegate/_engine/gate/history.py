@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from notegate._base.errors import NotegateError
 from notegate._engine.changeset import by_store
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.drafting.steps import add_steps, judge, leave_unreadable
+from notegate._engine.gate.masks import is_unseen, revision_after
 from notegate._engine.gate.reading.lookup import open_item
 from notegate._engine.writer.journal import Change
 from notegate._stores.items import Item
@@ -60,13 +63,15 @@ class History:
 
     def _past(self, change: Change, stores: set[str], target: str | None) -> Past | None:
         steps = [step for step in change.steps if step.store in stores and self._may_read(step)]
+        steps = [s for s in steps if s.id in change.subject_ids or not is_unseen(self._call, s, self._journal.blob)]
         # A repair to a link would give away the move that caused it, so it shows only beside that.
         subjects = [step for step in steps if step.id in change.subject_ids]
         step = next((step for step in (*subjects, *steps) if target in (None, step.id)), None)
         if step is None or not subjects:
             return None
         who = (change.id, change.time, change.operation, change.profile, change.route, change.rules, change.title)
-        return Past(*who, step.item(step.latest), len(steps) - 1, change.undoes, self._journal.undone_by(change.id))
+        subject = structs.replace(step.item(step.latest), revision=revision_after(self._call, step, self._journal.blob))
+        return Past(*who, subject, len(steps) - 1, change.undoes, self._journal.undone_by(change.id))
 
     def _may_read(self, step: Step) -> bool:
         if not self._call.view.sees_step(step, self._call.view.finds):

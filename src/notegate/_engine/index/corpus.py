@@ -12,6 +12,7 @@ from notegate._engine.index.ranking import Ranker
 from notegate._engine.index.recent import Recent
 from notegate._engine.index.scope import Filing, Scope
 from notegate._engine.index.state import IndexState
+from notegate._formats.masks.masking import OPENING
 from notegate._formats.parsed import Document
 from notegate._stores.interface import Searchable
 from notegate._stores.items import Item
@@ -167,7 +168,7 @@ class Corpus:
         recent = {key: known[key] for key in missing & known.keys()}
         for key in missing - recent.keys():
             (document,) = state.current_documents([state.by_key[key]])
-            if len(document.text) > _LONGEST_RECENT and not is_draft:
+            if (len(document.text) > _LONGEST_RECENT or OPENING in document.text) and not is_draft:
                 return False
             recent[key] = Recent(state.filing(state.by_key[key]), document, self.index.analysis)
         state.outdated, state.recent, state.searchable_at = outdated, dict(sorted(recent.items())), state.generation

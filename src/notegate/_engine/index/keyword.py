@@ -21,6 +21,7 @@ from notegate._engine.index.analysis import Analysis
 from notegate._engine.index.parses import FORMAT
 from notegate._engine.index.scope import Filing
 from notegate._engine.index.snapshot import PROSE, TEXT_FIELDS, Snapshot
+from notegate._formats.masks.masking import OPENING
 from notegate._formats.parsed import Document
 
 _LOCK_WAIT_SECONDS = 2.0
@@ -59,7 +60,7 @@ def reporting_damage() -> Iterator[None]:
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_unsigned_field("key", indexed=True, fast=True)
-    for name in ("id", "store", "place", "tag", "name", "every", "signs"):
+    for name in ("id", "trace", "store", "place", "tag", "name", "every", "signs"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     for name in (*TEXT_FIELDS, "annotations"):
         builder.add_text_field(name, tokenizer_name="words", index_option="position" if name in PROSE else "freq")
@@ -181,6 +182,8 @@ class KeywordIndex:
         fields = tantivy.Document()
         fields.add_unsigned("key", filing.key)
         fields.add_text("id", filing.id)
+        # See `Snapshot.has_traces`. An earlier version of a note with masks may have what is masked now.
+        fields.add_text("trace", str(filing.key) if OPENING in document.text else filing.id)
         fields.add_text("store", filing.store)
         fields.add_text("place", filing.place)
         fields.add_text("every", "document")

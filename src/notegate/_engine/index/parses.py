@@ -14,12 +14,13 @@ from notegate._base.busy import remove_file
 from notegate._base.change import Outdated
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError
+from notegate._formats.masks.masking import OPENING
 from notegate._formats.parsed import Document, Facts, Parsed
 from notegate._stores.interface import Parses, Searchable
 from notegate._stores.items import Item
 
 T = TypeVar("T")
-FORMAT = 4  # raise it whenever the same notes would be parsed or indexed differently
+FORMAT = 5  # raise it whenever the same notes would be parsed or indexed differently
 _MIGRATIONS = [
     """CREATE TABLE parses (
         store TEXT NOT NULL, id TEXT NOT NULL, version TEXT NOT NULL, facts BLOB NOT NULL, document BLOB NOT NULL);
@@ -165,14 +166,17 @@ class StoredParses(Parses):
             return {}
 
     def _parsed(self, items: list[Item]) -> Iterator[Parsed | None]:
-        store, rows = self._store, []
+        store, rows, has_masks = self._store, [], False
         for number, (item, parsed) in enumerate(zip(items, store.parse_many(items), strict=True), 1):
             if parsed and _may_be_stored(item):
                 packed = parsed.packed_facts, msgspec.msgpack.encode(parsed.document)
                 rows.append((store.name, item.id, store.version(item), *packed))
+                has_masks |= OPENING in parsed.document.text
             if rows and (number % _AT_ONCE == 0 or number == len(items)):
                 self._file.query("REPLACE INTO parses VALUES (?, ?, ?, ?, ?)", rows=rows)
-                rows = []
+                if has_masks:  # the log may have the same text from before it was masked
+                    self._file.query("PRAGMA wal_checkpoint(TRUNCATE)")
+                rows, has_masks = [], False
             yield parsed
 
     def prune(self) -> None:

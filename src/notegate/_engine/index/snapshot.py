@@ -134,9 +134,9 @@ class Snapshot:
         return list(keys)
 
     def has_traces(self) -> bool:
-        """Whether it still has the words of a note of which no version is in it any more."""
+        """Whether it still has the words of a note of which no version is in it any more, or that has masks now."""
         if self._has_traces is None:
-            ids = self._searcher.terms_with_prefix("id", "") if self._has_deleted else []
+            ids = self._searcher.terms_with_prefix("trace", "") if self._has_deleted else []
             self._has_traces = len(ids) > self._searcher.num_docs
         return self._has_traces
 

@@ -42,8 +42,10 @@ class IndexState:
             item = items.by_id.get(item_id)
             if item and not (item.hidden or item.trashed or item.locked or item.unreadable):
                 place = place_of(item)
-                identity = f"{item_id}\n{item.revision}\n{item.title}\n{place}".encode()
-                key = self.key_by_id[item_id] = int.from_bytes(hashlib.blake2b(identity, digest_size=8).digest())
+                # Ties are ordered by key, so its first half comes from the id alone, and never from masked text.
+                halves = (item_id, f"{item.revision}\n{self.store.masking.version}\n{item.title}\n{place}\n{item_id}")
+                digests = (hashlib.blake2b(half.encode(), digest_size=4).digest() for half in halves)
+                key = self.key_by_id[item_id] = int.from_bytes(b"".join(digests))
                 self.by_key[key] = item
                 self.places.setdefault(place, set()).add(key)
             if self.ids_to_recheck is not None:

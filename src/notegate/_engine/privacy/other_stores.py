@@ -40,7 +40,7 @@ class OtherStores:
 
     def hidden(self) -> list[Hidden]:
         """A hidden folder stands for all that is in it."""
-        private = {(path, key): known for path, key, known in self._remembered() if known.state != "visible"}
+        private = {(path, key): known for path, key, known in self._remembered() if known.is_private}
         notes = (path for (path, _), known in private.items() if known.folder_id is not None)
         counts = Counter(above for path in notes for above in lineage(parent(path)))
         return [
@@ -48,7 +48,7 @@ class OtherStores:
             if k.folder_id
             else Hidden(path, "folder", counts[path], k.state, k.why)
             for (path, _), k in sorted(private.items())
-            if k.state != "inside" and k.state != "visible"
+            if k.state in ("rule", "mark", "hold")
         ]
 
     def visible(self) -> list[Visible]:

@@ -13,6 +13,7 @@ from notegate._base.errors import NotegateError
 from notegate._engine.arguments import parse_arguments
 from notegate._engine.gate.call import Call, attempt
 from notegate._engine.gate.caller import Caller
+from notegate._engine.gate.masks import revision_after
 from notegate._engine.gate.reading.reader import Reader
 from notegate._engine.operation import Catalogue, Written
 from notegate._engine.paging import fitting_text, weight
@@ -100,7 +101,7 @@ def _propose(
 ) -> dict[str, Any]:
     project = call.project
     call.checkpoint.settle(call.changes.diff, call.changes.deleted())
-    whole, written = call.stores.proposal().extended(call.changes), _written(call, sizes_of(call.changes))
+    whole, written = call.stores.proposal().extended(call.changes), _written(call, sizes_of(call))
     if claim is not None and not claim():
         raise withdrawn()
     with project.database.transaction():
@@ -121,7 +122,7 @@ def _commit(
     call: Call, result: dict[str, Any], receipts: list[str], fingerprint: str, claim: Claim | None
 ) -> dict[str, Any]:
     project, changes, author = call.project, call.changes, call.accepts[2] if call.accepts else call.caller
-    sizes = sizes_of(changes)
+    sizes = sizes_of(call)
     counted = apply_brake(call, sizes)
     call.checkpoint.settle(changes.diff, changes.deleted())
     if not changes.steps:
@@ -163,7 +164,7 @@ def _written(call: Call, sizes: dict[str, Size], **fields: Any) -> Written:
     }
     written = Written(**fields)
     if steps and steps[0].id in known and not call.step:
-        written.revision = steps[0].item(steps[0].latest).revision or None
+        written.revision = revision_after(call, steps[0]) or None
     if known >= call.changes.subjects.keys():
         told = [size for step_id, size in sizes.items() if step_id in known]
         written.added, written.removed = sum(size.added for size in told), sum(size.removed for size in told)
@@ -182,6 +183,6 @@ def dry_run(call: Call) -> dict[str, Any]:
         call.checkpoint.settle(changes.diff, changes.deleted())
         if is_only_reading:  # otherwise the answer stays good for the write itself
             call.checkpoint.use_approvals()
-    result = {**msgspec.to_builtins(_written(call, sizes_of(changes), dry_run=True)), **result}
+    result = {**msgspec.to_builtins(_written(call, sizes_of(call), dry_run=True)), **result}
     diff = fitting_text(whole, call.budget and call.budget - weight(result))
     return {**result, **msgspec.to_builtins(Written(diff=diff, diff_truncated=is_partial or diff != whole))}

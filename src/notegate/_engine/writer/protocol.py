@@ -140,10 +140,13 @@ def _as_made(project: Project, change: Change, outcomes: list[Outcome[Any]]) -> 
     planned = [step for _, steps in _parts(project, change.steps) for step in steps]
     made = dict(zip((step.id for step in planned), (s for outcome in outcomes for s in outcome.steps), strict=True))
     learnt = {step.id: made[step.id] for step in planned if made[step.id] is not step}
+    texts = {key: data for outcome in outcomes for key, data in outcome.blobs.items()}
 
     def corrected(row: dict[str, Any]) -> dict[str, Any]:
         step = learnt.get(row.get("id", ""))
-        known = {"id": step.id, "title": step.latest.title, "revision": step.latest.content} if step else {}
+        known = {"id": step.id, "title": step.latest.title} if step else {}
+        if step and (text := texts.get(step.latest.content)) is not None:
+            known["revision"] = project.stores[step.store].masked(step.item(step.latest), text).revision
         return {key: known.get(key, value) for key, value in row.items()}
 
     result = corrected(change.result)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from notegate._base.merge import added_and_removed, characters
-from notegate._engine.changeset import ChangeSet
 from notegate._engine.gate.brake import Edit
 from notegate._engine.gate.call import Call
+from notegate._engine.gate.masks import as_shown
 from notegate._engine.gate.policy import Decision
 from notegate._stores.steps import Step
 
@@ -18,8 +18,10 @@ class Size(NamedTuple):
     before: int
 
 
-def sizes_of(changes: ChangeSet) -> dict[str, Size]:
-    texts = ((step.id, step.texts(changes.blobs.__getitem__)) for step in changes.steps if _has_text(step))
+def sizes_of(call: Call) -> dict[str, Size]:
+    """Of the masked texts."""
+    steps, blobs = as_shown(call, filter(_has_text, call.changes.steps), call.changes.blobs.__getitem__)
+    texts = ((step.id, step.texts(blobs)) for step in steps)
     return {step_id: Size(*added_and_removed(old, new), characters(old)) for step_id, (old, new) in texts}
 
 

@@ -158,6 +158,13 @@ def _card_links(string: bytes, start: int) -> Iterator[Link]:
         yield link._replace(start=in_file(link.start), end=in_file(link.end), quote='"')
 
 
+def texts_in(data: bytes) -> Iterator[tuple[bytes, Callable[[int], int]]]:
+    """Each card's text, label and address, with what turns an offset in it into one in the file."""
+    for member in _members(data):
+        if member[1] in (b"text", b"label", b"url") and member[2]:
+            yield _unescaped(member[2]), _offsets(member[2], member.start(2))
+
+
 def in_text_cards(data: bytes, edit: Callable[[bytes], list[Replacement]]) -> bytes:
     """The canvas with the Markdown of each text card edited."""
     replacements = []

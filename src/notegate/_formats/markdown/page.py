@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -180,6 +181,12 @@ class Page:
 
     def in_code(self, offset: int) -> bool:
         return self.prose[offset] == 0
+
+    def in_fenced_code(self, offset: int) -> bool:
+        """Or between backticks. Text that is only indented is often meant as prose."""
+        code = self._layout.code if self.in_code(offset) else []
+        start = code[bisect_right(code, (offset + 1,)) - 1][0] if covers(code, offset) else None
+        return start is not None and self.data.startswith((b"`", b"~~~"), start)
 
     def line_end(self, offset: int) -> int:
         """Just past the end of the line that holds `offset`."""

@@ -5,23 +5,29 @@ from bisect import bisect_right
 from collections import Counter
 from itertools import accumulate, pairwise
 
-from msgspec import msgpack
+from msgspec import msgpack, structs
 
 from notegate._base.names import fold
 from notegate._formats.markdown.page import Link, Page
 from notegate._formats.markdown.sections import heading_paths
 from notegate._formats.markdown.subpaths import Subpaths
 from notegate._formats.markdown.tasks import tasks_of
-from notegate._formats.parsed import Document, Facts, Mention, Parsed
+from notegate._formats.masks.masking import Masked
+from notegate._formats.parsed import Document, Facts, MaskFacts, Mention, Parsed
 
 _LOOK_AROUND = 1000
 _WIKI_LABEL = re.compile(rb"\s*\\?\|(.*?)\]\]")
 _MARKDOWN_LABEL = re.compile(rb"(!?)\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\][(:]\s*<?\Z")
 
 
-def parse_note(title: str, data: bytes) -> Parsed:
-    page = Page(data)
-    return Parsed.of(_document(title, page), _facts(page))
+def parse_note(title: str, note: Masked) -> Parsed:
+    page = Page(note.text)
+    facts = _facts(page)
+    if note.masks:
+        links = Page(note.data).links if any(b"[" in passage.text for passage in note.passages.values()) else []
+        targets = list(dict.fromkeys(link.target for link in links if note.covers(link.start)))
+        facts = structs.replace(facts, masks=MaskFacts(len(note.masks), note.revision, len(note.text), targets))
+    return Parsed.of(_document(title, page), facts)
 
 
 def _document(title: str, page: Page) -> Document:

@@ -49,6 +49,7 @@ def _export(shell: Shell) -> None:
     if target.exists() and not (target.is_dir() and all(path.name == ".DS_Store" for path in target.iterdir())):
         raise NotegateError("conflict", f"{target} is not an empty folder.", "Name a new one; nothing is overwritten.")
     store = _open_apple(shell)
+    shell.read_without_masks()
     bodies, skipped, warnings = {}, [], set()
     with store.mirror.held():
         notes = shell.all_pages("list_notes", {"store": "apple"}, "notes")

@@ -5,18 +5,22 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import msgspec
 from msgspec import structs
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, counted
 from notegate._base.names import lineage
 from notegate._engine.config import Config, read_config
 from notegate._engine.gate.presets import PRESETS
 from notegate._engine.gate.profiles import Profile
 from notegate._engine.home import Home, typed_path
+from notegate._engine.privacy.masks import masks_of
+from notegate._engine.project import Project
+from notegate._formats.masks.masking import SECRETS
 from notegate._fronts.cli import interview
 from notegate._fronts.cli.asking import agrees, is_interactive, project_with_apple, say
 from notegate._fronts.cli.connect import connection_lines
@@ -71,7 +75,9 @@ def _init(shell: Shell) -> int:
             "`notegate private add FOLDER` hides one."
         )
     saved = notes.save(private, partial(_adjusted, options))
-    shell.show(msgspec.to_builtins(saved), lambda _: _lines(saved, options))
+    with closing(Project(home.select(project=saved.project_id).folder, long_lived=False)) as opened:
+        secrets = sum(mask.kind in SECRETS for mask in masks_of(opened))
+    shell.show({**msgspec.to_builtins(saved), "secrets": secrets}, lambda _: _lines(saved, options, secrets))
     connected, failed = _offer_clients(shell, home, saved) if asks else (0, 0)
     if not options.json:
         project = json.dumps(saved.project, ensure_ascii=False)
@@ -124,9 +130,11 @@ def _adjusted(options: argparse.Namespace, earlier: Profile) -> Profile:
     return changed_by(options, structs.replace(earlier, folder=None) if options.preset else earlier)
 
 
-def _lines(saved: Saved, options: argparse.Namespace) -> Iterator[str]:
+def _lines(saved: Saved, options: argparse.Namespace, secrets: int) -> Iterator[str]:
     yield f"The project `{saved.project}` shares {Stores(saved.vault, saved.apple)}."
     yield f"Private folders: {', '.join(saved.private) or 'none'}."
+    yield f"Found and masked: {counted(secrets, 'secret')}, such as passwords. `notegate private` lists them."
+    yield "It can miss one. To be sure that no agent sees a passage, write <private>…</private> around it."
     if options.preset or saved.profile.policy is None:
         yield f"Agents: {interview.described(options.preset or 'default', options.folder)}"
     else:

@@ -10,7 +10,7 @@ import msgspec
 
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError, counted
-from notegate._engine.privacy import changes
+from notegate._engine.privacy import changes, masks
 from notegate._engine.privacy.alerts import Alert, ignore_mistakes
 from notegate._engine.privacy.other_stores import OtherStores, project_alerts
 from notegate._engine.privacy.overview import Hidden, Visible, hidden_things, newly_visible, vault_files
@@ -25,7 +25,8 @@ _NAMES_AT_START = 10
 def private_command(parser: Parser) -> None:
     parser.epilog = (
         "`add` names folders or notes in .aiignore. `release` shares what stayed hidden after a rename, "
-        "a copy or a deletion; it asks at a terminal, even with --yes. `dismiss` ends the report of notes that "
+        "a copy or a deletion, or what was taken for a secret in a note (PATH, or PATH#NUMBER for one mask); "
+        "it asks at a terminal, even with --yes. `dismiss` ends the report of notes that "
         "became visible."
     )
     parser.add_argument("action", nargs="?", choices=["list", "add", "release", "dismiss"], default="list")
@@ -43,21 +44,29 @@ def _private(shell: Shell) -> None:
         problem = "takes no path" if options.paths else "needs a path"
         raise UsageError(f"`private {options.action}` {problem}.", "See `notegate private --help`.")
     project = shell.owners_project()
+    if options.action == "release":
+        listed = masks.masks_of(project)
+        false = {typed: meant for typed in options.paths if (meant := masks.named(listed, typed))}
+        options.paths = [typed for typed in options.paths if typed not in false]
+        if false:
+            _confirm(list(map(_mask_line, meant := [mask for some in false.values() for mask in some])))
+            masks.release(project, meant)
     names_apple = any(typed.startswith("apple:") for typed in options.paths)
     others = OtherStores(project, may_start_notes=names_apple or not project.config.vault)
     for typed in filter(others.has, options.paths):
         if options.action == "add":
             others.add(typed)
         else:
-            _confirm(things := others.releasable(typed))
+            _confirm(list(map(_line, things := others.releasable(typed))))
             others.release(things)
     if options.action == "dismiss":
         others.dismiss()
     in_vault = list(filterfalse(others.has, options.paths))
     hidden, visible, mistakes = _in_vault(shell, in_vault) if project.config.vault else ([], [], [])
     hidden, visible = hidden + others.hidden(), visible + others.visible()
-    result = msgspec.to_builtins({"hidden": hidden, "becameVisible": visible, "mistakes": mistakes})
-    shell.show(result, lambda _: _lines(hidden, visible, mistakes))
+    masked = masks.masks_of(project)
+    result = msgspec.to_builtins({"hidden": hidden, "becameVisible": visible, "mistakes": mistakes, "masks": masked})
+    shell.show(result, lambda _: [*_lines(hidden, visible, mistakes), *_mask_lines(masked)])
 
 
 def _in_vault(shell: Shell, typed_paths: list[str]) -> tuple[list[Hidden], list[Visible], list[Alert]]:
@@ -68,17 +77,17 @@ def _in_vault(shell: Shell, typed_paths: list[str]) -> tuple[list[Hidden], list[
             changes.add(files, paths)
         elif paths:
             things = [thing for path in paths for thing in changes.releasable(files, path)]
-            _confirm(things)
+            _confirm(list(map(_line, things)))
             changes.release(files, things)
         elif options.action == "dismiss":
             changes.dismiss(files)
         return hidden_things(files), newly_visible(files), list(ignore_mistakes(files))
 
 
-def _confirm(things: list[Hidden]) -> None:
+def _confirm(things: list[str]) -> None:
     if not (sys.stdin and sys.stdin.isatty()):
         raise NotegateError("rejected", "Only the owner can release notes.", "Run this command at a terminal.")
-    say(*map(_line, things))
+    say(*things)
     if not agrees(f"Let agents see {'this' if len(things) == 1 else 'all of these'}?"):
         raise NotegateError("rejected", "Nothing was released.", "Answer y to release.")
 
@@ -99,6 +108,16 @@ def _lines(hidden: list[Hidden], visible: list[Visible], mistakes: list[Alert]) 
         yield f"Hidden before and visible now: {notes}. `notegate private dismiss` ends this report."
         yield from (f"  {note.path}: {note.why}" for note in visible)
     yield from map(_worded, mistakes)
+
+
+def _mask_line(mask: masks.Listed) -> str:
+    return f"  {mask.path}#{mask.number}: {mask.kind}" + (f", after {mask.after!r}" if mask.after else "")
+
+
+def _mask_lines(masked: list[masks.Listed]) -> Iterator[str]:
+    if masked:
+        yield f"Masked: {counted(len(masked), 'passage')}. `notegate private release PATH#NUMBER` ends a false one."
+        yield from map(_mask_line, masked)
 
 
 def _worded(alert: Alert) -> str:

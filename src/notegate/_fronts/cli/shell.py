@@ -72,6 +72,14 @@ class Shell:
         dispatcher, caller = self.open(narrowed=False)
         self._opened = (dispatcher, msgspec.structs.replace(caller, owner=True))
 
+    def read_without_masks(self) -> None:
+        """Unless the command is run as an agent would be, with a profile or a policy."""
+        dispatcher, caller = self.open()
+        self._opened = (
+            dispatcher,
+            msgspec.structs.replace(caller, exports=not (caller.profile or caller.own_policy or caller.policies)),
+        )
+
     def call(self, operation: str, arguments: object) -> Json:
         dispatcher, caller = self.open()
         for_good: list[str] = []

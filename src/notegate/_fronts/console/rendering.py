@@ -1,7 +1,9 @@
 """Markdown as a tree of plain elements. The page builds them one by one, so no text of a note is ever read as HTML."""
 
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import pyromark
@@ -75,7 +77,8 @@ def parts_of(page: Page, size: int) -> list[Part]:
 
 
 class Renderer:
-    def __init__(self, page: Page, resolve: Resolve, match: Match | None) -> None:
+    def __init__(self, page: Page, resolve: Resolve, match: Match | None, masks: Sequence[Span] = ()) -> None:
+        self._masks = masks
         self._page = page
         self._resolve = resolve
         self._match = match
@@ -97,8 +100,20 @@ class Renderer:
                 is_literal = any(one.tag.startswith(("pre", "a", "img")) for one, *_ in opened[-3:])
                 # A match in a link's target is marked in its label.
                 whole = opened[-1][2] if kind == "Text" and opened[-1][0].tag == "a" else span
-                opened[-1][0].children += self._leaf(kind, value, whole, is_literal)
+                for piece, is_masked in self._split_at_masks(value, span):
+                    leaf = self._leaf(kind, piece, whole, is_literal)
+                    opened[-1][0].children += [Element("span.masked", leaf)] if is_masked else leaf
         return opened[0][0].children
+
+    def _split_at_masks(self, value: Any, span: Span) -> list[tuple[Any, bool]]:
+        """Text that is not as it was written, such as code, is marked whole."""
+        data, (start, end) = self._page.data, span
+        first = bisect_right(self._masks, start, key=lambda mask: mask[1])
+        inside = self._masks[first : bisect_left(self._masks, (end,))]
+        if not (inside and isinstance(value, str) and value.encode() == data[start:end]):
+            return [(value, bool(inside))]
+        edges = [start, *(min(max(edge, start), end) for mask in inside for edge in mask), end]
+        return [(data[a:b].decode(), n % 2 == 1) for n, (a, b) in enumerate(pairwise(edges)) if a < b]
 
     def _opened(self, name: str, detail: Any) -> Element:
         if name == "Heading":
@@ -150,6 +165,10 @@ class Renderer:
         if isinstance(value, dict) and depth < 2:
             return [Element("div", [f"{key}: ", *self.property(item, depth + 1)]) for key, item in value.items()]
         text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+        if any(
+            self._page.data[start:end] in text.encode() for start, end in self._masks if start < self._page.body_start
+        ):
+            return [Element("span.masked", [text])]
         if link := re.fullmatch(r"\[\[([^|\]]+)(?:\|(.*))?\]\]", text):
             return [Element("a", [link[2] or link[1]], self._resolve(link[1], True))]
         return list(self._with_extras(text, lambda piece: [piece]))

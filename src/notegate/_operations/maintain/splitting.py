@@ -12,6 +12,7 @@ from notegate._base.names import fold, join
 from notegate._engine.operation import Arguments, Result, WriteArguments, operation
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.edits import Replace
+from notegate._formats.masks.masking import PLACEHOLDER
 from notegate._operations.maintain.runs import BatchReport, running
 from notegate._operations.maintain.text import wikilink
 from notegate._operations.shapes import Id, Name
@@ -83,9 +84,8 @@ def write_chapters(workspace: Workspace, args: WriteChapters) -> Files:
         raise NotegateError("unsupported", "Only a vault's UTF-8 notes can be split.", "Save it as one first.")
     usual = join(source.folder, portable_title(f"{source.title} chapters"))
     folder = workspace.draft.destination(source.store, args.to_folder or usual)
-    chapters = cut(
-        relinked(content.body.encode(), source.path, folder, workspace.reader.paths(source.store)), args.level
-    )
+    shown = PLACEHOLDER.sub(b"[masked]", content.body.encode())  # a masked passage stays in its own note
+    chapters = cut(relinked(shown, source.path, folder, workspace.reader.paths(source.store)), args.level)
     width = max(len(str(chapters[-1].number)), 2)
     titles = {chapter.key: portable_title(f"{chapter.number:0{width}} {chapter.heading}") for chapter in chapters}
     workspace.draft.copying(source)

@@ -44,7 +44,7 @@ class Applier:
             self._mirror.outdated(doubt=True)
         if report.note and step.before and _was_ignored(step, order, report.note, blobs):
             raise NotegateError("unavailable", "Notes did not make the change.", "Check that you can make it in Notes.")
-        return _outcome(step, order, report.id, report.note)
+        return _outcome(self._mirror, step, order, report.id, report.note)
 
     def was_applied(self, change_id: str, step: AppleStep, blobs: Blobs) -> Outcome[AppleStep] | None:
         """Notes works through its requests in order, so once it answers this one, the write is over."""
@@ -59,7 +59,7 @@ class Applier:
         for note_id in candidates:
             note = script.look(note_id, body=order.html is not None).note
             if note and _has_arrived(step, order, note, tree) and _has_text(step, order, note, blobs):
-                return _outcome(step, order, note_id, note)
+                return _outcome(self._mirror, step, order, note_id, note)
         return None
 
     def revert(self, change_id: str, step: AppleStep) -> None:
@@ -139,12 +139,13 @@ def _was_ignored(step: AppleStep, order: Order, note: NoteState, blobs: Blobs) -
     return step.rewrites and is_as_before and visible(note.text) != visible(blobs(step.latest.content).decode())
 
 
-def _outcome(step: AppleStep, order: Order, note_id: str, note: NoteState | None) -> Outcome[AppleStep]:
+def _outcome(mirror: Mirror, step: AppleStep, order: Order, note_id: str, note: NoteState | None) -> Outcome[AppleStep]:
     after, blobs, order = step.latest, {}, structs.replace(order)
     if note is not None:
         order.made = {"folder": note.folder, "modified": note.modified}
         if order.html is not None and not note.locked:
             order.made |= {"fingerprint": fingerprint_of(note), "shape": shape_of(note)}
-            after = placed(structs.replace(after, title=note.title, content=revision_of(note.text)))
+            title = mirror.title_of(note_id, note.title)
+            after = placed(structs.replace(after, title=title, content=revision_of(note.text)))
             blobs[after.content] = journal_text(note.text)
     return Outcome([structs.replace(step, id=note_id, after=after, order=order)], blobs=blobs)

@@ -12,8 +12,10 @@ from msgspec import Struct
 from notegate._base.errors import NotegateError
 from notegate._stores.apple import archive
 from notegate._stores.apple.library import Account, Folder, Row
-from notegate._stores.apple.richtext import Attachment, Line, tags_of
+from notegate._stores.apple.masks import has_tag, tags_whole_note
+from notegate._stores.apple.richtext import Attachment, Line
 from notegate._stores.apple.wire import Undecodable, unpack
+from notegate._stores.privacy import Tagged
 
 _APPLE_EPOCH = 978307200
 _OBJECTS = "ZICCLOUDSYNCINGOBJECT"
@@ -36,7 +38,7 @@ class Catalogue(Struct, frozen=True):
     trashes: dict[str, str]
     rows: dict[str, Row]
     by_identifier: dict[str, str]  # links between notes name this, in lower case, and not the id
-    tagged: dict[str, bool | None]  # the notes that have the private tag; None if the body could not be read
+    tagged: dict[str, Tagged]  # the notes that have the private tag; None if the body could not be read
 
 
 class Body(Struct, frozen=True):
@@ -102,20 +104,20 @@ class NotesDatabase:
             accounts, folders, trashes, {row.id: row for row, _ in notes}, by_identifier, self._tagged(prefix)
         )
 
-    def _tagged(self, prefix: str) -> dict[str, bool | None]:
+    def _tagged(self, prefix: str) -> dict[str, Tagged]:
         """A tag's row can outlast the tag, so the bodies decide. Only those that name such a row are decoded."""
         labels = self._rows(
             f"SELECT ZIDENTIFIER, ZALTTEXT FROM {_OBJECTS} WHERE ZALTTEXT NOTNULL AND ZIDENTIFIER NOTNULL"
         )
         names = b"|".join(re.escape(name.encode()) for name, label in labels if self._is_private_tag(label))
-        tagged: dict[str, bool | None] = {}
+        tagged: dict[str, Tagged] = {}
         for found in self._rows(_notes_query(", d.ZDATA")) if names else ():
             note_id, data = _row(prefix, found).id, found[-1] or b""
             try:
                 if re.search(names, unpack(data)):
-                    tagged[note_id] = any(
-                        map(self._is_private_tag, tags_of(archive.body_lines(data, self._attachment)))
-                    )
+                    lines, is_private = archive.body_lines(data, self._attachment), self._is_private_tag
+                    if any(has_tag(line, is_private) for line in lines):
+                        tagged[note_id] = tags_whole_note(lines, is_private) or "passage"
             except Undecodable:
                 tagged[note_id] = None
         return tagged

@@ -13,6 +13,7 @@ from msgspec import structs
 from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import TRASH, join
+from notegate._formats.masks.masking import Masking
 from notegate._stores.apple.database import Body, Catalogue, NotesDatabase, Unreadable, live_path
 from notegate._stores.apple.library import Row, Tree
 from notegate._stores.apple.script import NoteState, Report, Script
@@ -40,9 +41,10 @@ def _path(folder: str, title: str) -> str:
 
 
 class Mirror:
-    def __init__(self, tables: Tables, copy: Path | None, privacy: Privacy) -> None:
+    def __init__(self, tables: Tables, copy: Path | None, privacy: Privacy, masking: Masking) -> None:
         """With a `copy` of the database, Notes itself is never asked."""
         self.tables = tables
+        self.masking = masking
         self.script = Script()
         self.database = NotesDatabase(copy or live_path(), privacy.is_private_tag, is_live=copy is None)
         self.is_copy = copy is not None
@@ -173,7 +175,7 @@ class Mirror:
             is_fresh = not row.stamp and started - _SETTLING_SECONDS < row.modified < time.time() + _SETTLING_SECONDS
             revision = row.stamp or str(started if is_fresh else row.modified)
             item = Item(
-                STORE, place.account.name, row.id, row.title, path, row.modified, revision,
+                STORE, place.account.name, row.id, self.title_of(row.id, row.title), path, row.modified, revision,
                 trashed=place.trashed, locked=row.locked,
             )  # fmt: skip
             is_tagged = tagged.get(row.id, False if row.stamp and not row.locked else None)
@@ -181,10 +183,14 @@ class Mirror:
         folders = {place.id: place.path for place in self.tree.places.values() if not place.trashed}
         self._privacy.review(folders, [thing for _, thing in filed])
         for item, _ in filed:
-            is_hidden = self._privacy.remembers(item.id) or self.hides(item.folder, item.title)
+            is_hidden = self._privacy.remembers(item.id) or self.hides(item.folder, self.rows[item.id].title)
             self.items.put(item.id, structs.replace(item, hidden=is_hidden))
         for note_id in self.items.by_id.keys() - {item.id for item, _ in filed}:
             self.items.put(note_id, None)
+
+    def title_of(self, note_id: str, title: str) -> str:
+        """A title is the note's first line, and so may hold a secret."""
+        return self.masking.apply(title.encode(errors="replace"), note_id, "lines").text.decode()
 
     def hides(self, folder: str, title: str) -> bool:
         """A note that was trashed from an unknown folder may have come from a hidden one."""

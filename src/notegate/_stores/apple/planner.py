@@ -1,6 +1,7 @@
 """Planning changes to Apple Notes. Nothing here writes, and each plan rests on what Notes itself has just said."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec import structs
@@ -9,10 +10,12 @@ from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, join
 from notegate._formats.markdown.edits import Edit
+from notegate._formats.masks.masking import Masking
 from notegate._stores.apple import editing
 from notegate._stores.apple.from_html import lines_of_html
 from notegate._stores.apple.library import Tree
 from notegate._stores.apple.losses import content_in, labelled_links, loss_of
+from notegate._stores.apple.masks import MaskedLines
 from notegate._stores.apple.mirror import Mirror, journal_text
 from notegate._stores.apple.order import CLOCK_SLACK, Subject, aim, placed, shape_of
 from notegate._stores.apple.preview import Preview
@@ -25,9 +28,10 @@ from notegate._stores.steps import Blobs, Plan, Version
 
 
 class Planner:
-    def __init__(self, mirror: Mirror, preview: Preview) -> None:
+    def __init__(self, mirror: Mirror, preview: Preview, masking: Masking) -> None:
         mirror.require_writable()
         self._mirror = mirror
+        self._masking = masking
         self._preview = preview
         self._plan = Plan[AppleStep]()
 
@@ -46,11 +50,13 @@ class Planner:
 
     def edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[AppleStep]:
         subject = self._subject(item, body=True)
-        if revision not in (None, subject.before.content):
+        text = self._plan.blobs.get(subject.before.content)
+        current = self._masking.apply(text, item.id, "lines").revision if text else subject.before.content
+        if revision not in (None, current):
             raise NotegateError(
                 "conflict", "The note has changed since that revision.", "Read it again and redo the edit."
             )
-        self._rewrite(subject, editing.edited(subject.lines, item.title, edit))
+        self._edit(item, subject, lambda lines: editing.edited(lines, item.title, edit))
         return self._finish(item, subject)
 
     def move(self, item: Item, path: str, title: str | None) -> Plan[AppleStep]:
@@ -58,7 +64,7 @@ class Planner:
         subject = self._subject(item, body=title != item.title)
         subject.go_to(path)
         if title != item.title:
-            self._rewrite(subject, editing.retitled(subject.lines, title))
+            self._edit(item, subject, lambda lines: editing.retitled(lines, title))
             subject.after = structs.replace(subject.after, title=title)
         return self._finish(item, subject)
 
@@ -89,6 +95,7 @@ class Planner:
         if (before is None or order.earlier) and subject.before.content != after.content:
             raise _edited_since()
         if before and order.earlier and order.html:
+            self._require_plain_masks(item, subject)
             self._write_back(subject, order, blobs(order.earlier).decode(), blobs(order.html))
             subject.after = structs.replace(subject.after, title=before.title)
         if before is None or (before.trashed and relocated):
@@ -135,7 +142,23 @@ class Planner:
         place, judged = tree.places.get(note.folder or ""), mirror.tree.places[note.folder or ""]
         if place is None or (place.path, place.account.name) != (judged.path, judged.account.name):
             mirror.outdated(doubt=True)
+        if self._masking.masks(text := journal_text(note.text), item.id, "lines"):
+            self._plan.keep(text)  # its revision is that of the masked text
         return Subject.of(item, note, tree, place)
+
+    def _edit(self, item: Item, subject: Subject, change: Callable[[list[Line]], list[Line]]) -> None:
+        self._require_plain_masks(item, subject)
+        masked = MaskedLines(self._masking, item.id, subject.lines)
+        lines, self._plan.mask_questions[item.id] = masked.restored(change(masked.lines))
+        self._rewrite(subject, lines)
+
+    def _require_plain_masks(self, item: Item, subject: Subject) -> None:
+        """A script sees no tag, so what it wrote back would have lost the mark."""
+        stored = self._mirror.stored_body(item.id) if item.id in self._mirror.rows else None
+        for lines in (subject.lines, stored.lines if stored else []):
+            if not MaskedLines(self._masking, item.id, lines).is_plain:
+                message = "The note has a masked passage that a script could not keep masked."
+                raise NotegateError("unsupported", message, "Ask the owner to make the change in Notes.")
 
     def _rewrite(self, subject: Subject, lines: list[Line]) -> None:
         note, order, keep = subject.note, subject.order, self._plan.keep

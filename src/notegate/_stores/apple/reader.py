@@ -4,16 +4,20 @@ import re
 from collections import Counter
 from itertools import accumulate
 
+from msgspec import structs
+
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.sections import heading_paths
 from notegate._formats.markdown.tasks import tasks_of
-from notegate._formats.parsed import Document, Facts, Parsed
+from notegate._formats.masks.masking import Masking
+from notegate._formats.parsed import Document, Facts, MaskFacts, Parsed
 from notegate._stores.apple.editing import outline_of, section_of
 from notegate._stores.apple.from_html import lines_of_html
-from notegate._stores.apple.mirror import Mirror, revision_of
+from notegate._stores.apple.masks import MaskedLines
+from notegate._stores.apple.mirror import Mirror, journal_text
 from notegate._stores.apple.richtext import OBJECT, Line, attachments_of, tags_of, text_of, words_of
 from notegate._stores.apple.to_markdown import markdown_of
 from notegate._stores.interface import Content, Format
@@ -30,7 +34,7 @@ class Reader:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror = mirror
 
-    def read(self, item: Item, section: str | None, format: Format | None) -> Content:
+    def read(self, item: Item, section: str | None, format: Format | None, masking: Masking) -> Content:
         mirror, warnings = self._mirror, [self._mirror.warning]
         if body := mirror.stored_body(item.id):
             text, lines = body.text, body.lines
@@ -42,7 +46,10 @@ class Reader:
             note = mirror.confirmed(item, mirror.script.look(item.id, body=needs_lines).note)
             text, lines = note.text, lines_of_html(note.html)
             warnings.append(_FROM_HTML if format == "markdown" else None)
-        shown = text
+        whole = masking.apply(journal_text(text), item.id, "lines")
+        shown = masking.apply(text.encode(), item.id, "lines").text.decode()
+        if lines and (masked := MaskedLines(masking, item.id, lines)).text.masks:
+            lines, shown, whole = masked.lines, text_of(masked.lines), whole if masked.is_plain else masked.text
         if section is not None:
             start, _, end = section_of(lines, section)
             lines = lines[start:end]
@@ -51,13 +58,13 @@ class Reader:
             shown = markdown_of(lines)
         elif OBJECT in shown:
             warnings.append(_HAS_OBJECTS)
-        return Content(shown, revision_of(text), warning=" ".join(filter(None, warnings)) or None)
+        return Content(shown, whole.revision, warning=" ".join(filter(None, warnings)) or None)
 
     def parse(self, item: Item) -> Parsed | None:
         """Only the database knows tags, links and checklists."""
         if self._mirror.items.by_id.get(item.id) != item:
             return None
-        row = self._mirror.rows.get(item.id)
+        row, masking = self._mirror.rows.get(item.id), self._mirror.masking
         if item.locked or row is None:
             return Parsed.of(Document(item.title, ""))
         try:
@@ -65,10 +72,16 @@ class Reader:
         except Outdated:
             return None
         if body:
-            return Parsed.of(_document(item.title, body.lines), _facts(body.lines))
+            masked = MaskedLines(masking, item.id, body.lines)
+            text, lines = masked.text, masked.lines
+            masks = MaskFacts(len(text.masks), text.revision, len(text.text), []) if text.masks else None
+            return Parsed.of(_document(item.title, lines), structs.replace(_facts(lines), masks=masks))
         # A body that the database has but cannot give is still found by its title, and starts no script.
-        text = "" if row.stamp or item.hidden or item.trashed else self._mirror.scripted_text(row)
-        return None if text is None else Parsed.of(Document(item.title, text.replace(OBJECT, "")))
+        scripted = "" if row.stamp or item.hidden or item.trashed else self._mirror.scripted_text(row)
+        if scripted is None:
+            return None
+        shown = masking.apply(scripted.encode(), item.id, "lines").text.decode()
+        return Parsed.of(Document(item.title, shown.replace(OBJECT, "")))
 
 
 def _document(title: str, lines: list[Line]) -> Document:

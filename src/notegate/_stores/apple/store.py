@@ -9,6 +9,7 @@ from msgspec import structs
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError, concerning
 from notegate._formats.markdown.edits import Edit
+from notegate._formats.masks.masking import NO_MASKS, Masked, Masking
 from notegate._formats.parsed import Parsed
 from notegate._stores.apple.applier import Applier
 from notegate._stores.apple.library import path_of
@@ -31,7 +32,7 @@ class AppleStore(NoteStore[AppleStep]):
     def __init__(self, opening: Opening) -> None:
         copy = Path(opening.settings.apple_db) if opening.settings.apple_db else None
         self.privacy = Privacy(opening, STORE, opening.folder / APPLE_IGNORE_FILE)
-        self.mirror = Mirror(Tables(opening.database), copy, self.privacy)
+        self.mirror = Mirror(Tables(opening.database), copy, self.privacy, Masking.of(opening.settings))
         super().__init__(self.mirror.items, ["Notes"], opening)  # the accounts are known after the first refresh
         self._identifiers: tuple[object, dict[str, str]] = (None, {})  # by id, as of one catalogue
         self._preview = Preview(self.items)
@@ -83,12 +84,15 @@ class AppleStore(NoteStore[AppleStep]):
             return StoreFolder("", self.accounts[0], path, exists=False)
         return StoreFolder("" if missing else place.id, place.account.name, path_of(place, missing), not missing)
 
-    def read(self, item: Item, section: str | None, format: Format | None) -> Content:
-        return self._reader.read(item, section, format)
+    def read(self, item: Item, section: str | None, format: Format | None, *, as_is: bool = False) -> Content:
+        return self._reader.read(item, section, format, NO_MASKS if as_is else self.masking)
+
+    def masked(self, item: Item, data: bytes, *, as_is: bool = False) -> Masked:
+        return (NO_MASKS if as_is else self.masking).apply(data, item.id, "lines")
 
     def version(self, item: Item) -> str:
         """A tick changes the time, but not the revision. The database tells more than scripting does."""
-        return f"{item.revision} {item.modified} {item.locked} {self.mirror.catalogue is None}"
+        return f"{super().version(item)} {item.modified} {item.locked} {self.mirror.catalogue is None}"
 
     def parse(self, item: Item) -> Parsed | None:
         return self._reader.parse(item)
@@ -97,7 +101,7 @@ class AppleStore(NoteStore[AppleStep]):
         self.mirror.require_writable()
 
     def _planner(self) -> Planner:
-        return Planner(self.mirror, self._preview)
+        return Planner(self.mirror, self._preview, self.masking)
 
     def default_folder(self) -> str:
         return "Agency Notes"
@@ -105,8 +109,8 @@ class AppleStore(NoteStore[AppleStep]):
     def plan_create(self, folder: StoreFolder, title: str, body: str) -> Plan[AppleStep]:
         return self._planner().create(folder.path, title, body)
 
-    def plan_edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[AppleStep]:
-        return self._planner().edit(item, edit, revision)
+    def plan_edit(self, item: Item, edit: Edit, revision: str | None, *, as_is: bool = False) -> Plan[AppleStep]:
+        return Planner(self.mirror, self._preview, NO_MASKS if as_is else self.masking).edit(item, edit, revision)
 
     def plan_move(self, item: Item, folder: StoreFolder, title: str | None, sees: Sees) -> Plan[AppleStep]:
         """Links between notes name an identifier, so none needs repair."""

@@ -13,6 +13,7 @@ from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold, leaf, nfc, parent
 from notegate._formats.markdown.resolver import link_name
+from notegate._formats.masks.masking import Masking
 from notegate._stores.interface import Parses
 from notegate._stores.items import Item
 from notegate._stores.vault import disk
@@ -35,8 +36,11 @@ def attachment(files: VaultFiles, path: str) -> Item:
 class Attachments:
     """What it has worked out holds until `forget`, which each refresh calls."""
 
-    def __init__(self, files: VaultFiles, facts: Parses, linkers: Callable[[set[str]], list[Item]]) -> None:
+    def __init__(
+        self, files: VaultFiles, facts: Parses, linkers: Callable[[set[str]], list[Item]], masking: Masking
+    ) -> None:
         self._files = files
+        self.masking = masking
         self.embeds = Embeds(files, facts, self, linkers)
         self._by_name: dict[str, list[str]] | None = None
         self.origins: dict[str, str] = {}  # by its path in a preview, where a moved file is on disk

@@ -23,6 +23,7 @@ class Canvases(Searchable):
     def __init__(self, attached: Attachments, opening: Opening) -> None:
         self.parses = opening.parses(self)
         self.items = Items()
+        self.masking = attached.masking
         self._attached = attached
         self._signatures: dict[str, int] = {}
 
@@ -41,7 +42,7 @@ class Canvases(Searchable):
 
     def _text(self, path: str) -> str:
         with suppress(NotegateError):
-            return Canvas(self._attached.text(path)).words()
+            return Canvas(self.masking.apply(self._attached.text(path), path, "canvas").text).words()
         return ""
 
     def parse(self, item: Item) -> Parsed | None:

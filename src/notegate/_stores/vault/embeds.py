@@ -1,12 +1,14 @@
-"""Which files are private because only hidden notes embed them or link to them."""
+"""Which files are private because only hidden notes and masked passages embed them or link to them."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from notegate._base.database import Database
 from notegate._formats.markdown.canvas import canvas_links, is_canvas
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.resolver import Resolver, link_name
+from notegate._formats.masks.masking import OPENING
 from notegate._stores.interface import Parses
 from notegate._stores.items import Item
 from notegate._stores.steps import Blobs
@@ -51,7 +53,7 @@ class Embeds:
         self._linkers = linkers
         self._in_canvases: dict[bool, dict[str, list[Mention]]] = {}
         self._generation = 0
-        self._hidden_notes: dict[str, Item] = {}
+        self._hidden_links: dict[str, list[Mention]] = {}  # by id
         self._in_hidden_notes: dict[str, list[Mention]] = {}
         self._private: dict[str, bool] = {}
         self.stored_agent_links: Callable[[str], Iterable[str]] = lambda path: ()
@@ -124,12 +126,19 @@ class Embeds:
         return notes + [card for card in cards if not self._hidden_mentions(link_name(card[1]))]
 
     def _of_hidden_notes(self) -> dict[str, list[Mention]]:
+        """And of the masked passages of all others."""
         items = self._files.items
-        changed = {note_id: items.by_id.get(note_id) for note_id in items.changed_since(self._generation)}
-        hidden = {note_id: note for note_id, note in changed.items() if note and note.hidden}
-        if hidden or not self._hidden_notes.keys().isdisjoint(changed):
-            notes = {note_id: note for note_id, note in self._hidden_notes.items() if note_id not in changed} | hidden
-            self._hidden_notes, self._in_hidden_notes = notes, self._of_notes(notes.values())
+        changed = set(items.changed_since(self._generation))
+        notes = list(filter(None, map(items.by_id.get, changed)))
+        if len(notes) > _FEW_STEPS:
+            notes = list({*self._facts.holding(notes, [OPENING]), *(note for note in notes if note.hidden)})
+        links = {}
+        for note, facts in zip(notes, self._facts.of(notes).values() if notes else (), strict=True):
+            if targets := [*(facts.links if note.hidden else ()), *(facts.masks.links if facts.masks else ())]:
+                links[note.id] = [(target, note.path or "", note.id) for target in targets]
+        if links or not changed.isdisjoint(self._hidden_links):
+            self._hidden_links = {i: known for i, known in self._hidden_links.items() if i not in changed} | links
+            self._in_hidden_notes = _by_name(chain.from_iterable(self._hidden_links.values()))
         self._generation = items.generation
         return self._in_hidden_notes
 
@@ -139,9 +148,13 @@ class Embeds:
 
     def _of_canvases(self, *, hidden: bool) -> dict[str, list[Mention]]:
         if hidden not in self._in_canvases:
-            paths = [path for path in self._attached.paths(".canvas") if self._files.rules.hides_file(path) == hidden]
-            links = ((link.target, path, path) for path in paths for link in canvas_links(self._attached.text(path)))
-            self._in_canvases[hidden] = _by_name(links)
+            links: dict[bool, list[Mention]] = {True: [], False: []}
+            for path in self._attached.paths(".canvas"):
+                canvas = self._attached.masking.apply(self._attached.text(path), path, "canvas")
+                is_hidden = self._files.rules.hides_file(path)
+                for link in canvas_links(canvas.data):
+                    links[is_hidden or canvas.covers(link.start)].append((link.target, path, path))
+            self._in_canvases = {is_hidden: _by_name(found) for is_hidden, found in links.items()}
         return self._in_canvases[hidden]
 
 

@@ -60,7 +60,7 @@ class VaultFiles:
         self._by_folded_path: dict[str, list[str]] = {}
         self.private_tag = private_tag
         # Part of each signature, so that every note is read again when the owner sets another tag.
-        self._tag_hash = zlib.crc32((private_tag or "").encode())
+        self._tag_hash = zlib.crc32(f"#{private_tag}".encode())
         self.held_by_embeds: Callable[[], list[str]] = list  # see `Embeds.held`
 
     def is_private(self, text: bytes) -> bool:

@@ -17,7 +17,8 @@ class LinkIndex:
 
     def __init__(self, files: VaultFiles, store: NoteStore[VaultStep]) -> None:
         self.files = files
-        self.attached = Attachments(files, store.parses, self.linkers)
+        self.attached = Attachments(files, store.parses, self.linkers, store.masking)
+        self.masked = store.masked
         self._backlinks = store.backlinks
         self._generation = 0
         self._names: dict[str, str] = {}

@@ -10,8 +10,9 @@ from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError, quoted
 from notegate._base.merge import merge
 from notegate._base.names import ROOT, fold, join, leaf, parent
-from notegate._formats.markdown.edits import Edit, apply_edit
+from notegate._formats.markdown.edits import Edit
 from notegate._formats.markdown.frontmatter import is_sound
+from notegate._formats.masks.masking import Masked
 from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.steps import Blobs, Plan, Version
 from notegate._stores.vault import disk
@@ -36,13 +37,13 @@ class Planner:
         plan.steps.append(VaultStep(self._files.account, self._files.identities.new_id(path), None, after, details))
         return plan
 
-    def edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[VaultStep]:
-        data = self._files.read(item)
-        if revision not in (None, content_hash(data)):
+    def edit(self, item: Item, note: Masked, edit: Edit, revision: str | None) -> Plan[VaultStep]:
+        if revision not in (None, note.revision):
             raise NotegateError(
                 "conflict", "The note has changed since that revision.", "Read it again and redo the edit."
             )
-        return self.add(Plan(), item, texts=(data, within_limit(apply_edit(editable(data), edit))), edited=True)
+        old, (new, questions) = editable(note.data), note.edited(edit)
+        return self.add(Plan(mask_questions={item.id: questions}), item, texts=(old, within_limit(new)), edited=True)
 
     def move(self, item: Item, folder: StoreFolder, title: str | None, sees: Sees) -> Plan[VaultStep]:
         old_path = item.path or ""

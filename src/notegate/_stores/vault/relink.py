@@ -91,6 +91,8 @@ def plan_repairs(
                 repairs.owner_notices.append(f"{source}: the link to {link.target!r} no longer reaches {wanted}")
             elif text := after.respell(link, old_source, meant, source, wanted):
                 replacements.append((link.start, link.end, text))
+            elif index.masked(item, data).covers(link.start):
+                repairs.owner_notices.append(f"{source}: a masked link no longer reaches {wanted}")
             else:
                 (repairs.beyond_repair if is_note(source) else repairs.stale_files).add(item)
         if replacements:

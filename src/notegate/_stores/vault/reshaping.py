@@ -53,20 +53,29 @@ class Reshaper:
         plan, texts = VaultPlan(), Texts()
         for note, data in self._links.mentioning(fold(name)):
             try:
-                texts[note] = (data, within_limit(bases.in_blocks(in_note(data))))
+                texts[note] = (
+                    data,
+                    within_limit(self._in_sight(note, data, lambda text: bases.in_blocks(in_note(text)))),
+                )
             except (CannotRename, NotegateError, UnicodeError):
                 plan.unrepaired.append(note)
         for base in self._attached.ending(".base"):
             data = self._attached.text(base.path or "")
             try:
                 if fold(name) in fold(data.decode(errors="replace")):
-                    texts[base] = (data, bases.in_base(data))
-            except CannotRename:
+                    texts[base] = (data, self._in_sight(base, data, bases.in_base))
+            except (CannotRename, NotegateError):
                 if sees(base):
                     plan.stale_files.append(base)
         if in_card:
-            texts |= {canvas: (data, in_text_cards(data, in_card)) for canvas, data in self._canvases()}
+            in_canvas = partial(in_text_cards, edit=in_card)
+            texts |= {canvas: (data, self._in_sight(canvas, data, in_canvas)) for canvas, data in self._canvases()}
         return self._with_repairs(plan, texts, sees, f"it keeps {name!r}")
+
+    def _in_sight(self, item: Item, data: bytes, rewrite: Rewrite) -> bytes:
+        """With only the text outside its masks rewritten."""
+        masked = self._links.masked(item, data)
+        return masked.restored(rewrite(masked.text)).data
 
     def _canvases(self) -> Iterable[tuple[Item, bytes]]:
         return ((canvas, self._attached.text(canvas.path or "")) for canvas in self._attached.ending(".canvas"))
@@ -82,7 +91,8 @@ class Reshaper:
     def rename_heading(self, note: Item, old: str, new: str, sees: Sees) -> VaultPlan:
         from notegate._formats.markdown.renaming import SubpathRename
 
-        texts = self._renamed(note, SubpathRename.of_heading(editable(self._files.read(note)), old, new))
+        shown = self._links.masked(note, editable(self._files.read(note))).text
+        texts = self._renamed(note, SubpathRename.of_heading(shown, old, new))
         plan = self._planner.add(VaultPlan(), note, texts=texts.pop(note), edited=True)
         return self._with_repairs(plan, texts, sees, f"its link to the heading {old!r} was not repaired")
 
@@ -96,8 +106,11 @@ class Reshaper:
 
         own = rename.own()
         spans = [found[:2] for found in own]
-        own += [found for found in _in_links(rename, partial(reaches, note), data) if not covers(spans, found[0])]
-        texts = {note: (data, splice(data, own))}
+        in_own_links, masked = partial(_in_links, rename, partial(reaches, note)), self._links.masked(note, data)
+        own += [found for found in in_own_links(masked.text) if not covers(spans, found[0])]
+        masked = self._links.masked(note, masked.restored(splice(masked.text, own)).data)
+        in_passages = [found for found in in_own_links(masked.data) if masked.covers(found[0])] if masked.masks else []
+        texts = {note: (data, splice(masked.data, in_passages))}
         for linker, text in self._links.possible_linkers(names):
             if linker != note and among(linker):
                 texts[linker] = (text, splice(text, _in_links(rename, partial(reaches, linker), text)))
@@ -132,8 +145,8 @@ class Reshaper:
         from notegate._formats.markdown.merging import merge_notes, names_apart
 
         path, originals = keep.path or "", {note: editable(self._files.read(note)) for note in (keep, drop)}
-        texts = {note: (data, data) for note, data in originals.items()}
-        rename = names_apart(originals[keep], originals[drop], drop.title)
+        texts, masked = {note: (data, data) for note, data in originals.items()}, self._links.masked
+        rename = names_apart(masked(keep, originals[keep]).text, masked(drop, originals[drop]).text, drop.title)
         if rename.headings or rename.blocks:
             self._renamed(drop, rename, reads)  # a new name must not tell of a link that the caller may not read
             rename = rename.linked_only()
@@ -141,9 +154,11 @@ class Reshaper:
         repairs = plan_repairs(self._links, {drop: path}, sees, edited={e: new for e, (_, new) in texts.items()})
         texts |= {item: (texts.get(item, pair)[0], pair[1]) for item, pair in repairs.texts.items()}
         resolver = Resolver(self._links.bearers({link_name(path)}).keys() - {drop.path or ""})
-        ours, theirs = texts.pop(keep)[1], texts.pop(drop)[1]
-        text, warning = merge_notes(ours, theirs, rename, lambda target: resolver.resolve(target, path) == path)
+        ours, theirs = masked(keep, texts.pop(keep)[1]), masked(drop, texts.pop(drop)[1])
+        text, warning = merge_notes(ours.text, theirs.text, rename, lambda link: resolver.resolve(link, path) == path)
+        text, questions = ours.restored(text, theirs.passages)
         plan = self._planner.add(repairs.new_plan(), keep, texts=(originals[keep], within_limit(text)), edited=True)
+        plan.mask_questions[keep.id] = questions
         plan.steps += self._planner.delete(drop).steps
         for note, pair in texts.items():
             self._planner.add(plan, note, texts=pair)

@@ -151,10 +151,11 @@ class VaultStore(NoteStore[VaultStep]):
             "f" + hashlib.blake2b(path.encode(), digest_size=8).hexdigest(), self.files.account, path, exists
         )
 
-    def read(self, item: Item, section: str | None, format: Format | None) -> Content:
-        data = shown = self.files.read(item)
-        if is_wide(data):
+    def read(self, item: Item, section: str | None, format: Format | None, *, as_is: bool = False) -> Content:
+        if is_wide(data := self.files.read(item)):
             raise NotegateError("unsupported", "The note is UTF-16 or binary, not UTF-8.", "Save it as UTF-8.")
+        note = self.masked(item, data, as_is=as_is)
+        data = shown = note.text
         warning = None if is_utf8(data) else "The note is not valid UTF-8: unreadable bytes show as \ufffd."
         try:
             properties = frontmatter.parse(data)
@@ -164,10 +165,10 @@ class VaultStore(NoteStore[VaultStep]):
             found = find_section(Page(data), section)
             shown = data[found.start : found.end]
         body = plain_text(shown) if format == "text" else shown.decode(errors="replace")
-        return Content(body, content_hash(data), properties, warning)
+        return Content(body, note.revision, properties, warning)
 
     def version(self, item: Item) -> str:
-        return "" if item.hidden and not item.unreadable and item.path in self.files.unread else item.revision
+        return "" if item.hidden and not item.unreadable and item.path in self.files.unread else super().version(item)
 
     def parse(self, item: Item) -> Parsed | None:
         try:
@@ -178,11 +179,11 @@ class VaultStore(NoteStore[VaultStep]):
             return None
         except NotegateError:
             return Parsed.of(Document(item.title, ""))  # too large to read, but still found by its title
-        return parsed_note(item.title, data) if content_hash(data) == item.revision else None
+        return parsed_note(item.title, item.id, data, self.masking) if content_hash(data) == item.revision else None
 
     def parse_many(self, items: list[Item]) -> Iterator[Parsed | None]:
-        orders = [(f"{self.files.root}/{item.path}", item.revision, item.title) for item in items]
-        for item, parsed in zip(items, parsed_by_helpers(orders), strict=True):
+        orders = [(f"{self.files.root}/{item.path}", item.revision, item.title, item.id) for item in items]
+        for item, parsed in zip(items, parsed_by_helpers(orders, self.masking), strict=True):
             yield parsed or self.parse(item)
 
     def link_names(self, item: Item) -> set[str]:
@@ -199,8 +200,8 @@ class VaultStore(NoteStore[VaultStep]):
     def plan_create(self, folder: StoreFolder, title: str, body: str) -> Plan[VaultStep]:
         return self._planner.create(folder, title, body)
 
-    def plan_edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[VaultStep]:
-        return self._planner.edit(item, edit, revision)
+    def plan_edit(self, item: Item, edit: Edit, revision: str | None, *, as_is: bool = False) -> Plan[VaultStep]:
+        return self._planner.edit(item, self.masked(item, self.files.read(item), as_is=as_is), edit, revision)
 
     def plan_move(self, item: Item, folder: StoreFolder, title: str | None, sees: Sees) -> Plan[VaultStep]:
         return self._planner.move(item, folder, title, sees)

@@ -9,6 +9,7 @@ from msgspec import structs
 from notegate._base.errors import NotegateError
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.drafting.steps import Repaired, add_steps, may_repair, settle_repairs
+from notegate._engine.gate.masks import masked
 from notegate._engine.gate.reading.links import broken_links_warning
 from notegate._engine.gate.reading.lookup import current, locate
 from notegate._engine.gate.reading.reader import Reader
@@ -46,6 +47,13 @@ class Draft:
         """For a change that copies a note's text as it is, and so adds no script or address to the vault."""
         self._call.checkpoint.exempt.templates.append((Reader(self._call).text(note).body, str))
 
+    def carrying(self, note: Item) -> None:
+        """The next new note may have this note's placeholders. Each becomes its passage there, with its marker."""
+        call = self._call
+        call.require("read", note)
+        store = call.stores.notes(note.store)
+        call.carried = store.masked(note, store.read(note, None, None, as_is=True).body.encode()).passages
+
     def renames(self, *, accept_broken_links: bool) -> "Renames":
         from notegate._engine.gate.drafting.renames import Renames
 
@@ -75,7 +83,11 @@ class Draft:
         name = call.stores.of("note", store or next(iter(call.stores.names("note")), None))[0].name
         notes = call.stores.notes(name)
         folder = self.destination(name, folder or call.project.config.default_folder or notes.default_folder())
-        return self._add(notes.plan_create(locate(call, name, folder), title, body))
+        blank = notes.masked(Item(name, "", "", title, folder, 0, ""), b"", as_is=call.caller.owner)
+        (text, questions), call.carried = blank.restored(body.encode(), call.carried), {}
+        plan = notes.plan_create(locate(call, name, folder), title, text.decode(errors="replace"))
+        plan.mask_questions[plan.steps[0].id] = questions
+        return self._add(plan)
 
     def edit(self, note: Item, edit: Edit, revision: str | None = None) -> Item:
         return self._add(self._plan_edit(note, edit, revision), "append" if isinstance(edit, Append) else "edit")
@@ -84,7 +96,10 @@ class Draft:
         """An edit that may remove a heading or a block, and says which links that breaks."""
         plan, warning = self._plan_edit(note, edit, revision), ""
         if note.store == "vault":
-            before, after = (plan.blobs[version.content] for version in plan.steps[0].versions)
+            before, after = (
+                masked(self._call, plan.steps[0], version, plan.blobs.__getitem__).text
+                for version in plan.steps[0].versions
+            )
             warning = broken_links_warning(self._call, current(self._call, note), before, after)
         return Saved(self._add(plan), warning)
 
@@ -100,7 +115,7 @@ class Draft:
             message = "You have read only a part of this section, and this would replace all of it."
             raise NotegateError("conflict", message, "Pass `old`, or read every page of this `section` first.")
         try:
-            return call.stores.notes(note.store).plan_edit(note, edit, revision)
+            return call.stores.notes(note.store).plan_edit(note, edit, revision, as_is=call.caller.owner)
         except NotegateError as error:
             if call.may_read(note) or error.code not in ("not_found", "bad_argument", "unsupported"):
                 raise
@@ -141,5 +156,6 @@ class Draft:
         known = self._call.stores.all[step.store].items.by_id.get(step.id)
         add_steps(self._call, plan, verb)
         after: Item = step.item(step.latest)
-        is_untouched = known and step.before and not step.rewrites and self._call.may_read(after)
+        is_same = not (step.rewrites or plan.mask_questions.get(step.id))  # a right guess must look like a wrong one
+        is_untouched = known and step.before and is_same and self._call.may_read(after)
         return structs.replace(after, modified=known.modified if known and is_untouched else time.time())

@@ -42,15 +42,22 @@ class FileWrites:
             call.require("write", file)
             path, shown = file.path or "", self._as_read(file, revision)
             old, written = self._vault.attached.read(path), apply_edit(shown, Replace(text))
+        stored = self._files.masked(file, old or b"")
         if is_canvas(path):
-            new = old if old is not None and written == shown else self._whole_canvas(written, old or b"", shown)
-            written = Canvas(new).showing(self._files.shows_card)
+            is_same = old is not None and written == shown
+            new, questions = stored.restored(
+                stored.text if is_same else self._whole_canvas(written, stored.text, shown)
+            )
+            written = Canvas(self._files.masked(file, new).text).showing(self._files.shows_card)
         else:
             from notegate._formats.bases.base_file import require_valid
 
             require_valid(text.removeprefix("\ufeff"))
-            new = written
-        add_steps(call, self._vault.reshaper.write(path, old, new, (shown, written)))
+            new, questions = stored.restored(written)
+            written = self._files.masked(file, new).text
+        plan = self._vault.reshaper.write(path, old, new, (shown, written))
+        plan.mask_questions[plan.steps[0].id] = questions
+        add_steps(call, plan)
         return file, content_hash(written)
 
     def _as_read(self, file: Item, revision: str | None) -> bytes:

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from notegate._base.errors import NotegateError, listing, quoted
 from notegate._engine.gate.call import Call
+from notegate._engine.gate.masks import has_masks, is_unseen, judge_masks
 from notegate._engine.gate.reach import Reach
 from notegate._engine.gate.step_effects import effects_of
 from notegate._stores.items import Item, Sees
@@ -46,6 +47,7 @@ def add_steps(call: Call, plan: Plan[Any], verb: str = "edit", subjects: Iterabl
     """The only way for a step to reach the change set, and so the disk."""
     assert call.operation.is_write(call.args), "an operation that writes must take WriteArguments"
     judge(call, plan, verb)
+    judge_masks(call, plan)
     call.changes.add(plan)
     for subject in [plan.steps[0].id] if subjects is None else subjects:
         call.changes.subjects.setdefault(subject, call.step)
@@ -58,6 +60,7 @@ def judge_whole_change(call: Call) -> None:
     for step, effect in Reach(call.stores.all, call.checkpoint.exempt).effects(steps, call.changes.blobs):
         item = step.item(step.versions[0])
         may_read = step.before is None or call.may_read(item)
+        may_read = may_read and not has_masks(call, step, call.changes.blobs.__getitem__)
         call.checkpoint.require(effect, nameable=may_read and call.view.may_name(item))
 
 
@@ -73,7 +76,10 @@ def settle_repairs(
     if broken and not accept_broken_links:
         message = f"The change would break links that may not, or cannot, be repaired{names_of(call, broken)}."
         raise NotegateError("rejected", message, "Pass `acceptBrokenLinks` to make it anyway.")
-    repaired = sum(call.may_read(step.item(step.latest)) for step in plan.steps if step.id not in subjects)
+    seen = (
+        step for step in plan.steps if step.id not in subjects and not is_unseen(call, step, plan.blobs.__getitem__)
+    )
+    repaired = sum(call.may_read(step.item(step.latest)) for step in seen)
     stale_files = sorted({file.path or "" for file in plan.stale_files if call.may_read(file)})
     return Repaired(repaired, len(broken), stale_files, call.view.count_unreadable(call.stores[store]))
 
@@ -93,10 +99,12 @@ def may_repair(call: Call, *subjects: Item) -> Sees:
 def leave_unreadable(call: Call, plan: Plan[Any]) -> None:
     """Drop each repair whose refusal or question would reveal a link that the caller may not read. Tell the owner."""
     asks_anyway = call.checkpoint.has_questions or call.caller.assume_yes
+    unseen = {step.id for step in plan.steps if is_unseen(call, step, plan.blobs.__getitem__)}
 
     def would_tell(item: Item) -> bool:
         verdict = call.view.verdict("edit", item)
-        return not call.may_read(item) and (verdict == "reject" or (verdict == "ask" and not asks_anyway))
+        is_untold = item.id in unseen or not call.may_read(item)
+        return is_untold and (verdict == "reject" or (verdict == "ask" and not asks_anyway))
 
     plan.owner_notices += [f"{item.path}: its links were not repaired" for item in without_repairs(plan, would_tell)]
 

@@ -78,6 +78,7 @@ class Templates:
     def _filled(self, template: Item, title: str, time: datetime, daily_format: str = "") -> Filled:
         text, settings = Reader(self._call).text(template).body, self._call.stores.vault.settings.templates()
         formats = (settings.date_format, settings.time_format, daily_format or settings.date_format)
+        Draft(self._call).carrying(template)
         warning = "The template's Templater code (<% … %>) was left as it is, not run." * has_templater_code(text)
         if template.id not in self._call.changes.by_id:  # otherwise it is the caller's own text
             plain = title if _PLAIN_TITLE.fullmatch(title) else ""

@@ -11,6 +11,8 @@ from notegate._base.files import created_at
 from notegate._base.names import clean_folder, join, leaf, parent
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.reading.lookup import locate
+from notegate._formats.masks.masking import Masked
+from notegate._formats.media import is_media
 from notegate._stores.items import Item
 
 if TYPE_CHECKING:
@@ -103,8 +105,20 @@ class Files:
         if path not in attached.at(path) or not call.view.sees(file := attached.item(path)):
             raise NotegateError("not_found", "It is no longer there.", "Look it up again.")
         call.require("read", file)
-        data = attached.read(path)
+        data = self.masked(file, attached.read(path)).text
         return Canvas(data).showing(self.shows_card) if is_canvas(path) else data
+
+    def masked(self, file: Item, data: bytes) -> Masked:
+        return self._call.stores.vault.masked(file, data, as_is=self._call.caller.owner)
+
+    def size(self, file: File) -> int:
+        """Of the masked text, since the true size would tell how long a secret is."""
+        vault, item = self._call.stores.vault, file.item
+        if note := vault.items.by_id.get(item.id):
+            masks = vault.parses.of([note])[note.id].masks
+            return masks.size if masks else file.size
+        masked = self.masked(item, b"" if is_media(item.path or "") else vault.attached.text(item.path or ""))
+        return len(masked.text) if masked.masks else file.size
 
     def pdf(self, data: bytes, page: int | None) -> tuple[int, str | bytes]:
 

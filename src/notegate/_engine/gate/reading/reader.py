@@ -5,13 +5,17 @@ from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
+from msgspec import structs
+
 from notegate._base.names import TRASH, is_within
 from notegate._engine.changeset import diff_of
 from notegate._engine.gate.call import Call
+from notegate._engine.gate.masks import as_shown
 from notegate._engine.gate.reading import listing, lookup
 from notegate._engine.gate.reading.files import Files
 from notegate._engine.gate.reading.links import Graph
 from notegate._engine.gate.reading.search import Search
+from notegate._formats.masks.masking import OPENING, Masked
 from notegate._formats.parsed import Facts
 from notegate._stores.interface import Content, Format
 from notegate._stores.items import Item, Kind, StoreFolder
@@ -21,6 +25,10 @@ if TYPE_CHECKING:
     from notegate._engine.gate.reading.queries import Queries
 
 T = TypeVar("T")
+_HAS_MASKS = (
+    "Each ((masked-…)) stands for text that the owner keeps from agents. "
+    "Leave it as it is when you edit. If you need its value, ask the owner."
+)
 
 
 class Listing(NamedTuple):
@@ -45,16 +53,26 @@ class Reader:
         found = lookup.candidates(self._call, reference, ("note",))
         return next((item for item in found if self._call.view.finds(item, "list")), None)
 
-    def text(self, note: Item, section: str | None = None, format: Format | None = None) -> Content:
+    def text(
+        self, note: Item, section: str | None = None, format: Format | None = None, *, as_agent: bool = False
+    ) -> Content:
+        """Masked for all but the owner, who too can have it `as_agent`."""
         call, note = self._call, lookup.current(self._call, note)
         call.require("read", note)
-        store, request = call.stores.notes(note.store), (note, section, format)
+        as_is = (call.caller.owner or call.caller.exports) and not as_agent
+        store, request = call.stores.notes(note.store), (note, section, format, as_is)
         if (last := call.project.last_made) and last[0] == request and store.is_current(note):
             return cast(Content, last[1])
-        content = store.read(note, section, format)
-        if len(content.body) > (call.budget or math.inf) and content.revision == note.revision:
+        content = store.read(note, section, format, as_is=as_is)
+        if OPENING in content.body and not as_is:
+            content = structs.replace(content, warning=f"{content.warning or ''} {_HAS_MASKS}".lstrip())
+        if len(content.body) > (call.budget or math.inf) and store.is_current(note):
             call.project.last_made = (request, content)  # the next page will be asked for
         return content
+
+    def masks(self, note: Item, text: bytes) -> Masked:
+        """Where they are in a text of the note that the owner has read."""
+        return self._call.stores.all[note.store].masked(note, text)
 
     def facts(self, notes: Iterable[Item]) -> dict[str, Facts]:
         """The tags, properties, links and tasks of those that may be read, by id."""
@@ -63,7 +81,7 @@ class Reader:
     def diff(self, steps: Iterable[Step], blobs: Blobs) -> tuple[str, set[str]]:
         """Of the steps whose text may be read, with their ids."""
         shown = [step for step in steps if not step.before or self._call.may_read(step.item(step.before))]
-        return diff_of(shown, blobs), {step.id for step in shown}
+        return diff_of(*as_shown(self._call, shown, blobs)), {step.id for step in shown}
 
     def links(self, start: Item) -> Graph:
         return Graph(self._call, start)

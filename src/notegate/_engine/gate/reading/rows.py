@@ -165,7 +165,7 @@ class Readable:
         if not file.is_in_vault:
             return Stamp(None, None)
         described = self._described(file)
-        return Stamp(described.size, min(described.created, described.modified))
+        return Stamp(files.Files(self._call).size(described), min(described.created, described.modified))
 
     def _described(self, file: File) -> files.File:
         item = Item(VAULT, "", file.id, file.title, file.folder, 0, "", file.address)

@@ -118,7 +118,7 @@ class Examination:
             if item.path in self.vault.files.unread:
                 continue  # reading it might download it
             try:
-                yield item.path or "", self.vault.files.read(item)
+                yield item.path or "", self.vault.masked(item, self.vault.files.read(item)).text
             except NotegateError as error:
                 yield item.path or "", error
             except Outdated:

@@ -21,7 +21,7 @@ export function noteView(root, { id = "", subpath = "", ...hit }) {
     });
 }
 
-async function show(root, note) {
+async function show(root, note, asAgent = false) {
   const [prose, source] = [el("div.prose"), el("div.text.source")];
   const rows = note.properties.map(([name, value]) => [el("dt", name), el("dd", value.map(build))]);
   const rendered = el("div", rows.length > 0 && el("dl.properties", rows), prose);
@@ -41,13 +41,14 @@ async function show(root, note) {
     let part = note.part + step;
     const exists = () => part >= 0 && part < note.parts;
     const more = button("plain", label, async () => {
-      insert(await api("note", { id: note.id, part }), where);
+      insert(await api("note", { id: note.id, part, asAgent }), where);
       part += step;
       more.hidden = !exists();
     });
     return exists() && more;
   }
 
+  const otherView = async () => show(root, await api("note", { id: note.id, asAgent: !asAgent }), !asAgent);
   const form = note.isInProperties ? "source" : "rendered";
   insert(note, "append");
   if (!note.body.trim()) add(prose, el("p.aside", "This note is empty."));
@@ -58,11 +59,13 @@ async function show(root, note) {
     el(
       "div.filters",
       choice("Show", FORMS, form, showForm),
+      note.hasMasks && button("plain", asAgent ? "Show the whole text" : "Show as an agent sees it", otherView),
       note.obsidian && el("a.button", { href: note.obsidian }, "Open in Obsidian"),
     ),
     el(
       "div.stack",
       note.isPrivate && notice("grey", el("strong", "This note is private."), " No agent can tell that it exists."),
+      note.hasMasks && notice("grey", el("span.masked", "Marked text"), " is masked: agents see only a placeholder."),
       note.warning && notice("amber", note.warning),
       further("Show earlier", -1, "prepend"),
       el("div.card.paper", rendered, source),

@@ -1,0 +1,92 @@
+"""Steps hold the true text. Here they are checked against their masks, and turned into what the caller may be told."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from msgspec import structs
+
+from notegate._base.errors import NotegateError
+from notegate._engine.gate.call import Call
+from notegate._engine.gate.policy import Decision
+from notegate._formats.masks.masking import OPENING, Masked, questions_about
+from notegate._stores.steps import Blobs, Plan, Step, Version
+
+
+def masked(call: Call, step: Step, version: Version, blobs: Blobs) -> Masked:
+    store = call.stores.all[step.store]
+    return store.masked(step.item(version), blobs(version.content), as_is=call.caller.owner)
+
+
+def _has_text(step: Step) -> bool:
+    return step.kind == "note" and (step.rewrites or step.before is None)
+
+
+def has_masks(call: Call, step: Step, blobs: Blobs) -> bool:
+    return _has_text(step) and bool(masked(call, step, step.latest, blobs).masks)
+
+
+def is_unseen(call: Call, step: Step, blobs: Blobs) -> bool:
+    """Whether it repairs only links in masked passages. That they are there must not be told."""
+    if not (step.is_repair and (before := masked(call, step, step.versions[0], blobs)).masks):
+        return False
+    return before.text == masked(call, step, step.latest, blobs).text
+
+
+def as_shown(call: Call, steps: Iterable[Step], blobs: Blobs) -> tuple[list[Step], Blobs]:
+    """The same steps, from masked text to masked text."""
+    texts, shown = Plan[Step](), []
+    for step in steps:
+        if has_masks(call, step, blobs) or (step.before and _has_text(step)):
+            before, after = (
+                version and structs.replace(version, content=texts.keep(masked(call, step, version, blobs).text))
+                for version in (step.before, step.after)
+            )
+            step = structs.replace(step, before=before, after=after)
+        shown.append(step)
+    return shown, lambda key: texts.blobs[key] if key in texts.blobs else blobs(key)
+
+
+def revision_after(call: Call, step: Step, blobs: Blobs | None = None) -> str:
+    """As a read would give it. Empty where only the hash of the true text is known, which would let guesses be tested.
+
+    `blobs` are the journal's, for a step that is past.
+    """
+    store, after = call.stores.all[step.store], step.item(step.latest)
+    if call.caller.owner or step.kind != "note" or not after.revision:
+        return after.revision
+    if blobs is None and _has_text(step):
+        return masked(call, step, step.latest, call.changes.blobs.__getitem__).revision
+    item = store.items.by_id.get(step.id)
+    now = store.parses.of([item])[item.id].masks if item and store.is_quiet else None
+    with suppress(NotegateError, KeyError):
+        text = masked(call, step, step.latest, blobs or call.changes.blobs.__getitem__)
+        return "" if now and len(text.masks) < now.total else text.revision  # more of it has been masked since
+    if item and item.revision == after.revision and not item.unreadable:
+        return now.revision if now else after.revision
+    return "" if now or store.keeps_drafts else after.revision
+
+
+def judge_masks(call: Call, plan: Plan[Any]) -> None:
+    """Refuse a plan that would uncover a passage. Ask about one that would remove a passage, or mask visible text.
+
+    A proposal is checked again when it is accepted, since the note may have changed. Then nothing is left to ask.
+    """
+    if call.caller.owner and not call.operation.is_the_engines:
+        return
+    steps = [step for step in plan.steps if step.kind == "note"]
+    if any(
+        step.latest.place.count(OPENING) > (step.before.place.count(OPENING) if step.before else 0) for step in steps
+    ):
+        raise NotegateError("bad_argument", "A placeholder cannot be part of a name.", "Choose another name.")
+    rest = [step for step in steps if step.rewrites and step.id not in plan.mask_questions]
+    pairs = [
+        [call.stores.all[step.store].masked(step.item(v), plan.blobs[v.content]) for v in step.versions]
+        for step in rest
+    ]
+    asked = [(step, plan.mask_questions[step.id]) for step in steps if step.id in plan.mask_questions]
+    if reasons := questions_about(pairs):
+        asked += [(step, reasons) for step, (old, new) in zip(rest, pairs, strict=True) if old.passages != new.passages]
+    for step, reasons in () if call.caller.owner else asked:
+        for why in reasons:
+            call.require("edit", step.item(step.versions[0]), Decision("ask", why))

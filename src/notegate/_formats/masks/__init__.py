@@ -1,0 +1,1 @@
+"""Masks: the parts of a text that no agent sees."""

@@ -1,0 +1,269 @@
+"""Finding secrets as people write them in notes.
+
+One quick pass finds every label and every telling prefix. Patterns then look only a little way around each of those.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
+
+Secret = tuple[int, int, str]  # start, end and kind
+
+# A space in a label stands for a space, `-`, `_` or nothing.
+_LABELS = {
+    "password": "password,pass phrase,pass code,passwd,passw,pswd,psw,pwd,pw,p/w,pass,psk,wifi key,network key,wpa key,"
+    "passwort,passwörter,kennwort,wlan schlüssel,mot de passe,mdp,contraseña,contrasena,clave,senha,palavra passe,"
+    "wachtwoord,lösenord,passord,adgangskode,kodeord,salasana,hasło,haslo,heslo,jelszó,parola,şifre,sifre,kata sandi,"
+    "mật khẩu,пароль,κωδικός,סיסמה,كلمة المرور,كلمة السر,पासवर्ड,รหัสผ่าน,密码,密碼,口令,パスワード,비밀번호,비번",
+    "login": "login,creds,credentials,wifi,wi fi,wlan,zugangsdaten",
+    "pin": "pin,pin code,puk,cvv,cvc,geheimzahl,пин,пин код,暗証番号,door code,gate code,alarm code,safe code,"
+    "access code,security code,lock code,entry code,garage code,combination,türcode,digicode",
+    "key": "key,api key,token,secret,bearer,authorization: basic,recovery code,backup code,schlüssel,clé,ключ,"
+    "токен,密钥,キー",
+    "phrase": "seed,seed phrase,seed word,recovery phrase,recovery word,secret phrase,backup phrase,mnemonic",
+}
+_TOKEN = rb"(?<![\w-])(%s[\w-]{16,}+(?:\.[\w-]{6,}+){0,2})"
+_ARGUMENT = rb"""["']?((?<=")[^"\r\n]{1,200}|(?<=')[^'\r\n]{1,200}|[^\s"'`]{1,200})"""
+# By the text that announces it: a kind, and a pattern whose group is the secret. Every digit is written as 0.
+_SHAPES = {
+    "ghp_,gho_,ghu_,ghs_,ghr_,github_pat_,glpat-,sk-,sk_live_,sk_test_,rk_live_,whsec_,xoxb-,xoxp-,xoxa-,xapp-,npm_,"
+    "pypi-,hf_,gsk_,xai-,pplx-,ntn_,lin_api_,shpat_,dop_v0_,tskey-,age-secret-key-,gocspx-,sg.,ya00.": (
+        "token",
+        _TOKEN % rb"(?:SG\.|ya29\.)?(?=[\w-]{0,60}[A-Za-z]\d+[A-Za-z]|[\w-]{0,20}[^\W_]{20})(?=[\w-]{0,200}\d)",
+    ),
+    "akia,asia,aiza,eyj": ("token", _TOKEN % rb"(?=A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|eyJ[\w-]{8,2000}+\.eyJ)"),
+    "hooks.slack.com/,discord.com/api/webhooks/": ("token", rb"[a-z./]+/([A-Z0-9][\w/-]{30,})"),
+    "-----begin ": (
+        "key",
+        rb"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
+        rb"(?:(?:[^-]|-(?!----)){0,20000}+-----END [A-Z ]{1,40}-----|(?:\s++[\w+/=]{20,}+)++))",
+    ),
+    "0000 0000 0000,0000-0000-0000,0000 000000 0000,0000-000000-0000,00000000000000": (
+        "card",
+        rb"(?<![\w./=-])((?:4\d|5[1-5]|2[2-7]|3[4-8]|6[025])\d\d([ -]?)(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{5}))(?![\w/-])",
+    ),
+    "mysql,mariadb,0z ,unrar ": ("password", rb"[^\r\n]{0,200}? -p" + _ARGUMENT),
+    "sshpass,docker login,mongo,unzip -p,zip -p": ("password", rb"[^\r\n]{0,200}? -(?:p|(?<=zip -)P) ?" + _ARGUMENT),
+    "redis-cli": ("password", rb"[^\r\n]{0,200}? -a " + _ARGUMENT),
+    "curl ": ("password", rb"""[^\r\n]{0,300}? (?:-u ?|--user[ =])["']?[^\s:]{1,100}:""" + _ARGUMENT),
+    "identified by": ("password", rb"(?i)identified by (?=['\"])" + _ARGUMENT),
+    "@": ("password", rb"://[^\s/:@]*:([^\s/]+)\Z"),  # this one looks back
+}
+_FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ123456789", b"abcdefghijklmnopqrstuvwxyz000000000")
+_NEAR = 600  # bytes
+_MOST_LINES_BELOW = 50
+
+# What joins a label to its value: some words that say what it is for, and then a sign, a verb or only a space.
+_JOINT = re.compile(
+    r"""(?ix) (?:s|si|niz)? [*_`"'\]=]{0,3}?
+    (?: (?P<about> (?:[ \t_-]++ (?:\([^()\r\n]{1,40}\)|[\w@'’&-]++(?:\.\w++)*+)){0,6}? ) [*_`"'\]]{0,3}
+        (?: (?P<sign> [ \t\xa0]*+ (?:::?(?!//)|：|=>|=(?!=)|->|→|\|(?![^|\[\n]*\]\]))
+                   | [ ][-–—]+[ ] | (?<=\w)>(?=\S) | \t )
+          | (?P<verb> [ ](?:is|was|to|ist|lautet|est|es|é|è|är|er|on|jest|это)(?:[ ](?:now|still|just))?:?[ ]
+                    | [是为為は는은] ) )
+    )""",
+)
+_BARE = re.compile(r"""s?[*_`"']{0,3}[ \t]*+""")
+_ENDS_LINE = re.compile(r"s?(?: (?:for|to|of) [\w .-]{1,40}| \(.{1,40}\))?[*_: \t：|]*+(?:\r\n?|\n)")
+_OWNS = re.compile(r"(?i)\W*(?:\(|\d|(?:for|to|of|at|on|für|vom|zum|d[eoua]l?|pour|para|per|voor|от|для|wi-?fi)\b|$)")
+_VALUE = re.compile(
+    r"""(?:(?:\*\*|__)(?=\s))?[ \t\xa0]*+
+    (?: (?:\*\*|==)?(?P<quote>["'`]|\*\*|==)(?P<quoted>[^\r\n]{1,200}?)(?P=quote)
+      | [“„«‘][ ]?(?P<curly>[^\r\n]{1,200}?)[ ]?[”“»’]
+      | (?P<word>(?:[^\s|`"<，。、;&]|[;&](?![\w ]{1,20}=)|<(?!/))++) )""",
+    re.VERBOSE,
+)
+_MORE_WORDS = re.compile(r"""((?:[ ][^\s|(#/–—-][^\s|,\]]*+){0,7}?)[.*_]*[ \t]*(?:[\r\n|,;(#/\])`"<。–—-]|\Z)""")
+_STANDS_FOR_ONE = re.compile(
+    r"(?i)[<\[{]|\(\(|\$[{(]|(?-i:\$[A-Z_]+$|[A-Z]+(?:_[A-Z]+)+$)|%\w+%|[~.]?/\w+/|\w+://|[\W_]+$"
+    r"|[\w.]+[(\[](?:['\"].*|\w*[)\]]?)$"
+    r"|.*(?:your[-_ ]|xxx|\*\*\*|\.\.\.|…|•••|example|placeholder|redacted|\benv\b|\(\(masked-|\]\(|\]\])"
+)
+_TECHNICAL = re.compile(
+    r"(?i)(?:aes|sha|rsa|utf|base|oauth|argon|pbkdf|fido|wpa|ed|iso|rfc|win)-?\d+\w{0,2}$|v?\d+(?:[.:/-]\d+)+$|\d+\+?-?"
+    r"(?:char|digit|bit|day|word|time)\w*$|1password|[\w.+-]+@[\w-]+\.[a-z.]+$|\S+\.(?:com|org|net|md|txt|json|js|py|png)$"
+)
+_PROSE_WORDS = """
+a an the and or of to in on is are be it if not no yes see ask same as use with for from your you my our this that
+none null nil true false empty blank unknown required optional default string str text secret password pass pwd tbd
+todo n/a reset change changed forgot forgotten hidden stored saved set enter must should can will at by any value
+wrong weak strong secure correct incorrect missing invalid expired enough simple unique random short long manager
+needed protected encrypted hashed enabled disabled bitwarden keepass keepassxc lastpass keychain 1password ok der die
+das ist im siehe falsch le la les voir dans el en ver"""
+_PROSE = frozenset(_PROSE_WORDS.split())
+_DIGITS = re.compile(
+    r"""[*_`"' \t\xa0]*+([#*]?\d{3,12}(?:[ -]\d{2,4}){0,3}#?|\d\d?(?:[ -]\d\d?){2,7})"""
+    r"(?![\w%]|[.,:/-]\d)"
+)
+_PHRASE = re.compile(
+    r"""[\s>*`"'-]*+(?:1[.)] ?)?"""
+    r"""((?:[a-z]{3,8}\b(?:,? |[ \t]*\r?\n)[ \t>-]*(?:\d\d?[.)] ?)?){11,23}[a-z]{3,8}\b)"""
+)
+_BELOW = re.compile(r"(?:\s*+(?:```|~~~)\w*+(?=\s))?\s*+(?:(?:[-*+>]|\d+[.)])[ \t]+)*+([^\r\n]++)")
+_TABLE_RULE = re.compile(rb"[ \t>]*+\|?[ \t]*+:?-+:?[ \t]*+\|[-:| \t]*+\r?\n")
+_ROW = re.compile(rb"[^\r\n]++\r?\n?")
+
+
+@cache
+def _needles() -> tuple[BytesAhoCorasick, list[tuple[str, re.Pattern[bytes] | None]]]:
+    rules: dict[bytes, tuple[str, re.Pattern[bytes] | None]] = {}
+    for kind, labels in _LABELS.items():
+        spelt = (label.replace(" ", gap) for label in labels.split(",") for gap in (" ", "-", "_", ""))
+        cased = (form for label in spelt for form in (label, label.capitalize(), label.upper()))
+        rules |= {label.encode().translate(_FOLD): (kind, None) for label in cased}
+    for needles, (kind, pattern) in _SHAPES.items():
+        rules |= dict.fromkeys(needles.encode().split(b","), (kind, re.compile(pattern)))
+    return BytesAhoCorasick(list(rules), MatchKind.LeftmostLongest), list(rules.values())
+
+
+def find_secrets(data: bytes) -> list[Secret]:
+    """They may overlap. Those with a label come first."""
+    (searcher, rules), labelled, shaped = _needles(), list[Secret](), list[Secret]()
+    for index, start, end in searcher.find_matches_as_indexes(data.translate(_FOLD)):
+        kind, shape = rules[index]
+        if shape is None:
+            if _is_word(data, start, end):
+                labelled += _in_column(data, start, end, kind) or _after_label(data, start, end, kind)
+        elif not shaped or start >= shaped[-1][1] or data[start:end] == b"@":
+            is_address = data[start:end] == b"@"
+            found = shape.search(data, max(start - 200, 0), start) if is_address else shape.match(data, start)
+            if found and _is_real(found[1].decode(errors="replace"), kind):
+                shaped.append((*found.span(1), kind))
+    return labelled + shaped
+
+
+def _is_word(data: bytes, start: int, end: int) -> bool:
+    """A long label may end a compound, as in `PGPASSWORD`, and any may be a part of a name such as `adminPw`."""
+    before, first, after = data[start - 1 : start], data[start : start + 1], data[end : end + 2]
+    begins = not before.isalpha() or end - start > 5 or (before.islower() and first.isupper())
+    return begins and (data[end - 1] > 127 or not after[:1].isalpha() or after[:1] == b"s")
+
+
+def _is_real(value: str, kind: str) -> bool:
+    if kind == "card":
+        digits = [int(digit) for digit in reversed(value) if digit.isdigit()]
+        return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+    if kind == "password":
+        return not (_STANDS_FOR_ONE.match(value) or value.lower() in _PROSE)
+    return "xxxxxx" not in value.lower()
+
+
+def _after_label(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
+    text = data[end : end + _NEAR].decode(errors="surrogateescape")
+    # `Pass: the ball` and `boarding pass: Monday` are everyday words, so there the value must look like a password.
+    is_plain = kind == "password" and data[start:end].lower() not in (b"pass", b"clave", b"parola")
+    joint, spans = _JOINT.match(text), []
+    if joint and (kind != "key" or joint["sign"] or not joint["about"]):
+        is_sure = is_plain and bool(_OWNS.match(joint["about"]))
+        is_said = bool(joint["verb"]) and not (is_sure and _names_one(data, start, text, joint.end()))
+        spans = _value(text, joint.end(), kind, is_sure=is_sure and not is_said)
+    if not spans and (bare := _BARE.match(text)) and (bare[0][-1:].isspace() or data[end - 1] > 127):
+        spans = _value(text, bare.end(), kind, is_sure=is_plain and data.endswith(b"--", 0, start))
+    if not spans and (ending := _ENDS_LINE.match(text)) and kind != "login":
+        text = data[end : end + 4 * _NEAR].decode(errors="surrogateescape")
+        spans = list(_below(text, ending.end(), kind, is_sure=is_plain and _is_caption(data, start, ending[0])))
+    offsets = ([end + len(text[:place].encode(errors="surrogateescape")) for place in span] for span in spans)
+    return [(first, last, "password" if kind == "login" else kind) for first, last in offsets]
+
+
+def _names_one(data: bytes, label: int, text: str, position: int) -> bool:
+    """`The wifi password is sunflower.` does, unlike `A good password is memorable.`"""
+    is_general = re.search(rb"(?i)\b(?:an?|if|when|your|each|every|no)\b[^.\n]*\Z", data[max(label - 30, 0) : label])
+    word = re.match(
+        r"""["'`“„«*]|[^\W\d]{6,}+(?<!ed|ly|al|ry|nt)(?<!ing|ble|ive|ous)\.?[ \t]*(?:[\r\n]|\Z)""", text[position:]
+    )
+    return bool(word and not is_general and not text.startswith("s"))
+
+
+def _is_caption(data: bytes, label: int, ending: str) -> bool:
+    """Whether its line says little more than `Wifi password:`."""
+    line = data[max(label - 60, 0) : label].rpartition(b"\n")[2]
+    return not ending.startswith("s") and len(re.findall(rb"\w+", line)) <= (3 if ":" in ending else 1)
+
+
+def _value(text: str, position: int, kind: str, *, is_sure: bool) -> list[tuple[int, int]]:
+    """Where the label leaves no doubt, plain words are a password too."""
+    if kind == "pin":
+        return [found.span(1)] if (found := _DIGITS.match(text, position)) else []
+    if kind == "phrase":
+        found = _PHRASE.match(text, position)
+        return [found.span(1)] if found and not re.search(r"\b(?:the|and|for|with|your|are)\b", found[1]) else []
+    if not (found := _VALUE.match(text, position)):
+        return []
+    start, end = found.span(found.lastgroup or "") if not found["quote"] else found.span("quoted")
+    if kind == "login" and (pair := re.match(r"[^\r\n/]{1,60} / ", text[position:])):  # a name, and then its password
+        return _value(text, position + pair.end(), "password", is_sure=False)
+    if found["word"]:
+        end = start + len(_trimmed(found["word"]))
+    value = text[start:end]
+    if not value or _STANDS_FOR_ONE.match(value) or kind == "login":
+        return []
+    if kind == "key":
+        is_key = len(value) >= 16 and re.fullmatch(r"[\w+/=.:~-]+", value) and len(re.findall(r"\d+", value)) > 2
+        is_code = re.fullmatch(r"(?=.*\d)(?:[A-Z0-9]{4,6}[ -]){2,}[A-Z0-9]{4,6}|\w{8,}\d{6,}\w*", value)
+        return [(start, end)] if (is_key or is_code) and not _TECHNICAL.match(value) else []
+    if value.lower() not in _PROSE and (_is_strong(value) or (is_sure and not found["word"])):
+        return [(start, end)]
+    more = _MORE_WORDS.match(text, end) if is_sure else None
+    words = _trimmed(value + more[1]) if more else ""
+    is_prose = 3 * sum(word in _PROSE for word in words.lower().split()) >= len(words.split())
+    is_password = len(words) >= 4 and not is_prose and not words.endswith((":", "?"))
+    return [(start, start + len(words))] if is_password else []
+
+
+def _trimmed(word: str) -> str:
+    """Without the punctuation of the sentence or field around it."""
+    word = word.rstrip(".,;")
+    for opening, closing in ("()", "[]", "{}", "''"):
+        word = word[:-1] if word.endswith(closing) and opening not in word[:-1] else word
+    return word.removesuffix("**")
+
+
+def _is_strong(value: str) -> bool:
+    """Whether it looks like a password, and not like a word."""
+    is_mixed = re.search(r"\d|\w[!@#$%^&*+=?]+\w|[a-z][A-Z]+[a-z]+[A-Z]", value)
+    is_long = len(value) >= 6 or (len(value) >= 4 and value.isdigit() and not value.startswith(("19", "20")))
+    return bool(is_mixed and is_long and not _TECHNICAL.match(value) and not re.search(r"[\s\u3000-\u9fff]", value))
+
+
+def _below(text: str, position: int, kind: str, *, is_sure: bool) -> Iterator[tuple[int, int]]:
+    """The line under a label, or each of a list such as `- Bank: …`."""
+    if kind == "phrase":
+        yield from _value(text, line.start(1), kind, is_sure=True) if (line := _BELOW.match(text, position)) else ()
+        return
+    for number in range(_MOST_LINES_BELOW):
+        if not (line := _BELOW.match(text, position)) or re.match(r"#+ |---|```|\|", line[1]):
+            return
+        name = re.match(r"(?!.*://).{1,40}?(?::| [-–—=/]) +(?=\S+\s*$)", line[1])
+        start, position = line.start(1) + (name.end() if name else 0), line.end()
+        is_alone = len(text[start:position].split()) == 1
+        spans = _value(text, start, kind, is_sure=is_sure and not (number or name)) if is_alone else []
+        if not (spans or name):
+            return
+        yield from spans
+
+
+def _in_column(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
+    """The cells under a label in the head of a table, which is in Markdown or, at the top of a file, CSV."""
+    line_start, line_end = data.rfind(b"\n", max(start - _NEAR, 0), start) + 1, data.find(b"\n", end, end + _NEAR) + 1
+    if not line_end or start - line_start > _NEAR or kind == "login":
+        return []
+    head, rule = data[line_start:line_end], _TABLE_RULE.match(data, line_end)
+    is_csv = not line_start and not re.search(rb"[,;] |[:=]", head)
+    bar = b"|" if rule else next((sign for sign in (b"\t", b";", b",") if is_csv and sign in head), None)
+    if bar is None:
+        return []
+    cells = re.compile(rb'(?:(?:"[^"]*+"|\\.|[^%s])*+%s){%d}((?:"[^"]*+"|\\.|[^%s\r\n])*+)' % (
+        bar, re.escape(bar), data.count(bar, line_start, start), bar))  # fmt: skip
+    found, position = [], rule.end() if rule else line_end
+    is_sure = kind == "password" and not re.match(rb"s?[ \t]+\w", data[end:line_end])
+    while (row := _ROW.match(data, position)) and bar in row[0]:
+        position = row.end()
+        if cell := cells.match(data, *row.span()):
+            text = cell[1][:_NEAR].decode(errors="surrogateescape")
+            for span in _value(text, 0, kind, is_sure=is_sure):
+                first, last = (cell.start(1) + len(text[:place].encode(errors="surrogateescape")) for place in span)
+                found.append((first, last, kind))
+    return found

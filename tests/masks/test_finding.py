@@ -1,0 +1,71 @@
+"""What is masked, and what is not."""
+
+import pytest
+
+from masks.password_forms import FORMS, PASSWORDS
+from notegate._formats.masks.masking import PLACEHOLDER, Masking
+
+MASKING = Masking("private", secrets=True)
+TOKEN = "gh" + "p_" + "a1B2c3" * 6
+PEM = "-----BEGIN OPENSSH PRIVATE" + " KEY-----\nb3BlbnNzaC1r\n-----END OPENSSH PRIVATE KEY-----"
+
+
+def shown(text, masking=MASKING):
+    return PLACEHOLDER.sub(b"@", masking.apply(text.encode(), "n").text).decode()
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("bom", ["", "\ufeff"])
+def test_each_kind_of_mask_covers_exactly_its_passage(bom, newline):
+    for marked in [
+        "a «<private>b\n\nc</private>» d",
+        "«<Private>a <private>b</private> c</PRIVATE>» d",
+        "a «<private>b\n\n# c\nd»\n",
+        "```\n«<private>a</private>»\n```\n",
+        "«<private>\n```\n</private>»\n\n«a #private»\n",
+        "«> [!secret]- Title\n> a\n>\n> b\nlazy»\n\nc",
+        "> [!note]\n> «> [!PRIVATE]\n> > a»\n>\n> b\n",
+        "- a\n\t«> [!private]\n\t> b»\n- c",
+        "«a\nb #private/health»\n\nc",
+        "- a\n- «[ ] b #Private\n\t- c»\n- d\n",
+        "1. «a #private\n\n   b»\n\n2. c\n",
+        "> «a #private»\n\nb",
+        "| a | b |\n|-|-|\n| «c | d #private» |\n| e | f |\n",
+        "## «A #private\na\n### B\nb»\n\n## C\n",
+        "# A\n\n«B #private\n---\nb»\n\n# C\n",
+        "Wifi password: «correct horse battery staple»\nnext",
+        "Passwords:\n- Bank: «hunter22»\n- Mail: «Tr0ub4dor!3»\n\nDone",
+        "site,password\nbank,«teapot»\nmail,«hunter22»\n",
+        "My PIN is «4821». Door code: «12 34 56»",
+        "API key: «a1b2c3d4e5f6a7b8c9d0e1»",
+        "SECRET_KEY=«a1b2c3d4e5f6a7b8c9d0e1»",
+        f"use «{TOKEN}» and\n«{PEM}»\n",
+        "Seed phrase:\n«" + "abandon ability able " * 3 + "about above absent»\n",
+        "Visa «4111 1111 1111 1111», and ftp://ann:«p@ss1»@host.test",
+    ]:
+        text = bom + marked.replace("\n", newline)
+        pieces = text.replace("»", "«").split("«")
+        assert shown("".join(pieces)) == "@".join(pieces[::2]), marked
+
+
+def test_talk_about_secrets_is_not_masked():
+    for text in [
+        "A good password is memorable. The password is required. Change your password to something longer.",
+        "Password: see Bitwarden\npassword: <your-password>\nAPI key: <your-key>\ntoken: ${GITHUB_TOKEN}",
+        "Password manager: KeePassXC\nPassword changed: 2024-03-01\n[[Password|Security basics]]",
+        "password = os.environ['PW']\nPassword: ********\nboarding pass: Monday\nKey: E minor",
+        "## Passwords\n\nUse a different one for each site.",
+        "Write `<private>` or `#private`; ssh -i <private key>\n```\n> [!private]\n<private>\n```\nend",
+        "Order 4111 1111 1111 1112, https://img.test/simple-password/total?color=573E7A #privateer %% aside %%",
+    ]:
+        assert shown(text) == text
+
+
+def test_comments_are_masked_on_request_but_not_the_data_of_plugins():
+    text = "a %% b %% <!-- c -->\n<!--SR:!2024-01-01,3,250-->\n\n%% kanban:settings\n{}\n%%"
+    assert shown(text, Masking(comments=True)) == text.replace("%% b %% <!-- c -->", "@ @")
+
+
+def test_nine_passwords_in_ten_are_found():
+    found = [password not in shown(form.replace("§", password)) for form in FORMS for password in PASSWORDS]
+    assert sum(found) >= 0.9 * len(found)
