@@ -5,6 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.task_edits import with_status
 from notegate._formats.markdown.task_settings import TaskSettings
 from support import write_files
@@ -138,3 +139,4 @@ def test_a_card_and_a_second_line_have_their_due_dates(open_gate):
         {"n.md": "- [ ] a @{2026-03-08}\n- [ ] b\n  [due:: 2026-03-09]\n- [ ] c\n  - [due:: 2026-03-10]\n"}
     )
     assert gate.query("tasks", select=["task.due"]).unwrap().rows == [["2026-03-08"], ["2026-03-09"], [None]]
+    assert Page(b"- [ ] a @{2026-03-08} @@{10:00} @{lee}").citations == ["@lee"]

@@ -14,7 +14,8 @@ _NO_CITATIONS = re.compile(
 )
 _GROUP = re.compile(rb"\[(?:[^\[\]\n]|\n(?![ \t>]*\r?\n)){1,2000}+\]")
 _AT = re.compile(rb"@(?<![\w\\@/]@)(?<!\w\.@)")
-_KEY = re.compile(r"\{([^{}\s]+)\}|(\w+(?:(?:[:.#$%&+?<>~/-]|[:/]/+)\w+)*)")
+# `@{2026-03-16}` is the date of a Kanban card.
+_KEY = re.compile(r"\{(?!\d+[./-]\d+[./-]\d+\})([^{}\s]+)\}|(\w+(?:(?:[:.#$%&+?<>~/-]|[:/]/+)\w+)*)")
 _PAGES = r"(?:[A-Za-z]?\d{1,9}|[ivxl]{1,8}\b)(?:\s?[-–—]+\s?(?:[A-Za-z]?\d{1,9}|[ivxl]{1,8}))?(?: ?ff?)?\b"
 PAGE_LIST = rf"{_PAGES}(?:(?:,| and| &) ?{_PAGES}(?! \w))*"
 _LOCATOR = re.compile(

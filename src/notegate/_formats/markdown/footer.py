@@ -2,6 +2,7 @@
 
 import re
 
+from notegate._formats.markdown.layout import masked
 from notegate._formats.markdown.page import Page, Span
 
 _DEFINITION = re.compile(rb"\[([^\[\]\r\n^][^\[\]\r\n]*)\]:[ \t]*\S[^\r\n]*")
@@ -9,6 +10,7 @@ _DEFINITION = re.compile(rb"\[([^\[\]\r\n^][^\[\]\r\n]*)\]:[ \t]*\S[^\r\n]*")
 _ENDS_A_REGION = re.compile(rb"(?:%%|<!--)\s*/|.*(?:\bend\b|stop\b|\babove\b)", re.IGNORECASE)
 _RULE = re.compile(rb"(?<=[\r\n])(?:-{3,}|\*{3,}|_{3,})\Z")
 _LONGEST_RULE = 200
+_LABEL = re.compile(rb"(\[(?<!\[\[)[^\[\]\r\n]{1,999})\](?!\()")
 
 
 class Footers:
@@ -35,8 +37,8 @@ class Footers:
             is_data = end == len(page.data) and (part.startswith(b"%%") or not is_one_line)
             if not is_comment or is_data or _has_gap(page.data, start, position, opening):
                 cut = opening
-        # A rule that sets the footer off belongs to it, and so does the one above a Kanban board's archive.
-        if cut < end or (page.data.find(b"***", start, end) >= 0 and "kanban-plugin" in page.properties):
+        # A rule that sets off the footer or the next section is no part of the text.
+        if cut < len(page.data):
             position = _last_word(page.data, start, cut)
             rule = _RULE.search(page.data, max(start, position - _LONGEST_RULE), position)
             if rule and _has_gap(page.data, start, _last_word(page.data, start, rule.start()), rule.start()):
@@ -51,6 +53,24 @@ def footer_start(page: Page) -> int:
     if not any(mark in page.data for mark in (b"]:", b"%%", b"-->")):
         return len(page.data)
     return Footers(page).text_end(page.body_start, len(page.data))
+
+
+def labels_used(prose: bytes) -> set[bytes]:
+    """Spelt as those of `Footers.definitions` are."""
+    return {label.lower() for label in _LABEL.findall(prose)}
+
+
+def orphaned(before: bytes, after: bytes) -> list[str]:
+    """The footnotes and link labels that an edit leaves without a definition, or without a use."""
+
+    def labels(page: Page) -> tuple[set[bytes], set[bytes]]:
+        defined = Footers(page).definitions
+        return {label for label, _ in defined}, labels_used(masked(page.prose, [(at, at + 1) for _, at in defined]))
+
+    if b"]:" not in before:
+        return []
+    (was_defined, was_used), (defined, used) = labels(Page(before)), labels(Page(after))
+    return sorted(label.decode(errors="replace") + "]" for label in was_defined & was_used & (defined ^ used))
 
 
 def _definitions(page: Page) -> dict[tuple[bytes, int], Span]:
