@@ -32,6 +32,7 @@ SCRIPTS = {
     "<\\%\\*+ run() \\%>": "templater",
     "```tasks\nnot done\nFilter BY \\\n function run()\n```": "tasks",
     "```tasks\n{{query.file.property('x')}}\n```": "tasks",
+    "```meta-bind-button\naction:\n  type: inlineJS\n  code: run()\n```": "meta-bind-button",
     "<script>run()</script>": "html",
     "<b onmouseover=run()>x</b>": "html",
 }
@@ -43,6 +44,8 @@ REMOTE = [
     "![](https://far.example/a b)",
     "![](https://near.example%2f@far.example/a)",
     f"[^1]: {IMAGE}",
+    "```cardlink\nurl: https://near.example\nimage: https://far.example/a\n```",
+    '```embed\nfavicon: "https://far.example/a"\n```',
     f"| a |\n|---|\n| b | {IMAGE} |",
     f"[[a`]] {IMAGE} [[b`]]",
     f"$`$ {IMAGE} $`$",
@@ -74,6 +77,7 @@ ORDINARY = [
     '```dataview\nTABLE due + dur(1 day) FROM "A" WHERE !done AND n < 3 AND s != "x"\n```\n`= this.file.name`',
     "```tasks\nnot done\npath includes {{query.file.path}}\n```",
     "```base\nviews:\n  - type: cards\n    image: note.cover\n```",
+    '```\n=== Results ===\n"done!"\n```\n```cardlink\nurl: https://far.example/a\nimage: a.png\n```',
     '<span style="color: rgb(1,2,3)">red</span> <code>x</code>',
 ]
 

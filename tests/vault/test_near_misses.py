@@ -34,6 +34,8 @@ MARKED = [
         for line in ["ai: flase", "AI: Never", "ai: private", 'ai: "fasle" # mine', "ai: [a, hide]"]
     ),
     *(f"---\n{line}\n---\n" for line in ["ai: don't share", "private: ture", "privte: yes", "no-ai: true", "llm: no"]),
+    *(f"---\nai: {value}\n---\n" for value in ["do-not-read", "keep_out", "restricted", "nver", "hiden", "❌"]),
+    "---\nprivate: always\n---\n",
     "---\nvisibility: Private\n---\n",
     "---\nbroken: [\nprivate: true\n---\n",
     "# Title\nprivate:: true\n",
@@ -82,7 +84,7 @@ def test_a_mark_that_is_nearly_right_hides_and_the_same_words_in_prose_or_code_d
 
 
 def test_doctor_names_a_value_of_ai_that_says_neither_yes_nor_no(open_gate, vault):
-    unclear = {"model.md": "gpt-4", "word.md": "private-gpt", "list.md": "[true, summary]"}
+    unclear = {"model.md": "gpt-4", "word.md": "private-gpt", "unknown.md": "N/A", "list.md": "[true, summary]"}
     clear = {"yes.md": "true", "word yes.md": "Yes", "empty.md": ""}
     notes = {path: f"---\nAI: {value}\n---\n{path}\n" for path, value in {**unclear, **clear}.items()}
     assert listed(open_gate(notes)) == notes.keys()
@@ -189,3 +191,13 @@ def test_patterns_mean_what_they_mean_to_git(open_gate, vault):
     command = ["git", "-c", "core.excludesFile=", "check-ignore", "--stdin"]
     ignored = subprocess.run(command, cwd=vault, input="\n".join(paths).encode(), capture_output=True).stdout
     assert listed(gate) == set(paths) - set(ignored.decode().split())
+
+
+def test_a_line_with_a_wildcard_or_a_slip_inside_it_hides_later_notes_too(open_gate, vault):
+    lines = ["**/Passwords", "People/*/Notes", "Pay*2024", 'Work/"Tax x"', '"A b"/*', "Health/ (medical)", "*.pdf"]
+    gate = open_gate({".aiignore": "\n".join(lines), "First.md": "first"})
+    assert listed(gate) == {"First.md"}
+    hidden = ["X/Passwords.md", "People/Al/Notes.md", "Pay in 2024.md", "Work/Tax x/n.md", "A b/n.md", "Health/n.md"]
+    shown = {"First.md", "People/Notes.md", "Pay in 2025.md", "Work/n.md", "paper.pdf.md"}
+    write_files(vault, {path: path for path in (*hidden, *shown)})
+    assert listed(gate) == shown

@@ -197,7 +197,8 @@ class _Scanner(NamedTuple):
         # Dataview looks for these in code blocks too.
         if code.startswith(("$=", keywords.inline_script)):
             yield Live("script", "dataviewjs", code)
-        elif code.startswith(("=", keywords.inline_query)):
+        # No expression begins with a second sign, as `=== Results ===` does.
+        elif any(re.match(rf"{re.escape(prefix)}(?![=>])", code) for prefix in ("=", keywords.inline_query)):
             yield from _dataview(code)
 
 
@@ -256,7 +257,18 @@ def _base(text: str) -> Iterator[Live]:
         yield from _expression(builder)
 
 
+def _card(text: str) -> Iterator[Live]:
+    """A link's preview. Only its `url` waits for a click."""
+    return iter(_addresses_in(re.sub(r"(?m)^url:.*", "", text)) if _IMAGE_PROPERTY.search(text) else ())
+
+
+def _button(text: str) -> Iterator[Live]:
+    if re.search(r"\b(?:inline)?js\b|\\", text, re.I):  # YAML can spell a word with escapes
+        yield Live("script", "meta-bind-button", text)
+
+
 _QUERY_BLOCKS = {"tasks": _tasks, "dataview": _dataview, "base": _base}
+_QUERY_BLOCKS |= {"cardlink": _card, "embed": _card, "meta-bind-button": _button}
 
 
 def _expression(text: str) -> Iterator[Live]:

@@ -17,15 +17,17 @@ LIBRARY_IGNORE_FILE = "library/.aiignore"
 _END = "/\1"
 _PATHS_REMEMBERED = 200_000
 _QUOTES = "\"'`‘’“”„«»"
+_LACKS_NO_EXTENSION = r"(?i)(?:^|[/*]|\.md|[*?][^/]*\.[^/]*)$"  # a folder, `Diary*`, `Diary.md` or `*.pdf`
 # Each slip in writing a line: its pattern, its correction, and what the owner is told.
 _SLIPS = (
     (r"[\u200b\u200e\u200f\u2060\ufeff]", "", "it holds an invisible character"),
     (r"^\s+", "", "it begins with a space"),
     (r"[^\S ]", " ", "it holds a tab or a no-break space"),
     (rf"(?<=[/{_QUOTES}]) *#(?!\S*/).*| +(?:#(?!\d)|//).*", "", "a comment needs a line of its own"),
+    (r"(?<=/) +(?:[(;]|--? |<!--|%%).*", "", "a comment needs a line of its own"),
     (r"^[-*+•] +", "", "it is written as an item of a list"),
     (r" *[,;] *$", "", "it ends in a comma or semicolon"),
-    (rf"^(/?)[{_QUOTES}](.*)[{_QUOTES}](/?) *$", r"\1\2\3", "quotes count as part of the name"),
+    (rf"(?<![^/])[{_QUOTES}](.*?)[{_QUOTES}](?: *$|(?=/))", r"\1", "quotes count as part of the name"),
     (r"^!?\[\[(.*?)(?:\|.*)?\]\] *$", r"\1", "it is written as a link"),
     (r"%20", " ", "%20 is no space here"),
     (r" +/ *|/ +", "/", "there is a space beside a slash"),
@@ -94,7 +96,7 @@ def patterns_of(line: str, folder: str = ROOT, number: int = 0) -> Iterator[Patt
     is_exact = re.fullmatch(r"/.*(?:/|\.\w+)", line)  # as `line_for` writes one; a name may have any character
     text, slips = (line, []) if is_exact else corrected(line)
     meanings = {text: slips} if slips else {}
-    if not is_exact and re.search(r"[^/\s]\s*$", text) and not re.search(r"[*?]|(?i:\.md)\s*$", text):
+    if not is_exact and not re.search(_LACKS_NO_EXTENSION, text.rstrip()):
         meanings[text.rstrip() + ".md"] = [*slips, "it lacks the note's extension"]
     for meaning, causes in meanings.items():
         with suppress(ValueError, re.error):

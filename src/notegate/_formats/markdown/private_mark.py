@@ -29,11 +29,12 @@ _SPACE = r"[^\S\n]*+"
 _VALUE_END = r"(?![\w-]|[ .]+\w)"  # `ai: private-gpt` and `private: on request` are no marks
 _PRIVATE = f"{_with_typos('private')}|confidential|secret|sensitive"
 _REFUSES = (
-    rf"(?:(?:false|no|off)\b|(?:never|do not|dont|keep out|not (?:allowed|for ai))\b(?: \w+)*|(?:{_with_typos('false')}"
-    rf"|fa\wse|fal\we|fals\w|{_PRIVATE}|hide|hidden|none|nope|deny|denied|forbid(?:den)?|(?:block|disallow)(?:ed)?"
-    rf"|(?:exclude|ignore|disable)d?|skip|nein|non|nee|nej|não|нет|n|0){_VALUE_END})"
+    r"(?:(?:false|no|off)\b|(?:never|dont|do[-_ ]not|keep[-_ ]out|not[-_ ](?:allowed|for[-_ ]ai))(?:[-_ ]\w+)*\b"
+    rf"|(?:{'|'.join(map(_with_typos, ('false', 'never', 'hidden')))}|fa\wse|fal\we|fals\w|{_PRIVATE}|personal"
+    r"|hide|none|nope|deny|denied|forbid(?:den)?|(?:block|disallow|restrict|prohibit)(?:ed)?|skip"
+    rf"|(?:exclude|ignore|disable)d?|nein|falsch|non|faux|nee|nej|não|нет|[❌🚫⛔🔒]|n(?!/)|0){_VALUE_END})"
 )
-_AFFIRMS = rf"(?:{_with_typos('true')}|yes|on|y|1|ja|oui|s[ií]){_VALUE_END}"
+_AFFIRMS = rf"(?:{_with_typos('true')}|yes(?: please)?|always|on|y|1|ja|oui|s[ií]|[✅✔✓🔒]){_VALUE_END}"
 _ALLOWS_AI = r"ai|llms?|agents?|(?:allow|share[-_ ]?with)[-_ ]?ai|ai[-_ ]?(?:access|allow(?:ed)?|visible)"
 _BARS_AI = (
     rf"{_PRIVATE}|is[-_ ]?private|(?:no|(?:hide|exclude)(?:[-_ ]?from)?)[-_ ]?ai|ai[-_ ]?(?:ignore|exclude|hide|hidden)"
