@@ -208,6 +208,40 @@ def ris(*lines, kind="JOUR"):
     return "".join(f"{line[:2]}  - {line[3:]}\n" for line in (f"TY {kind}", *lines, "ER"))
 
 
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("Kerr JG", Author("Kerr", "J. G.")),
+        ("Kerr, JG", Author("Kerr", "J. G.")),
+        ("KERR JG", Author("KERR", "J. G.")),
+        ("J. G. Kerr", Author("Kerr", "J. G.")),
+        ("van der Berg JAGM", Author("van der Berg", "J. A. G. M.")),
+        ("Ivanov II", Author("Ivanov", "I. I.")),
+        ("Núñez, Á.", Author("Núñez", "Á.")),
+        ("Chen, Bing-yuan", Author("Chen", "Bing-yuan")),
+        ("WANG, WEI", Author("WANG", "WEI")),
+        ("Sato, F.A., Jr.", Author("Sato", "F.A., Jr.")),
+        ("Sato, Jr., F.A.", Author("Sato", "F.A., Jr.")),
+        ("Sato Jr., F.A.", Author("Sato", "F.A., Jr.")),
+    ],
+)
+def test_a_name_is_read_alike_in_every_format(written, name):
+    texts = [
+        f"@misc{{k, author = {{{written}}}}}",
+        ris(f"AU {written}"),
+        f"PMID- 1\nAU  - {written}",
+        f'Title,Authors\nT,"{written}"',
+        json.dumps({"author": [written]}),
+        f"<xml><record><authors><author>{written}</author></authors></record></xml>",
+    ]
+    assert [works(text)[0].authors for text in texts] == [[name]] * len(texts)
+
+
+def test_scopus_lists_names_with_commas_alone():
+    (work,) = works('Title,Authors\nT,"Gale, G.N., Núñez, Á., Sato, F.A., Jr., The Cache Study Group"')
+    assert [author.family for author in work.authors] == ["Gale", "Núñez", "Sato", "The Cache Study Group"]
+
+
 AGED = ["Humans", "Aged, 80 and over"]
 WHO = Author("World Health Organization")
 
@@ -221,12 +255,22 @@ WHO = Author("World Health Organization")
         ("@article{scopus, keywords = {Humans}, author_keywords = {Aged, 80 and over; Humans}}", "tags", AGED),
         (ris("KW Humans; Aged, 80 and over"), "tags", AGED),
         ("@book{endnote, author = {World Health Organization, and Jo Doe,}}", "authors", [WHO, Author("Doe", "Jo")]),
-        (ris("AU Müller JÖ", "AU King ML Jr"), "authors", [Author("Müller", "JÖ"), Author("King", "ML, Jr")]),
+        (ris("AU Müller JÖ", "AU King ML Jr"), "authors", [Author("Müller", "J. Ö."), Author("King", "M. L., Jr")]),
         ("@article{k, title = {<i>Canis</i> &amp; CO<sub>2</sub>}}", "title", "Canis & CO2"),
         (ris("TI The <b> tag of AT&T; R&D"), "title", "The <b> tag of AT&T; R&D"),
         (ris("JO Ecology &amp; Evolution"), "venue", "Ecology & Evolution"),
         (ris("C3 Proceedings of Things", kind="CONF"), "venue", "Proceedings of Things"),
         (ris("A3 Roe, Al", kind="BOOK"), "fields", {"editor": "Roe, Al"}),
+        ("@book{k, date = {-0349}}", "year", -350),
+        (
+            "PMID- 1\nTI  - T\nLID - 2400512 [pii]",
+            "fields",
+            {"pmid": "1", "medline-lid": "2400512 [pii]", "eid": "2400512"},
+        ),
+        ("OWN - ERIC\nTI  - One\nJT  - J\n\nOWN - ERIC\nTI  - Two\nJT  - K", "venue", "J"),
+        ('{"type": "book-section", "article-number": "e7"}', "fields", {"eid": "e7"}),
+        ('{"type": "book-section", "title": "T"}', "entry_type", "incollection"),
+        ('{"type": "reference-entry", "title": "T"}', "entry_type", "inreference"),
         (ris("L3 10.1000/ebsco"), "doi", "10.1000/ebsco"),
         (ris("M3 doi: 10.1000/elsevier"), "doi", "10.1000/elsevier"),
         (ris("M3 Reply to 10.1000/other"), "doi", ""),
@@ -379,6 +423,7 @@ def test_cite_keys():
         ("(doi:10.1016/S0140-6736(05)1-2).", "10.1016/s0140-6736(05)1-2"),
         (r"10.1000/a{\_}b", "10.1000/a_b"),
         ("10/fqd6hj", "10/fqd6hj"),
+        ("10.1000/j.ﬁsh.\u200b2012.9", "10.1000/j.fish.2012.9"),
         ("pages 110.1000/2", ""),
         ("10.1000/.", ""),
     ],

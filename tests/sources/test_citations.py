@@ -157,7 +157,7 @@ def test_a_reference_list_sorts_accents_and_keeps_et_al(gate, tmp_path):
     names = {"1": "Zed, Al and others", "2": "Öz, Bo", "3": "李, 明"}
     import_text(gate, tmp_path, "".join(bib_entry(f"k{n}", f"T{n}", author=name) for n, name in names.items()))
     lines = gate.export_bibliography("text", ids=["k1", "k2", "k3"]).unwrap().text.splitlines()
-    assert [line.partition(" (")[0] for line in lines] == ["李, 明.", "Öz, B.", "Zed, A., et al."]
+    assert [line.partition(" (")[0] for line in lines] == ["Öz, B.", "Zed, A., et al.", "李明."]
 
 
 def test_a_style_file_is_applied_or_refused(gate, tmp_path):

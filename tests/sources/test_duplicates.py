@@ -102,3 +102,10 @@ def test_comparisons_grow_with_the_library_not_with_its_square():
     prints = [fingerprint(replace(PAPER, title=title)) for title in titles]
     assert sum(1 for _ in candidate_pairs(prints)) < 100 * len(prints)
     assert groups(*[PRINTED] * 300) == [list(range(300))]
+
+
+def test_a_groups_abstracts_on_one_page_are_two_works():
+    first = replace(PRINTED, fields={"volume": "12", "number": "3", "pages": "S44"})
+    second = replace(first, title=first.title.replace("older men", "obese children"), authors=first.authors[::-1])
+    assert groups(first, second) == []
+    assert groups(first, replace(first, authors=second.authors)) == [[0, 1]]

@@ -63,7 +63,7 @@ def test_each_format_gives_the_whole_record(gate, tmp_path, name):
     assert import_text(gate, tmp_path, "\ufeff" + FORMATS[name].replace("\n", "\r\n")).imported == 1
     source = gate.get_source(sources_of(gate)[0].id).unwrap()
     assert (source.title, source.year, source.venue, source.fields["volume"]) == (TITLE, 2021, "Memory", "7")
-    assert [(author.family, author.given) for author in source.authors] == [("van Lee", "A"), ("Roe", "BC")]
+    assert [(author.family, author.given) for author in source.authors] == [("van Lee", "A"), ("Roe", "B. C.")]
     assert "odd value" in gate.export_bibliography("bibtex").unwrap().text
     assert import_text(gate, tmp_path, FORMATS[name]).existing == 1
 

@@ -12,7 +12,8 @@ creatorTypes(creatorTypeID, creatorType); creators(creatorID, firstName, lastNam
 itemCreators(itemID, creatorID, creatorTypeID, orderIndex); tags(tagID, name); itemTags(itemID, tagID);
 itemNotes(itemID, parentItemID, note); itemAttachments(itemID, parentItemID, contentType, path);
 itemAnnotations(itemID, parentItemID, text, comment, sortIndex, position, isExternal); deletedItems(itemID);
-collections(collectionID, collectionName, parentCollectionID); collectionItems(collectionID, itemID)
+collections(collectionID, collectionName, parentCollectionID); collectionItems(collectionID, itemID);
+baseFieldMappings(itemTypeID, baseFieldID, fieldID); itemTypeCreatorTypes(itemTypeID, creatorTypeID, primaryField)
 """
 
 

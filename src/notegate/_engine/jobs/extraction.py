@@ -12,7 +12,7 @@ from notegate._base.errors import NotegateError
 from notegate._engine.gate.fetching import Fetcher, listed_for
 from notegate._engine.jobs.context import Interrupted, JobContext
 from notegate._engine.jobs.table import Job
-from notegate._formats.research.metadata import Metadata
+from notegate._formats.research.metadata import MORE_AUTHORS, Metadata
 from notegate._stores.sources.files import MAX_PDF_BYTES
 from notegate._stores.sources.library import STORE
 from notegate._stores.sources.records import FILLED_FIELDS, Anchor, Citation, Content, Extraction, Material, Source
@@ -174,4 +174,5 @@ class _Extractor:
 def _completed(read: Metadata, registered: Metadata) -> Metadata:
     """The publisher's record outranks what was read from the pages."""
     values = {name: getattr(registered, name) or getattr(read, name) for name in FILLED_FIELDS}
-    return structs.replace(read, **values, fields=read.fields | registered.fields)
+    fields = {name: text for name, text in read.fields.items() if name != MORE_AUTHORS or not registered.authors}
+    return structs.replace(read, **values, fields=fields | registered.fields)

@@ -21,14 +21,9 @@ _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 # Agencies add much of their own (every reference, funders, counts), which has no place in a bibliography.
 _VARIABLES = (
     *("type", "title", "author", "editor", "issued", "container-title", "collection-title", "publisher"),
-    *("volume", "issue", "page", "edition", "version", "language", "abstract", "ISSN", "ISBN"),
+    *("volume", "issue", "page", "article-number", "edition", "version", "language", "abstract", "ISSN", "ISBN"),
 )
 _SINGLE = ("title", "container-title", "collection-title", "ISSN", "ISBN")  # Crossref may give lists
-_CROSSREF_TYPES = {
-    "posted-content": "webpage",
-    "dissertation": "thesis",
-    **dict.fromkeys(["monograph", "edited-book", "reference-book"], "book"),
-}
 
 
 def from_csl(body: bytes, doi: str) -> Metadata:
@@ -38,8 +33,6 @@ def from_csl(body: bytes, doi: str) -> Metadata:
         record = {}  # an agency that does not negotiate sends the landing page
     item = {name: record[name] for name in _VARIABLES if record.get(name)}
     item |= {name: item[name][0] for name in _SINGLE if isinstance(item.get(name), list)}
-    if isinstance(kind := item.get("type"), str):
-        item["type"] = _CROSSREF_TYPES.get(kind, kind)
     if isinstance(title := item.get("title"), str) and isinstance(subtitles := record.get("subtitle"), list):
         item["title"] = ": ".join([title, *(str(part) for part in subtitles[:1] if str(part) not in title)])
     for name in ("title", "container-title", "abstract"):

@@ -1,4 +1,4 @@
-"""Authors' names as a page prints them."""
+"""People's names as text, in any format or on a page. A suffix follows the given name: "Martin Luther, Jr."."""
 
 import re
 
@@ -9,9 +9,15 @@ PARTICLES = frozenset(
     | {"ten", "ter", "van", "von", "y", "zu"}
 )
 _SMALL_WORDS = PARTICLES | {"af", "ben", "binti", "dal", "degli", "dei", "des", "e", "i", "las", "los", "vom", "zur"}
-_SUFFIX = re.compile(r",? (?:Jr|Sr|II|III)\.?$")
-_TRAILING_INITIALS = re.compile(r"(.*?\w) ((?:[^\W\d_]\.?-?){1,4})(?: (Jr|Sr|2nd|3rd)\.?)?")
+SUFFIX = re.compile(r"(?:Jr|Sr)\.?|II|III|IV|2nd|3rd|4th")
+_WITH_SUFFIX = re.compile(rf"(.+?),? ({SUFFIX.pattern})")
+_TRAILING_INITIALS = re.compile(r"(.*?\w) ((?:[^\W\d_]\.?-?){1,4}|(?:[^\W\d_]\.[ -]?){2,5})")
+_DOTTED_INITIALS = re.compile(r"(?:[^\W\d_][hu]?\.[ -]?|[^\W\d_]-)*(?:[^\W\d_][hu]?\.|[^\W\d_])")
+_LONGEST_BYLINE = 30_000
+_VOWEL = re.compile("[AEIOUYÀ-ÖØ-Ý]")
 _ASIDE = re.compile(r"^(?:[Bb]y|Authors?(?:\(s\))?:) |\([^()]*\)|\S+@\S+|\bet al\b")
+# The ORCID icon is often the letters "iD".
+_ORCID = re.compile(r"(?:(?<=[a-z])|\b)iD\b|(?<=[a-z]) ?ID\b|\S*orcid\.org\S*|\bORCID\b:?|(?:\d{4}-){3}\d{3}[\dX]")
 _BODY = r"(?i:organi[sz]ation|association|committee|consortium|collaborat\w+|council|investigators|group|team|network)"
 _GROUP = re.compile(rf"\b{_BODY}\b")
 _GROUP_CREDIT = re.compile(
@@ -21,7 +27,7 @@ _GROUP_CREDIT = re.compile(
 _SEPARATOR = re.compile(r"""[^\w\s.:?!/="“”'’‐‑–\u0300-\u036f-]|[\d¹²³⁰-⁹]| \. |\b(?:and|AND|und)\b""")
 _HONOURS = re.compile(r"^(?:(?:Dr|Prof|Professor)\.? )+|(?<=[a-z])(?: (?:M\.?D|Ph\.?D|MSc|MPH|MBBS|FRC\w+)\.?)+$")
 _NOT_A_NAME_ALONE = re.compile(
-    r"\w|Jr|Sr|II|III|i[dD]|ID|M\.?D|Ph\.?D|[MB]\.?(?:Sc?|A)|MPH|MBBS|MBA|RN|DVM|DDS|PharmD|FRC\w+"
+    r"\w|Jr|Sr|II|III|M\.?D|Ph\.?D|[MB]\.?(?:Sc?|A)|MPH|MBBS|MBA|RN|DVM|DDS|PharmD|FRC\w+"
     r"|(?:M\.?D|Ph\.?D|MBBS|[MB]Sc)\.?(?: [A-Z][A-Za-z.]{1,6})+"
     r"|(?:(?:Senior|Student|Life|Graduate Student) )?(?:Member|Fellow)|IEEE"
     r"|(?=(?:[a-z.-]*[A-Z]){2})[A-Z][A-Za-z.-]{1,6}"  # any other degree, such as DrPH or MBChB
@@ -45,31 +51,64 @@ _INSTITUTION = re.compile(
 
 
 def person(name: str) -> Author:
-    """From "Ada King", "King, Ada" or "King AA"."""
-    name = _SUFFIX.sub("", " ".join(name.split()))
-    if "," in name:
-        family, _, given = name.partition(",")
-        return Author(family.strip(), given.strip())
-    if _GROUP.search(name):
-        return Author(name)
-    if author := family_first(name):
-        return author
-    words = name.split(" ")
-    start = len(words) - 1
-    while start > 1 and words[start - 1].lower() in PARTICLES:
-        start -= 1
-    return Author(" ".join(words[start:]), " ".join(words[:start]))
+    """From "Ada King", "King, Ada" or "King AA". A comma at the end marks a name in one piece."""
+    name = " ".join(name.split())
+    if name.endswith(","):
+        return Author(name[:-1].strip())
+    found = _WITH_SUFFIX.fullmatch(name)
+    name, suffix = found.groups() if found and " " in found[1] else (name, "")  # "Ivanov II" has initials
+    family, comma, given = (part.strip() for part in name.partition(","))
+    if not comma and _GROUP.search(name):
+        return Author(f"{name} {suffix}".strip())
+    if not comma and (author := family_first(name)):
+        family, given = author.family, author.given
+    elif not comma:
+        words = name.split(" ")
+        start = len(words) - 1
+        while start > 1 and words[start - 1].lower() in PARTICLES:
+            start -= 1
+        family, given = " ".join(words[start:]), " ".join(words[:start])
+    return normal_name(Author(family, ", ".join(filter(None, (given, suffix)))))
+
+
+def normal_name(name: Author) -> Author:
+    """With the suffix last, and "J. G." for "JG", which styles would take for one name and shorten to "J."."""
+    if not (name.family and name.given):
+        return Author(name.family or name.given)
+    family, given, suffix = name.family, name.given, ""
+    if found := _WITH_SUFFIX.fullmatch(family):
+        family, suffix = found.groups()
+    elif found := _WITH_SUFFIX.fullmatch(given):
+        given, suffix = found.groups()
+    elif ", " in given and SUFFIX.fullmatch(given.partition(", ")[0]):
+        suffix, _, given = given.partition(", ")
+
+    def spell(word: str) -> str:
+        capitals = word.removesuffix(".")
+        most = 5 if not _VOWEL.search(word) else 0 if family.isupper() or " " in given.strip() else 3
+        return _dotted(capitals) if capitals.isalpha() and capitals.isupper() and 1 < len(capitals) <= most else word
+
+    return Author(family, ", ".join(filter(None, (" ".join(map(spell, given.split(" "))), suffix))))
+
+
+def _dotted(capitals: str) -> str:
+    return " ".join(f"{letter}." for letter in capitals)
+
+
+def are_initials(text: str) -> bool:
+    return text[:1].isupper() and bool(_DOTTED_INITIALS.fullmatch(text))
 
 
 def family_first(name: str) -> Author | None:
-    """From "King AA" or "King ML Jr", as PubMed writes names."""
-    found = _TRAILING_INITIALS.fullmatch(name)
-    if not (found and found[1][-1].islower() and found[2].isupper()):
+    """From "King AA", as PubMed writes names."""
+    if not ((found := _TRAILING_INITIALS.fullmatch(name)) and found[2].isupper()):
         return None
-    # Four capitals with vowels are more often a family name, as in "Wei WANG".
-    if len(found[2]) == 4 and found[2].isalpha() and " " not in found[1] and re.search("[AEIOU]", found[2]):
+    family, initials = found.groups()
+    # Capitals with vowels may be a family name, as in "Wei WANG" or "WEI LI".
+    may_be_name = initials.isalpha() and len(initials) > 1 and _VOWEL.search(initials)
+    if are_initials(family) or (may_be_name and (family[-1].isupper() or (len(initials) == 4 and " " not in family))):
         return None
-    return Author(found[1], ", ".join(filter(None, found.groups()[1:])))
+    return Author(family, _dotted(initials) if initials.isalpha() and len(initials) > 1 else initials)
 
 
 def is_institution(name: str) -> bool:
@@ -78,7 +117,8 @@ def is_institution(name: str) -> bool:
 
 def people(byline: str) -> list[Author]:
     """The people in a list like "Ada King1,2*, C. Babbage, PhD and Mary Somerville"; none if it is anything else."""
-    parts = _SEPARATOR.split(_ASIDE.sub(",", _GROUP_CREDIT.sub(",", _LEGAL_FORM.sub("", byline[:4000]))))
+    byline = _LEGAL_FORM.sub("", _ORCID.sub(",", byline[:_LONGEST_BYLINE]))
+    parts = _SEPARATOR.split(_ASIDE.sub(",", _GROUP_CREDIT.sub(",", byline)))
     names = [name for part in parts if (name := part.strip(" .:"))]
     names = [name for name in names if not (_NOT_A_NAME_ALONE.fullmatch(name) or _COMPANY.search(name))]
     names = [bare if " " in (bare := _HONOURS.sub("", name)) else name for name in names]

@@ -1,13 +1,15 @@
 """DOIs and arXiv ids, however they are spelt."""
 
 import re
+from unicodedata import normalize
 from urllib.parse import unquote
 
 _DOI = re.compile(r"(?<![\d.])10\.\d{4,9}(?:\.\d+)*/[^\s\"]+|(?<=doi\.)10\.\d{4,9}/[^\s\"]+")
 _SHORT_DOI = re.compile(r"(?:doi:\s*|(?:https?://)?(?:dx\.)?doi\.org/)?(10/[a-z0-9]+)")
 _IN_ADDRESS = re.compile(r"(?:://|doi\.org/|www\.)\S*$")
 _LATEX_ESCAPE = re.compile(r"\{\\{1,2}([_%&#$])\}|\\{1,2}([_%&#$])")
-_DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-"))
+# What typesetting does to a DOI: dashes for hyphens, and invisible places to break the line.
+_TYPESET = str.maketrans(dict.fromkeys("‐‑‒–—−", "-") | dict.fromkeys("\xad\u200b\u200c\u200d\u2060", ""))
 _OPENERS = {")": "(", "]": "[", "}": "{", ">": "<"}
 _LONGEST_DOI = 300
 # Short DOIs, then arXiv, SSRN, Research Square, Preprints.org, OSF and its archives, and bioRxiv.
@@ -20,7 +22,7 @@ _NAMED_ARXIV = re.compile(r"(?:arxiv(?:\.org/(?:abs|pdf|html)/|[:. ]{0,3})|corr,
 
 def normal_doi(text: str) -> str:
     """The first DOI in the text, bare and in lower case, or ""."""
-    text = _LATEX_ESCAPE.sub(r"\1\2", text).translate(_DASHES).strip().lower()
+    text = normalize("NFKC", _LATEX_ESCAPE.sub(r"\1\2", text)).translate(_TYPESET).strip().lower()
     if short := _SHORT_DOI.fullmatch(text):
         return short[1]
     text = re.sub(r"(10\.\d{4,9})%2f", r"\1/", text)

@@ -8,6 +8,7 @@ from msgspec import Struct, structs
 _FILE_FIELD = re.compile(r"(?:files?|pdf|local-?(?:url|file)|bdsk-file|attachments?|ris-l[124])(?:-\d+)?")
 _WEB_LINKS = re.compile(r"(?:(?:https?|ftp)://[^\s;]++[\s;]*+)++", re.IGNORECASE)
 _FILE_LINK = re.compile(r"file:[/\\]|[a-z]:\\|/(?:Users|home)/", re.IGNORECASE)
+MORE_AUTHORS = "x-more-authors"  # a field that marks the list of authors as cut short
 
 
 class Author(Struct, frozen=True):

@@ -74,7 +74,13 @@ class ZoteroImported(Result):
 def import_zotero(workspace: Workspace, args: ImportZotero) -> ZoteroImported:
     """Import a Zotero library with its collections, notes, PDFs and highlights. Run again, it brings in what has
     changed and keeps edits made here."""
-    from notegate._formats.research.bibliography.zotero import MAX_BYTES, SIDE_FILES, read_cite_keys, read_zotero
+    from notegate._formats.research.bibliography.zotero import (
+        MAX_BYTES,
+        SIDE_FILES,
+        find_base_folder,
+        read_cite_keys,
+        read_zotero,
+    )
     from notegate._operations.sources.importer import Importer
 
     is_database = args.path.lower().endswith((".sqlite", ".bak"))
@@ -88,7 +94,7 @@ def import_zotero(workspace: Workspace, args: ImportZotero) -> ZoteroImported:
                 streams[part] = stack.enter_context(origin.open(MAX_BYTES))
         with workspace.unlocked():
             keys = read_cite_keys(streams.pop("keys"), _KEYS) if "keys" in streams else {}
-            bibliography = read_zotero(streams, file.name, keys)
+            bibliography = read_zotero(streams, file.name, keys, find_base_folder(file.origin.path.parent))
     importer = Importer(workspace, file, folder, update=True)
     importer.run(bibliography)
     return ZoteroImported(anchors=importer.anchors, **_outcome(importer, workspace.budget))

@@ -10,7 +10,7 @@ from notegate._base.errors import NotegateError, clip, did_you_mean
 from notegate._base.names import ROOT, fold, leaf
 from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.workspace import Workspace
-from notegate._formats.research.metadata import Author
+from notegate._formats.research.metadata import MORE_AUTHORS, Author
 from notegate._operations.listing import clean_tag
 from notegate._operations.shapes import Name
 from notegate._operations.sources.shapes import Source, SourceId, SourceWithJob, updated
@@ -76,6 +76,8 @@ def _with_field(source: records.Source, name: str, given: Any) -> records.Source
     if name in _MAIN_FIELDS:
         name, value = _MAIN_FIELDS[name], _main_value(name, given)
         source = source.described(**{name: value})
+        if name == "authors" and MORE_AUTHORS in source.record.metadata.fields:
+            source = _with_field(source, MORE_AUTHORS, "")
     elif name in _OTHER_FIELDS or name in source.known.fields:
         value = _text(name, given, _LONGEST_TEXT)
         fields = {**source.record.metadata.fields, name: value}
@@ -125,10 +127,7 @@ def _authors(given: Any) -> list[Author]:
 
     def author(item: Any) -> Author:
         if isinstance(item, str):
-            family, comma, rest = item.partition(",")
-            if comma or is_institution(item):
-                return Author(family.strip(), rest.strip())
-            return person(item)
+            return Author(item.strip()) if "," not in item and is_institution(item) else person(item)
         if not isinstance(item, dict) or item.keys() - {"family", "given"}:
             raise msgspec.ValidationError
         return msgspec.convert({key: value or "" for key, value in item.items()}, Author)

@@ -20,7 +20,7 @@ from notegate._engine.paging import (
     weight,
 )
 from notegate._engine.workspace import Workspace
-from notegate._formats.research.metadata import without_local_paths
+from notegate._formats.research.metadata import MORE_AUTHORS, without_local_paths
 from notegate._operations.listing import clean_tag
 from notegate._operations.shapes import Name, order_of
 from notegate._operations.sources.shapes import OneSource, Source, SourceId, fields_of, notice_of, shape_of
@@ -69,6 +69,9 @@ def list_sources(workspace: Workspace, args: ListSources) -> SourceList:
     return result
 
 
+_MAY_HAVE_MORE_AUTHORS = "The list of authors may be cut short. Complete it with edit_source_metadata."
+
+
 class SourceDetails(Source, kw_only=True):
     page_count: int
     entry_type: str
@@ -84,7 +87,7 @@ def get_source(workspace: Workspace, args: OneSource) -> SourceDetails:
     details = SourceDetails(
         **fields_of(workspace, source), page_count=source.page_count, entry_type=known.entry_type, fields=known.fields
     )
-    details.notice = notice_of(source)
+    details.notice = notice_of(source) or (_MAY_HAVE_MORE_AUTHORS if MORE_AUTHORS in known.fields else None)
     if workspace.budget and weight(details) > workspace.budget:
         room = workspace.budget - weight(structs.replace(details, fields={}))
         shortest_first = sorted(known.fields.items(), key=lambda item: len(item[1]))

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct, field, structs
 
 from notegate._base.names import fold
-from notegate._formats.research.metadata import Metadata
+from notegate._formats.research.metadata import MORE_AUTHORS, Metadata
 from notegate._formats.research.structure import Outline
 from notegate._stores.sources.origin import Origin
 
@@ -111,6 +111,8 @@ class Source(Struct, frozen=True):
             name: getattr(found, name) for name in FILLED_FIELDS if not getattr(given, name) and name not in cleared
         }
         fields = {name: value for name, value in found.fields.items() if name not in cleared}
+        if "authors" not in gaps:
+            fields.pop(MORE_AUTHORS, None)
         return structs.replace(given, **gaps, fields={**fields, **given.fields})
 
     @property

@@ -16,7 +16,7 @@ from notegate._formats.research.bibliography.record import (
     to_metadata,
     venue_fields,
 )
-from notegate._formats.research.metadata import Author, Metadata
+from notegate._formats.research.metadata import MORE_AUTHORS, Author, Metadata
 
 # Types that Mendeley and others write, by BibLaTeX's names.
 _TYPES = {
@@ -124,7 +124,7 @@ def _metadata(entry: RawEntry, fields: Record) -> Metadata:
         fields["url"] = fields.pop("howpublished")
     record = {name: _text(name, value) for name, value in fields.items()}
     if authors[1:] and authors[-1] == Author("others"):
-        record["x-more-authors"] = authors.pop().family
+        record[MORE_AUTHORS] = authors.pop().family
     for old, new in OLD_NAMES.items():
         if old in record and new not in record:
             record[new] = record.pop(old)

@@ -19,7 +19,7 @@ from notegate._formats.research.bibliography.record import (
     take_date,
     venue_fields,
 )
-from notegate._formats.research.metadata import Author, Metadata
+from notegate._formats.research.metadata import MORE_AUTHORS, Author, Metadata
 from notegate._formats.research.words import STOP_WORDS
 
 _BIBTEX_TYPES = frozenset(
@@ -54,7 +54,7 @@ def _entry(key: str, work: Metadata, parents: set[str], biblatex: bool) -> str:
     record = _in_dialect(record, entry_type, biblatex)
     if "crossref" in record and record["crossref"] not in parents:
         record["x-crossref"] = record.pop("crossref")
-    if authors and record.pop("x-more-authors", ""):
+    if authors and record.pop(MORE_AUTHORS, ""):
         authors.append(Author("others"))
     keywords = (to_latex(tag, keep_unicode=biblatex).replace(";", "{;}") for tag in tags)
     sources = {

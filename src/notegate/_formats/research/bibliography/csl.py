@@ -9,6 +9,7 @@ import msgspec
 
 from notegate._base.errors import NotegateError
 from notegate._formats.research.bibliography.attachments import attached_pdfs
+from notegate._formats.research.bibliography.csl_variables import for_styles
 from notegate._formats.research.bibliography.entries import Bibliography, LineCounter
 from notegate._formats.research.bibliography.keys import distinct_keys
 from notegate._formats.research.bibliography.names import join_name, read_name, read_names, split_suffix, write_names
@@ -38,17 +39,28 @@ _TYPES = {
     "personal_communication": "letter",
     "document": "misc",
     **{name: name for name in "book thesis report dataset software patent periodical legislation standard".split()},  # noqa: SIM905
-    **dict.fromkeys(["article-magazine", "article-newspaper", "journal-article"], "article"),
+    **dict.fromkeys(["article-magazine", "article-newspaper"], "article"),
     **dict.fromkeys(["post", "post-weblog"], "online"),
     "entry-dictionary": "inreference",
-    "proceedings-article": "inproceedings",
-    "book-chapter": "incollection",
+}
+_CROSSREF_TYPES = {
+    "journal-article": "article-journal",
+    "proceedings-article": "paper-conference",
+    "reference-entry": "entry-encyclopedia",
+    "posted-content": "webpage",
+    "dissertation": "thesis",
+    **dict.fromkeys(["book-chapter", "book-section", "book-part"], "chapter"),
+    **dict.fromkeys(["monograph", "edited-book", "reference-book", "proceedings"], "book"),
 }
 _CSL_TYPES = {name: csl for csl, name in reversed(_TYPES.items())} | {
     **dict.fromkeys(["phdthesis", "mastersthesis"], "thesis"),
-    **dict.fromkeys(["mvbook", "collection", "proceedings"], "book"),
+    **dict.fromkeys(["mvbook", "collection", "mvcollection", "proceedings", "mvproceedings"], "book"),
+    **dict.fromkeys(["manual", "reference", "mvreference"], "book"),
+    **dict.fromkeys(["inbook", "bookinbook", "suppbook", "suppcollection"], "chapter"),
+    **dict.fromkeys(["electronic", "www"], "webpage"),
     "techreport": "report",
-    "inbook": "chapter",
+    "movie": "motion_picture",
+    "artwork": "graphic",
     "conference": "paper-conference",
 }
 _TEXTS = {
@@ -76,6 +88,11 @@ _NAMES = {"editor": "editor", "translator": "translator", "container-author": "b
 _DATES = {"issued": "date", "accessed": "urldate", "original-date": "origdate", "event-date": "eventdate"}
 # Any other variable is kept as a field of this name, which holds them all as JSON.
 _OTHERS = "csl-variables"
+# In `custom`: each variable that was changed for the styles' sake, as it was and as it is, so that an import undoes it.
+_CHANGED = "x-changed"
+_ROLES = {"collection-editor": "serieseditor", "reviewed-author": "reviewedauthor"} | {
+    name: name for name in ("recipient", "interviewer", "composer", "producer")
+}
 
 _Item = dict[str, Any]
 _Scalar = str | int | float | None
@@ -178,24 +195,28 @@ def _metadata(item: Any) -> Metadata:
     }
     if not item.keys() & {"title", "author", "issued", "DOI", "URL", "custom", "type"}:
         raise _WrongShape("The object has no `type`, `title` or `author`, so it is not a CSL item.")
+    custom = _take(item, "custom", dict[str, Any]) or {}
+    changed = _take(custom, _CHANGED, dict[str, tuple[Any, Any]]) or {}
+    item |= {variable: old for variable, (old, new) in changed.items() if item.get(variable) == new}
+    item = {variable: value for variable, value in item.items() if value is not None}
     csl_type, identifier = _take_text(item, "type"), _take_text(item, "id")
+    csl_type = _CROSSREF_TYPES.get(csl_type, csl_type)
     entry_type = _TYPES.get(csl_type, "misc")
     # Zotero's own ids are addresses or counters, which nobody cites by.
     own_id = "" if "://" in identifier else identifier
     key = _take_text(item, "citation-key") or _in_note(item, "Citation Key") or own_id
     doi = _in_note(item, "DOI")
     record = {name: _take_text(item, variable) for variable, name in _TEXTS.items() if variable in item}
-    record["doi"] = record.get("doi") or doi
+    record |= {"doi": record.get("doi") or doi, "eid": _take_text(item, "article-number")}
     record |= {name: write_names(_take_names(item, variable)) for variable, name in _NAMES.items() if variable in item}
     record |= {name: _take_date(item, variable) for variable, name in _DATES.items() if variable in item}
     authors, tags = _take_names(item, "author"), _split_keywords(_take_text(item, "keyword"))
-    custom = _take(item, "custom", dict[str, Any]) or {}
     record |= {name: custom.pop(name) for name, value in list(custom.items()) if isinstance(value, str)}
     if "keywords" in record:
         tags = record.pop("keywords").split("\n")
     if custom:
         item["custom"] = custom
-    if csl_type and csl_type != _CSL_TYPES[entry_type] and csl_type not in ("journal-article", "proceedings-article"):
+    if csl_type and csl_type != _CSL_TYPES[entry_type]:
         item["type"] = csl_type
     if item:
         record[_OTHERS] = json.dumps(item, sort_keys=True)
@@ -213,17 +234,17 @@ def _split_keywords(text: str) -> list[str]:
 
 
 def write_csl(works: list[Metadata]) -> str:
-    items = [_item(key, work) for key, work in zip(distinct_keys(works, one_line), works, strict=True)]
+    items = [csl_item(key, work) for key, work in zip(distinct_keys(works, one_line), works, strict=True)]
     return json.dumps(items, ensure_ascii=False, indent=2) + "\n"
 
 
-def _item(key: str, work: Metadata) -> _Item:
+def csl_item(key: str, work: Metadata) -> _Item:
     entry_type, authors, tags, record = for_export(work)
     item: _Item = {"id": key, "citation-key": key, "type": _CSL_TYPES.get(entry_type, "document")}
     if _TYPES[item["type"]] != entry_type:
         record[TYPE_FIELD] = entry_type
     others = _take_others(record)
-    item["type"] = others.pop("type", item["type"])
+    item["type"] = _CROSSREF_TYPES.get(kind := str(others.pop("type", item["type"])), kind)
     item |= {variable: record.pop(name) for variable, name in _TEXTS.items() if name in record}
     names = {"author": authors} | {variable: read_names(record.pop(name, "")) for variable, name in _NAMES.items()}
     item |= {variable: [_name(person) for person in people] for variable, people in names.items() if people}
@@ -236,21 +257,15 @@ def _item(key: str, work: Metadata) -> _Item:
         item["keyword"] = ", ".join(tags)
         if _split_keywords(item["keyword"]) != tags:
             record["keywords"] = "\n".join(tags)
-    if custom := others.pop("custom", {}) | record:
-        item["custom"] = custom
-    return item | {variable: value for variable, value in others.items() if variable not in item}
-
-
-def standard_item(key: str, work: Metadata) -> _Item:
-    """With only what a style prints, and dates that are plain numbers."""
-    whole = _item(key, work)
-    printed = {*_TEXTS, *_NAMES, "author"} - {"abstract", "note", "annote", "language", "source"}
-    item = {variable: value for variable, value in whole.items() if variable in printed}
-    dates = {"issued": {"date-parts": [[work.year]]}} if work.year else {}
-    dates |= {variable: whole[variable] for variable in _DATES if "date-parts" in whole.get(variable, ())}
-    if publisher := work.fields.get("institution") or work.fields.get("organization"):
-        item.setdefault("publisher", publisher)
-    return item | dates | {"id": key, "type": whole["type"]}
+    custom = others.pop("custom", {}) | record
+    printed = for_styles(item, entry_type, record, work.year)
+    for variable, role in _ROLES.items():
+        printed[variable] = [_name(person) for person in read_names(record.get(f"zotero-{role}", ""))] or None
+    printed = {name: new for name, new in printed.items() if name not in others and new != item.get(name)}
+    if printed:
+        custom[_CHANGED] = {variable: (item.get(variable), new) for variable, new in printed.items()}
+    item |= printed | {"custom": custom} | {variable: others[variable] for variable in others if variable not in item}
+    return {variable: value for variable, value in item.items() if value not in (None, {})}
 
 
 def _take_others(record: Record) -> _Item:

@@ -62,7 +62,7 @@ _TOKEN = re.compile(
     | \\(?:enquote|mkbibquote)\{(?P<quoted>[^{}]*)\}
     | \\text(?P<script>super|sub)script\{(?P<digits>[0-9+-]+)\}
     | \\(?P<accent>[`'^~=."]|[uvHrdckb](?![a-zA-Z]))\ ?
-        (?:\{\ ?(?P<braced>\\[ij]\ ?|[^\W\d_]|)\}|(?P<bare>\\[ij](?![a-zA-Z])\ ?|[^\W\d_]))
+        (?:\{\ ?(?P<braced>\\[ij]\ ?|[^\W\d_]|(?<==\{)\d|)\}|(?P<bare>\\[ij](?![a-zA-Z])\ ?|[^\W\d_]|(?<==)\d))
     | \\(?P<command>[a-zA-Z]+)(?P<gap>\ *)
     | \\(?P<escaped>.)
     | \$(?P<math>[^\s$](?:[^$]{0,400}[^\s$\\])?)\$(?!\d)

@@ -47,7 +47,7 @@ def _records(text: str) -> Iterator[tuple[int, Values]]:
                 tags[tag][-1].append(line.strip())
             continue
         tag = found[1]
-        if tags and (tag == "PMID" or (tag == "TI" and tag in tags)):  # a record that was typed may have no PMID
+        if tags and (tag == "PMID" or (tag in ("TI", "OWN") and tag in tags)):  # ERIC's records have no PMID
             yield start, {name: [" ".join(lines) for lines in values] for name, values in tags.items()}
             tags = {}
         start = start if tags else number
@@ -66,5 +66,11 @@ def _metadata(tags: Values) -> Metadata:
     editors = _names(tags, "FED", "ED")
     keywords = [word.replace("*", "") for word in tags.pop("OT", []) + tags.pop("MH", [])]
     dois = [value.removesuffix("[doi]") for value in tags.get("AID", []) + tags.get("LID", []) if "[doi]" in value]
-    record = record_of(tags, _FIELDS, "medline-") | {"doi": "".join(dois[:1]), "editor": write_names(editors)}
+    # With no pages, the publisher's id that PubMed cites in their place is the article's number.
+    numbers = [value.removesuffix("[pii]") for value in tags.get("LID", []) if "[pii]" in value and "PG" not in tags]
+    record = record_of(tags, _FIELDS, "medline-") | {
+        "doi": "".join(dois[:1]),
+        "eid": "".join(numbers[:1]),
+        "editor": write_names(editors),
+    }
     return to_metadata(entry_type, "", authors, keywords, record)

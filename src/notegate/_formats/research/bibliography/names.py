@@ -1,14 +1,11 @@
-"""People's names, as BibTeX spells them and as plain text. A suffix follows the given name: "Martin Luther, Jr."."""
+"""People's names, as the formats list them. `bylines` reads each single name."""
 
 import re
 
 from notegate._formats.research.bibliography.latex import from_latex, split_outside_braces, to_latex
 from notegate._formats.research.bibliography.record import one_line
-from notegate._formats.research.bylines import family_first, is_institution, person
+from notegate._formats.research.bylines import SUFFIX, are_initials, family_first, is_institution, normal_name, person
 from notegate._formats.research.metadata import Author
-
-_SUFFIX = re.compile(r"(?:Jr|Sr)\.?|II|III|IV|2nd|3rd")
-_DOTTED_INITIALS = re.compile(r"(?:[A-Z]\.[ -]?)+|[A-Z]")
 
 
 def read_bibtex_names(source: str) -> list[Author]:
@@ -19,18 +16,18 @@ def read_bibtex_names(source: str) -> list[Author]:
             names.append(_labelled_name(parts))
         elif len(parts) > 2 and all(" " in part for part in parts):  # "A. One, B. Two, C. Three"
             names += map(_given_name_first, parts)
-        elif len(parts) > 3 and len(parts) % 2 == 0 and all(map(_DOTTED_INITIALS.fullmatch, parts[1::2])):
-            names += map(Author, map(_text, parts[::2]), parts[1::2])  # "One, A., Two, B."
+        elif len(parts) > 3 and (listed := _with_initials(list(map(_text, parts)))):
+            names += listed
         elif len(parts) == 1 and name.endswith(",") and is_institution(name):  # as EndNote marks one
             names.append(Author(_text(parts[0])))
         elif len(parts) == 1:
             names.append(_given_name_first(parts[0]))
         elif parts:
             family, *rest = map(_text, parts)
-            if len(rest) == 2 and not _SUFFIX.fullmatch(rest[1]):
+            if len(rest) == 2 and not SUFFIX.fullmatch(rest[1]):
                 rest.reverse()
             names.append(Author(family, ", ".join(rest)))
-    return [name if name.family else Author(name.given) for name in names if name.family or name.given]
+    return [normal_name(name) for name in names if name.family or name.given]
 
 
 def _text(source: str) -> str:
@@ -52,10 +49,12 @@ def _given_name_first(name: str) -> Author:
     # The space in "\c c" belongs to the accent.
     parts = [part for part in split_outside_braces(name, r"(?<!\\[a-zA-Z]) |~") if part] or [""]
     texts = [_text(part) for part in parts]
-    suffix = texts.pop() if len(texts) > 2 and _SUFFIX.fullmatch(texts[-1]) else ""
-    if len(texts) == 2 and _DOTTED_INITIALS.fullmatch(texts[1]) and not _DOTTED_INITIALS.fullmatch(texts[0]):
-        return Author(*texts)
-    start = next((index for index, text in enumerate(texts) if text[:1].islower()), len(texts) - 1)
+    suffix = texts.pop() if len(texts) > 2 and SUFFIX.fullmatch(texts[-1]) else ""
+    if len(texts) > 1 and "{" not in parts[-1][:1] and (author := family_first(" ".join(texts))):
+        return join_name("", author.family, author.given, suffix)
+    # Catalogues spell out the initials in brackets: "W. E. B. (William Edward Burghardt) Du Bois".
+    starts = (at for at, text in enumerate(texts) if text[:1].islower() or (at and texts[at - 1].endswith(")")))
+    start = next(starts, len(texts) - 1)
     return join_name("", " ".join(texts[start:]), " ".join(texts[:start]), suffix)
 
 
@@ -78,17 +77,30 @@ def write_bibtex_names(names: list[Author], *, keep_unicode: bool) -> str:
 
 def split_suffix(given: str) -> tuple[str, str]:
     name, _, suffix = given.rpartition(", ")
-    return (name, suffix) if name and _SUFFIX.fullmatch(suffix) else (given, "")
+    return (name, suffix) if name and SUFFIX.fullmatch(suffix) else (given, "")
 
 
 def read_name(text: str) -> Author:
-    """ "Family, Given", "Family AB", or a name in one piece, which a comma at its end marks beyond doubt."""
-    if text.endswith(","):
-        return Author(text[:-1].strip())
-    family, comma, given = text.partition(",")
-    if not comma and (name := family_first(text)):
-        return name
-    return Author(family.strip(), given.strip()) if family.strip() else Author(given.strip())
+    """From a format that puts the family name first, where words with no comma or initial are an organisation."""
+    is_person = family_first(re.sub(rf"(?<=[A-Z.]) (?:{SUFFIX.pattern})$", "", text)) or (
+        any(map(are_initials, text.split()[:-1])) and "." in text and not is_institution(text.replace(".", ""))
+    )
+    return person(text) if is_person or "," in text else Author(text.strip())
+
+
+def _has_initials(name: str) -> bool:
+    return any(map(are_initials, name.split(", ")))
+
+
+def _with_initials(parts: list[str]) -> list[Author]:
+    """From the parts of "Lee, A., Roe, B., Jr., The Trial Group"; nothing if they are another kind of list."""
+    names: list[str] = []
+    for part in parts:
+        if names and (SUFFIX.fullmatch(part) or (are_initials(part) and not _has_initials(names[-1]))):
+            names[-1] += f", {part}"
+        else:
+            names.append(part)
+    return list(map(read_name, names)) if sum(map(are_initials, parts)) >= len(names) / 2 else []
 
 
 def read_name_list(text: str) -> list[Author]:
@@ -97,8 +109,8 @@ def read_name_list(text: str) -> list[Author]:
     names: list[Author] = []
     for piece in re.split(r";|,? (?:and|&) " if ";" not in text else ";", text):
         parts = [part.strip() for part in piece.split(",") if part.strip()]
-        if len(parts) > 2 and len(parts) % 2 == 0 and all(map(_DOTTED_INITIALS.fullmatch, parts[1::2])):
-            names += map(Author, parts[::2], parts[1::2])
+        if len(parts) > 2 and (listed := _with_initials(parts)):
+            names += listed
         elif len(parts) == 1 or (parts and ";" not in text and _are_whole_names(parts)):
             names += (Author(part) if is_institution(part) else _whole_name(part) for part in parts)
         elif parts:
@@ -108,7 +120,7 @@ def read_name_list(text: str) -> list[Author]:
 
 def _whole_name(text: str) -> Author:
     """PubMed ends the list with a full stop."""
-    return family_first(text.removesuffix(".") if text.count(".") == 1 else text) or person(text)
+    return person(re.sub(r"^([^.]*)\.$", r"\1", text))
 
 
 def _are_whole_names(parts: list[str]) -> bool:
@@ -116,7 +128,7 @@ def _are_whole_names(parts: list[str]) -> bool:
     if len(parts) > 2:
         return sum(" " in part for part in parts) > len(parts) / 2
     is_full_name = parts[0][0].isupper() and " " in parts[0] and " " in parts[1]
-    return bool(family_first(parts[0])) or (is_full_name and not _DOTTED_INITIALS.fullmatch(parts[1]))
+    return bool(family_first(parts[0])) or (is_full_name and not are_initials(parts[1]))
 
 
 def write_name(name: Author) -> str:
@@ -131,4 +143,4 @@ def read_names(text: str) -> list[Author]:
 
 
 def write_names(names: list[Author]) -> str:
-    return "\n".join(map(write_name, names))
+    return "\n".join(write_name(normal_name(name)) for name in names)

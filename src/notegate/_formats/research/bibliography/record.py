@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from notegate._base.names import normalized
+from notegate._formats.research.bylines import normal_name
 from notegate._formats.research.identifiers import normal_doi
 from notegate._formats.research.metadata import Author, Metadata
 from notegate._formats.research.words import without_markup
@@ -110,8 +111,8 @@ def to_metadata(entry_type: str, key: str, authors: list[Author], tags: Iterable
 
 
 def _tidy_names(names: list[Author]) -> list[Author]:
-    parts = ((one_line(name.family), one_line(name.given)) for name in names)
-    return [Author(family, given) if family else Author(given) for family, given in parts if family or given]
+    tidied = (normal_name(Author(one_line(name.family), one_line(name.given))) for name in names)
+    return [name for name in tidied if name.family]
 
 
 def _tidy_tags(tags: Iterable[str]) -> list[str]:
@@ -133,6 +134,8 @@ def _take_year(fields: Record) -> int | None:
                 for part, number in (("month", date[2]), ("day", date[3])):
                     if number and int(number):
                         fields[part] = str(int(number))
+        elif year := re.fullmatch(r"(-\d{4})[~?%]?", text) if name == "date" else None:
+            years.append(int(year[1]) - 1)  # ISO 8601 has a year 0, which is 1 BC
         elif re.fullmatch(r"[0-9]{1,3}", text):
             years.append(int(fields.pop(name)))
         elif year := re.search(r"(?<![\d-])\d{4}(?!\d)|(?<=-)\d{4}$|^\d{4}(?=\d{4}$)", text):

@@ -10,7 +10,7 @@ from notegate._formats.research.bibliography.attachments import attached_pdfs
 from notegate._formats.research.bibliography.entries import Bibliography, Skipped
 from notegate._formats.research.bibliography.names import read_name_list, write_names
 from notegate._formats.research.bibliography.record import Values, entry_type_of, record_of, to_metadata
-from notegate._formats.research.metadata import Metadata
+from notegate._formats.research.metadata import MORE_AUTHORS, Metadata
 
 # Each field's headings, the best first. Those of two letters are Web of Science's.
 _HEADINGS = {
@@ -120,7 +120,7 @@ def _metadata(headings: list[str], cells: list[str]) -> Metadata:
         record["pages"] = "-".join(filter(None, (record.get("pages"), last)))
     record["editor"] = write_names(read_name_list(record.get("editor", "")))
     if record.get("author", "").removesuffix(".").endswith(" et al"):
-        record["x-more-authors"] = "others"
+        record[MORE_AUTHORS] = "others"
     authors, kind = read_name_list(record.pop("author", "")), record.pop("kind", "")
     if not (entry_type := entry_type_of(kind, "")):
         entry_type, record["type"] = "article" if "x-venue" in record else "misc", kind

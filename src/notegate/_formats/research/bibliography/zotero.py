@@ -1,14 +1,17 @@
 """Reading Zotero's database. Zotero locks it while it runs, so a copy is read, and nothing is written beside it."""
 
+import json
 import os
 import re
 import shutil
 import sqlite3
+import sys
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from html import escape
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -24,6 +27,9 @@ SIDE_FILES = ("-wal", "-journal")  # SQLite's, for changes that are not yet in t
 _MOST_SECONDS = 20
 _MOST_ROWS = 2_000_000
 _KEPT = "itemID NOT IN (SELECT itemID FROM deletedItems)"
+_PROFILES = {"darwin": "Library/Application Support/Zotero", "win32": "AppData/Roaming/Zotero/Zotero"}
+_SETTING = re.compile(r'user_pref\("extensions\.zotero\.(\w+)", *(".*")\);')
+_FORMATTING = re.compile(r"</?(?:i|b|sub|sup)>")  # all that an annotation can hold
 _Rows = defaultdict[Any, list[Any]]
 
 
@@ -71,10 +77,29 @@ def read_cite_keys(stream: BinaryIO, name: str) -> dict[str, str]:
         return {item: str(keys[0]) for item, keys in _grouped(database, query, "citationkey").items()}
 
 
-def read_zotero(files: dict[str, BinaryIO], name: str, cite_keys: dict[str, str]) -> Bibliography:
+def find_base_folder(data_folder: Path) -> str:
+    """Where linked files with a relative path are, by the settings of the profile that uses this data folder."""
+    home = Path.home() / _PROFILES.get(sys.platform, ".zotero/zotero")
+    for profile in re.findall(r"(?m)^Path=(.*\S)", _text_of(home / "profiles.ini")):
+        settings = dict(_SETTING.findall(_text_of(home / profile / "prefs.js")))
+        with suppress(ValueError, OSError):
+            data, base = (json.loads(settings.get(name, '""')) for name in ("dataDir", "baseAttachmentPath"))
+            if base and data_folder.samefile(data or Path.home() / "Zotero"):
+                return str(base)
+    return ""
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return ""
+
+
+def read_zotero(files: dict[str, BinaryIO], name: str, cite_keys: dict[str, str], base_folder: str) -> Bibliography:
     """Every item outside the trash and the feeds."""
     with _copied(files, name) as database:
-        library, bibliography = _Library(database), Bibliography()
+        library, bibliography = _Library(database, base_folder), Bibliography()
         query = f"""SELECT itemID, libraryID, key, typeName FROM items JOIN itemTypes USING (itemTypeID)
             WHERE {_KEPT} AND typeName != 'annotation'
             AND libraryID NOT IN (SELECT libraryID FROM libraries WHERE type = 'feed')
@@ -96,13 +121,20 @@ def read_zotero(files: dict[str, BinaryIO], name: str, cite_keys: dict[str, str]
 
 
 class _Library:
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, base_folder: str) -> None:
         def rows(query: str, newer_table: str = "") -> _Rows:
             return _grouped(database, query, newer_table)
 
+        self._base_folder = base_folder
         self._fields = rows(
             """SELECT itemID, fieldName, CAST(value AS TEXT)
-            FROM itemData JOIN fields USING (fieldID) JOIN itemDataValues USING (valueID)"""
+            FROM itemData JOIN items USING (itemID) JOIN itemDataValues USING (valueID)
+            LEFT JOIN baseFieldMappings USING (itemTypeID, fieldID)
+            JOIN fields ON fields.fieldID = IFNULL(baseFieldID, itemData.fieldID)"""
+        )
+        self._main_roles = rows(
+            """SELECT typeName, creatorType FROM itemTypeCreatorTypes
+            JOIN itemTypes USING (itemTypeID) JOIN creatorTypes USING (creatorTypeID) WHERE primaryField"""
         )
         self._creators = rows(
             """SELECT itemID, creatorType, IFNULL(lastName, ''), IFNULL(firstName, '') FROM itemCreators
@@ -134,27 +166,40 @@ class _Library:
         for name, value in fields.items():
             if stored := re.match(r"(\d{4}-\d\d-\d\d) (.*)", value) if "date" in name.lower() else None:
                 fields[name] = stored[2] if stored[1].startswith("0000") else re.sub("(-00)+$", "", stored[1])
-        pdfs, links = [], []
+        pdfs, links, unplaced = [], [], []
         for attachment, key, content_type, path in self._attachments[item]:
+            marks = self._annotations[attachment]
             if path and (content_type == "application/pdf" or path.lower().endswith(".pdf")):
-                path = re.sub("^storage:", f"storage/{key}/", path).removeprefix("attachments:")
-                pdfs.append((path, self._annotations[attachment]))
-            elif link := dict(self._fields[attachment]).get("url"):
+                path = re.sub("^storage:", f"storage/{key}/", path)
+                if path.startswith("attachments:"):
+                    path = os.path.join(self._base_folder, path.removeprefix("attachments:"))
+                pdfs.append((path, marks))
+                continue
+            if link := dict(self._fields[attachment]).get("url"):
                 links.append(link)
-            if path and content_type != "application/pdf" and not path.lower().endswith(".pdf"):
-                warnings.append(Skipped(where, f"An attachment that is no PDF ({content_type}) stays in Zotero."))
+            if path:
+                reason = f"An attachment that is no PDF ({content_type}) stays in Zotero."
+                warnings.append(Skipped(where, reason + (" Its highlights are kept as notes." if marks else "")))
+                unplaced += marks
         pdfs.sort(key=lambda pdf: -len(pdf[1]))
         if others := sum(len(marks) for _, marks in pdfs[1:]):
-            warnings.append(Skipped(where, f"{others} highlights of its further PDFs stay in Zotero."))
+            warnings.append(Skipped(where, f"{others} highlights of its further PDFs are kept as notes."))
+        unplaced += (mark for _, marks in pdfs[1:] for mark in marks)
+        notes = self._notes[item] + [
+            escape(_FORMATTING.sub("", f"“{text}” {note}" if text else note)) for *_, text, note in unplaced
+        ]
         fields["links"] = "\n".join(link for link in links if link != fields.get("url"))
         if kind == "attachment" and pdfs:
             fields.pop("title", None)  # it is the file's name; extraction finds the real one
         creators = [Creator(*row) for row in self._creators[item]]
-        marks = (row for _, rows in pdfs[:1] for row in rows)
+        highlights = [
+            Highlight(key, int(index or 0) + 1, *(_FORMATTING.sub("", each).strip() for each in (text, note)))
+            for key, index, text, note in (pdfs[0][1] if pdfs else ())
+        ]
         return BibEntry(
-            metadata_of(kind, fields, creators, self._tags[item], self._notes[item]),
+            metadata_of(kind, fields, creators, next(iter(self._main_roles[kind]), "author"), self._tags[item], notes),
             where,
             [path for path, _ in pdfs],
             [self._paths[key] for key in self._collections[item] if key in self._paths],
-            [Highlight(key, int(index or 0) + 1, text.strip(), note.strip()) for key, index, text, note in marks],
+            highlights,
         )

@@ -10,18 +10,15 @@ import msgspec
 from msgspec import Struct
 
 from notegate._base.errors import NotegateError
-from notegate._formats.research.bibliography.entries import Bibliography
+from notegate._formats.research.bibliography.csl_variables import SUBTYPES
+from notegate._formats.research.bibliography.entries import Bibliography, Skipped
 from notegate._formats.research.bibliography.names import write_names
 from notegate._formats.research.bibliography.record import entry_type_of, record_of, to_metadata
 from notegate._formats.research.metadata import Author, Metadata
 
 _FIELDS = {
-    "title": ("title", "caseName", "nameOfAct", "subject"),
-    "x-venue": ("publicationTitle", "bookTitle", "proceedingsTitle", "websiteTitle", "blogTitle", "encyclopediaTitle"),
-    "date": ("date", "dateDecided", "dateEnacted", "issueDate"),
-    "number": ("issue", "number", "reportNumber", "patentNumber"),
-    "publisher": ("publisher", "university", "institution", "repository"),
-    "type": ("type", "thesisType", "reportType"),
+    "x-venue": ("publicationTitle",),
+    "number": ("issue", "number"),
     "abstract": ("abstractNote",),
     "shortjournal": ("journalAbbreviation",),
     "shorttitle": ("shortTitle",),
@@ -34,7 +31,20 @@ _FIELDS = {
     "note": ("extra",),
     "key": ("citationKey", "citekey"),
     **{name.lower(): (name,) for name in ("DOI", "ISBN", "ISSN", "PMID", "PMCID")},
-    **{name: (name,) for name in ("url", "volume", "pages", "edition", "series", "language")},
+    **{name: (name,) for name in ("title", "date", "publisher", "type", "url", "volume", "pages", "edition")},
+    **{name: (name,) for name in ("series", "language")},
+}
+# A database has tables of the general field behind each type's own, and of the role that is the author. JSON has none.
+_GENERAL_FIELDS = {
+    "title": "caseName|nameOfAct|subject",
+    "publicationTitle": "(blog|book|dictionary|encyclopedia|forum|proceedings|program|website)Title",
+    "date": "dateDecided|dateEnacted|issueDate",
+    "number": "(bill|docket|document|episode|patent|publicLaw|report)Number|archiveID|identifier",
+    "publisher": "company|distributor|institution|label|network|repository|studio|university",
+    "type": "genre|(letter|manuscript|map|post|presentation|report|thesis|website)Type",
+    "authority": "court|issuingAuthority|legislativeBody|organization",
+    "volume": "(code|reporter)Volume",
+    "pages": "codePages|firstPage",
 }
 _AUTHORS = "author artist cartographer director interviewee inventor performer podcaster presenter programmer sponsor"
 _ROLES = {"editor": "editor", "translator": "translator", "bookAuthor": "bookauthor"}
@@ -69,17 +79,19 @@ class _Text(HTMLParser):
 
 
 def metadata_of(
-    item_type: str, fields: dict[str, str], creators: list[Creator], tags: list[str], notes: list[str]
+    item_type: str, fields: dict[str, str], creators: list[Creator], main_role: str, tags: list[str], notes: list[str]
 ) -> Metadata:
-    """`notes` are HTML."""
+    """`fields` have their general names, and `notes` are HTML."""
     record = record_of({name: [value] for name, value in fields.items() if value}, _FIELDS, "zotero-")
     people: dict[str, list[Author]] = {}
     for creator in creators:
         role = creator.creator_type
-        role = "author" if role in _AUTHORS.split() else _ROLES.get(role, f"zotero-{role.lower()}")
+        role = "author" if role in ("author", main_role) else _ROLES.get(role, f"zotero-{role.lower()}")
         people.setdefault(role, []).append(Author(creator.last_name or creator.name, creator.first_name))
     authors = people.pop("author", [])
     record |= {role: write_names(names) for role, names in people.items()}
+    record["authortype"] = main_role if authors and main_role != "author" else ""
+    record["entrysubtype"] = subtype if (subtype := item_type.lower().removesuffix("article")) in SUBTYPES else ""
     record["annotation"] = "\n".join("".join(_Text(note).parts) for note in notes)
     # Zotero keeps a pinned key, and a DOI for which the type has no field, as lines of Extra.
     extra = {label.lower(): value for label, value in re.findall(r"(?m)^([\w ]+): *(\S+)\s*$", record.get("note", ""))}
@@ -112,6 +124,7 @@ class _Export(Struct):
 class _Attachment(Struct):
     path: str | None = None
     url: str | None = None
+    annotations: list[Any] = []
 
 
 class _Item(Struct, rename="camel"):
@@ -149,8 +162,16 @@ def read_better_bibtex(text: str, name: str) -> Bibliography:
         paths = [each.path or "" for each in item.attachments] + [str(given.get("path", ""))]
         collections = {collection_path(key, tree) for key in (*holders.get(item.id, ()), *item.collections)}
         pdfs = [path for path in paths if path.lower().endswith(".pdf")]
+        others, marks = len(list(filter(None, paths))) - len(pdfs), sum(len(a.annotations) for a in item.attachments)
+        if others or marks:
+            reason = f"Left out: {others} attachments that are no PDF, {marks} highlights. See import_zotero."
+            bibliography.warnings.append(Skipped(f"item {number}", reason))
         bibliography.add(number, _exported(item, given), pdfs, sorted(filter(None, collections)))
     return bibliography
+
+
+def _general_name(field: str) -> str:
+    return next((name for name, own in _GENERAL_FIELDS.items() if re.fullmatch(own, field)), field)
 
 
 def _as_text(value: object) -> str:
@@ -161,10 +182,12 @@ def _as_text(value: object) -> str:
 
 def _exported(item: _Item, given: dict[str, Any]) -> Metadata:
     taken = (*_Item.__struct_encode_fields__, *_BOOKKEEPING, "path")
-    fields = {k: _as_text(v) for k, v in given.items() if v and k not in taken}
+    fields = {_general_name(name): _as_text(value) for name, value in given.items() if value and name not in taken}
+    roles = (creator.creator_type for creator in item.creators)
+    main_role = next((role for role in roles if role in _AUTHORS.split()), "author")
     fields["links"] = "\n".join(each.url for each in item.attachments if each.url)
     tags, notes = (
         [each if isinstance(each, str) else str(each.get(label, "")) for each in values]
         for label, values in (("tag", item.tags), ("note", item.notes))
     )
-    return metadata_of(item.item_type, fields, item.creators, tags, notes)
+    return metadata_of(item.item_type, fields, item.creators, main_role, tags, notes)

@@ -86,6 +86,11 @@ def authors(a: Fingerprint, b: Fingerprint) -> bool | None:
     return max(shares) > 0.5
 
 
+def reordered(a: Fingerprint, b: Fingerprint) -> bool:
+    """Whether an author has another place in the other list."""
+    return any(not ours & theirs and ours in b.families for ours, theirs in zip(a.families, b.families, strict=False))
+
+
 def _is_among(family: frozenset[str], work: Fingerprint) -> bool:
     return bool(family & work.name_words) or any(
         fuzz.ratio(word, other, score_cutoff=80) for word in family if len(word) > 3 for other in work.name_words

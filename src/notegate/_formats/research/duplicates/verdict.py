@@ -86,6 +86,9 @@ def _points(a: Fingerprint, b: Fingerprint, titles: Titles) -> dict[str, int]:
         agrees["last page"] = a.pages == b.pages and a.pages[1] > a.pages[0] + 1
         if title < 4 and (a.pages[0] == 1 or False in (agrees["volume"], agrees["issue"])):
             agrees["pages"] = agrees["last page"] = None  # each issue may begin on the same page
+    if title < 0 and agrees["pages"] and a.pages and a.pages[1] <= a.pages[0] + 1 and agreement.reordered(a, b):
+        # A group's conference abstracts share a page, and may share the DOI of their supplement.
+        agrees |= {"pages": None, "authors": False} | {name: None for name in ("DOI", "link") if agrees[name]}
     if title < 0 and "article" not in (a.kind, b.kind):
         agrees |= {name: None for name in ("DOI", "link") if agrees[name]}  # chapters share those of their book
     elif title < 0 and agrees["DOI"] and not ((a.families or a.venue) and (b.families or b.venue)):

@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 
 from notegate._formats.research.bylines import people
 from notegate._formats.research.identifiers import arxiv_id
-from notegate._formats.research.metadata import Metadata
+from notegate._formats.research.metadata import MORE_AUTHORS, Metadata
 from notegate._formats.research.pdf.abstract import find_abstract
 from notegate._formats.research.pdf.annotations import Marked, as_annotations, read_annotations
 from notegate._formats.research.pdf.dois import own_doi
@@ -199,10 +199,17 @@ def _metadata(
     cited = {reference.doi for reference in references}
     claims = " ".join(embedded[key] for key in ("doi", "DOI", "WPS-ARTICLEDOI", "Subject", "Title"))
     stamp = next((arxiv_id(line.text) for line in pages[0].lines if line.turn and line.text.startswith("arXiv:")), "")
+    authors, may_be_cut = find_authors(pages, title_lines, unmarked)
+    # The file's own list may complete the printed one, but is often only the first author.
+    claimed = people(embedded["Author"])
+    printed = {author.family for author in authors}
+    if printed < {author.family for author in claimed}:
+        authors, may_be_cut = claimed, len(claimed) == 1
+    fields = {"eprint": stamp, "eprinttype": "arxiv"} if stamp else {}
     return Metadata(
         title=title,
-        authors=find_authors(pages, title_lines, unmarked) or people(embedded["Author"]),
+        authors=authors,
         year=find_year("\n".join(texts[: first + 1]), running),
         doi=own_doi(texts, running, cited, claims, first),
-        fields={"eprint": stamp, "eprinttype": "arxiv"} if stamp else {},
+        fields=fields | ({MORE_AUTHORS: "others"} if may_be_cut else {}),
     ), title_lines

@@ -169,10 +169,10 @@ def _is_printed(key: str, pages: list[Page]) -> bool:
     return any(key in letters("".join(line.text for line in page.lines)) for page in pages[:FRONT_PAGES])
 
 
-def find_authors(pages: list[Page], title: list[Line], unmarked: Unmarked) -> list[Author]:
-    """The first names under the title, and those that follow in the same type."""
+def find_authors(pages: list[Page], title: list[Line], unmarked: Unmarked) -> tuple[list[Author], bool]:
+    """The first names under the title and those that follow in the same type, and whether there may be more."""
     if not title:
-        return []
+        return [], False
     end = title[-1]
     page = pages[end.page]
     left, right = min(line.left for line in title), max(line.right for line in title)
@@ -180,34 +180,52 @@ def find_authors(pages: list[Page], title: list[Line], unmarked: Unmarked) -> li
     edge = 0 if abs(left + right - page.width) < 0.04 * page.width else min(left, page.width / 3)
     below = [line for line in page.lines if line.y > end.y + 2 and not line.turn and not line.running]
     blocks = _blocks([line for line in below if line.right > edge])
+    blocks.sort(key=lambda block: (round(block[0].y / 4), block[0].left))
+    overleaf = [line for page in pages[end.page + 1 : end.page + 2] for line in page.lines if not line.running]
     authors: list[Author] = []
     first: Line | None = None
-    reached = end.y + 90
-    for block in sorted(blocks, key=lambda block: (round(block[0].y / 4), block[0].left))[:60]:
+    reached, is_open = end.y + 90, False
+    for at, block in enumerate(blocks[:60]):
         line = block[0]
         if _ABSTRACT.match(line.text) or line.y > reached + 130:
             break
-        if first and (abs(line.size - first.size) > 0.04 * first.size or line.bold != first.bold):
+        is_alike = not first or (abs(line.size - first.size) <= 0.04 * first.size and line.bold == first.bold)
+        if not is_alike and not (is_open and line.y < reached + 3 * line.size):
             continue
-        if not _NUMBERED.match(line.text) and (found := _names([unmarked(line, ",") for line in block[:40]])):
+        lines = [unmarked(line, ",") for line in block]
+        found, used = ([], 0) if _NUMBERED.match(line.text) else _names(lines)
+        if not found and "," in line.text and at + 1 < len(blocks) and blocks[at + 1][0].size == line.size:
+            block += blocks[at + 1]  # widely spaced lines may break inside a name
+            found, used = _names([unmarked(line, ",") for line in block])
+        if found:
             authors += found
-            first, reached = first or line, block[-1].y
+            first, reached, is_open = first or line, block[-1].y, _goes_on(block[used - 1])
         elif first and len(block) > 2 and block[1].text[0].islower():  # the text has begun
             break
+    if first and (is_open or reached > 0.85 * page.height):
+        for block in (block for block in _blocks(overleaf)[:3] if abs(block[0].size - first.size) < 0.1 * first.size):
+            found, used = _names([unmarked(line, ",") for line in block])
+            if len(found) > 1 or (found and block[0].text.startswith(("and ", "& "))):
+                authors += found
+                is_open = _goes_on(block[used - 1])
     # "Acme Robotics" looks like a name, but people's addresses end in it.
     domains = {found.lower() for line in page.lines if "@" in line.text for found in _DOMAIN.findall(line.text)}
     persons = [a for a in authors if domains.isdisjoint((letters(a.given), letters(a.given + a.family)))]
-    return list(dict.fromkeys(persons or authors))
+    return list(dict.fromkeys(persons or authors)), is_open
 
 
-def _names(lines: list[str]) -> list[Author]:
-    """From a list that wraps, or from lines that each hold names and perhaps their institution."""
-    if "," in lines[0].rstrip(", ") or len(lines[0]) > 40:
-        for count in range(len(lines), 0, -1):
+def _goes_on(line: Line) -> bool:
+    return bool(re.search(r"(?:[,;&|·•…]|\band|\bet al\.?)$", line.text))
+
+
+def _names(lines: list[str]) -> tuple[list[Author], int]:
+    """From a list that wraps, or from lines that each hold names and perhaps their institution; and from how many."""
+    if re.search(r",.*\w| and ", lines[0]) or len(lines[0]) > 40:
+        for count in range(min(len(lines), 80), 0, -1):
             if found := people(re.sub(r"(?<=\w[-‐‑]) ", "", " ".join(lines[:count]))):
-                return found
-    rows = (people(line) or people(before_institution(line)) for line in lines)
-    return [author for row in takewhile(bool, rows) for author in row]
+                return found, count
+    rows = list(takewhile(bool, (people(line) or people(before_institution(line)) for line in lines)))
+    return [author for row in rows for author in row], len(rows)
 
 
 def find_year(front: str, running: list[str]) -> int | None:

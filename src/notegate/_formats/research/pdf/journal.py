@@ -30,6 +30,11 @@ _LINK = r"(?:of|and|in|for|on|the|de|la|et|für|und|open|&|-|–)"
 _NAME = re.compile(rf"(?<![\w/.@-])(?=[A-ZÀ-Þ]|[a-z]{{1,3}}[A-Z]|npj){_WORD}(?: (?:{_LINK} ){{0,2}}{_WORD}){{0,11}}$")
 _NOISE = re.compile(
     r"(?:https?:|www\.)\S*|\S+\.(?:org|com)\b\S*|(?i:doi):? ?(?:10\.\S+)?|\b10\.\d{4,9}/\S+|[®™]"
+    # Publishers' logos, which are often text. Some of these names in normal case begin a journal's.
+    r"|\b(?:(?i:elsevier|routledge|taylor (?:&|and) francis(?: group)?|mdpi|hindawi|dovepress|de gruyter|cell ?press"
+    r"|sciencedirect|(?:(?:bmc )?part of )?springer ?(?:nature|open|link)|nature (?:portfolio|research)|iop publishing"
+    r"|wiley(?! inter)(?: online library)?|sage(?! open)(?: journals)?)"
+    r"|Springer|frontiers(?! in)|OXFORD(?! [A-Z]{2}))\b"
     r"|(?:[Pp]age )?\d+ ?(?:of|/) ?\d+|^.{0,60}\bet al\b\.?"
 )
 _MONTH = re.compile(

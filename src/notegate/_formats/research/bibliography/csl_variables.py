@@ -1,0 +1,91 @@
+"""What a style needs to print a work, taken from the fields that CSL has no variable for or reads in another way."""
+
+import re
+from typing import Any
+
+from notegate._formats.research.bibliography.record import Record
+from notegate._formats.research.metadata import MORE_AUTHORS
+
+# By `entrysubtype`, which says more than BibLaTeX's type.
+SUBTYPES = {
+    **{name: f"article-{name}" for name in ("magazine", "newspaper")},
+    **{name: name for name in ("bill", "hearing", "interview", "map")},
+    **dict.fromkeys(["podcast", "radiobroadcast", "tvbroadcast"], "broadcast"),
+    **dict.fromkeys(["email", "instantmessage"], "personal_communication"),
+    "blogpost": "post-weblog",
+    "forumpost": "post",
+    "preprint": "article",
+    "presentation": "speech",
+}
+# A variable that has no value takes the first of these fields.
+_STAND_INS = {
+    "number": "eid articleno article-number art_number ris-c7 endnote-custom7",
+    "container-title": "maintitle zotero-reporter zotero-code",
+    "collection-title": "zotero-seriestitle",
+    "collection-number": "zotero-seriesnumber",
+    "event-title": "zotero-meetingname",
+    "event-place": "venue",
+    "original-title": "origtitle",
+    "original-publisher": "origpublisher",
+    "original-publisher-place": "origlocation",
+    "archive_location": "zotero-archivelocation",
+    "status": "pubstate zotero-status",
+    **{name: f"zotero-{name}" for name in ("authority", "medium", "section", "archive", "scale")},
+}
+# BibLaTeX's keys for words.
+_WORDS = {
+    "phdthesis": "PhD thesis",
+    "mathesis": "Master’s thesis",
+    "mastersthesis": "Master’s thesis",
+    "techreport": "technical report",
+    "resreport": "research report",
+    "inpress": "in press",
+    "inpreparation": "in preparation",
+}
+_EPRINTS = {"arxiv": "arxiv.org/abs", "jstor": "www.jstor.org/stable", "pubmed": "www.ncbi.nlm.nih.gov/pubmed"}
+
+
+def for_styles(item: dict[str, Any], entry_type: str, record: Record, year: int | None) -> dict[str, Any]:
+    """The variables to set in the item; an empty one is to be removed. `record` has the fields that it lacks."""
+    new: dict[str, Any] = {
+        variable: next(filter(None, map(record.get, names.split())), None)
+        for variable, names in _STAND_INS.items()
+        if variable not in item
+    }
+    kind = new["type"] = SUBTYPES.get(record.get("entrysubtype", ""), item["type"])
+    if kind == "manuscript" and "event-title" in item:
+        new["type"] = "speech"
+    for variable, prefix in (("title", ""), ("container-title", "book"), ("container-title", "journal")):
+        for part, mark in (("subtitle", ": "), ("titleaddon", ". ")):
+            if prefix + part in record and (text := new.get(variable) or item.get(variable)):
+                new[variable] = text + (" " if text[-1] in ":?!." else mark) + record[prefix + part]
+    if "address" in record:  # then `location` is where the conference was
+        new |= {"publisher-place": record["address"], "event-place": item.get("publisher-place")}
+    if "page" in item:  # an article's number is printed only for want of pages
+        new.pop("number", None)
+    if "container-title" in item and kind in ("document", "pamphlet") and "publisher" not in item:
+        new |= {"publisher": item["container-title"], "container-title": None}  # BibTeX's `howpublished`
+    if bodies := list(filter(None, (record.get("institution"), record.get("organization"), item.get("publisher")))):
+        new["publisher"] = "; ".join(dict.fromkeys(bodies))
+    if "issue" in item and not kind.startswith(("article-", "periodical")):
+        is_in_series = kind in ("book", "chapter", "paper-conference", "entry-encyclopedia") and entry_type != "manual"
+        new |= {"collection-number" if is_in_series else "number": item["issue"], "issue": None}
+    elif "issue" in record:
+        new["issue"] = ", ".join(filter(None, (item.get("issue"), record["issue"])))
+    new["genre"] = item.get("genre") or (entry_type if entry_type in ("phdthesis", "mastersthesis") else None)
+    if (date := item.get("issued", {}).get("raw")) and year:
+        new["issued"] = {"date-parts": [[year]]}
+    elif re.fullmatch(r"[^\d]{5,}", words := date or record.get("year", "")):  # such as "in press"
+        new |= {"issued": None, "status": words}
+    new |= {name: _WORDS[new[name]] for name in ("genre", "status") if new.get(name) in _WORDS}
+    if "URL" not in item and "eprint" in record:
+        site = _EPRINTS.get((record.get("eprinttype") or record.get("archiveprefix", "")).lower())
+        new["URL"] = site and f"https://{site}/{record['eprint']}"
+    authors = [  # "R. L. (Roy Lavon)" has two initials
+        name | {"given": re.sub(r" \(.*\)", "", name["given"])} if "given" in name else name
+        for name in item.get("author", ())
+    ]
+    if authors and MORE_AUTHORS in record:
+        authors.append({"literal": "others"})  # Pandoc's mark for "et al."
+    role = "director" if record.get("authortype") == "director" else "author"
+    return new | {"author": None} | {role: authors or None}

@@ -1,0 +1,94 @@
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from notegate._formats.research.bibliography.formatted import built_in_style
+from support import data_path, need
+from support.library import bib_entry, import_text
+
+
+@pytest.fixture
+def gate(open_gate):
+    need(shutil.which("pandoc"), "pandoc")
+    return open_gate(approver=lambda request: True)
+
+
+def lines(gate, style, ids=None):
+    return gate.export_bibliography("text", style=style, ids=ids).unwrap().text.splitlines()
+
+
+def test_page_ranges_keep_their_meaning(gate, tmp_path):
+    ranges = {
+        "1--18": ("1–18", "1–18"),
+        "9-95": ("9–95", "9–95"),
+        "297-297": ("297", "297"),
+        "512-8": ("512–8", "512–518"),
+        "99-1002, S12-S19": ("99–1002, S12–9", "99–1002, S12–S19"),
+    }
+    keys = [f"k{number}" for number in range(len(ranges))]
+    entries = (bib_entry(key, key, journal="J", pages=pages) for key, pages in zip(keys, ranges, strict=True))
+    import_text(gate, tmp_path, "".join(entries))
+    vancouver = [line.partition(" 2021;")[2] for line in lines(gate, "vancouver", keys)]
+    apa = [line.partition(" J, ")[2] for line in lines(gate, "apa", keys)]
+    assert list(zip(vancouver, apa, strict=True)) == [(f"{short}.", f"{whole}.") for short, whole in ranges.values()]
+
+
+def test_each_kind_of_work_has_its_parts(gate, tmp_path):
+    import_text(
+        gate,
+        tmp_path,
+        """@article{a, author = {Chen, Bing-yuan and Kerr, JG}, title = {A}, journal = {J}, year = 2020, eid = {e123}}
+        @book{b, editor = {Doe, Al}, title = {B}, subtitle = {More}, publisher = {P}, year = 2020}
+        @phdthesis{c, author = {Eve, Al}, title = {C}, school = {Bath}, year = 2020, note = {author: X}}
+        @article{d, author = {Fox, Al}, title = {D}, journal = {J}, year = {in press}}
+        @inproceedings{e, author = {Hovland, E. and others}, editor = {Doe, Al}, title = {E}, booktitle = {Proc},
+            pages = {1-9}, publisher = {P}, year = 2020}""",
+    )
+    article, *others = lines(gate, "apa")
+    assert re.fullmatch(r"Chen, B\., & Kerr, J\. G\. \(2020\)\. A\. J, (Article )?e123\.", article)
+    assert others == [
+        "Doe, A. (Ed.). (2020). B: More. P.",
+        "Eve, A. (2020). C [PhD thesis]. Bath.",
+        "Fox, A. (in press). D. J.",
+        "Hovland, E., et al. (2020). E. In A. Doe (Ed.), Proc (pp. 1–9). P.",
+    ]
+    assert lines(gate, "vancouver", ["b", "a"])[0].startswith("1. Doe A, editor. B: More.")
+    assert lines(gate, "ieee", ["e"])[0].startswith("[1] E. Hovland et al., “E,”")
+
+
+def test_an_edit_to_an_export_is_not_undone_by_importing_it(gate, tmp_path):
+    import_text(gate, tmp_path, "@book{b, title = {B}, subtitle = {More}}")
+    (item,) = json.loads(gate.export_bibliography("csl-json").unwrap().text)
+    assert item["title"] == "B: More"
+    import_text(gate, tmp_path, json.dumps([item | {"title": "Another", "citation-key": "c"}]))
+    assert gate.get_source("c").unwrap().title == "Another"
+
+
+def test_without_pandoc_the_error_says_how_to_get_it(gate, tmp_path, monkeypatch):
+    import_text(gate, tmp_path, bib_entry("k", "T"))
+    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
+    error = gate.export_bibliography("text").error
+    assert (error.code, "install" in error.hint) == ("unavailable", True)
+
+
+def test_a_real_file_has_the_words_that_pandoc_reads_in_it(gate, tmp_path):
+    """A sample of benchmarks/references.py. Pandoc reads the original with its own parser."""
+    path = data_path("bib", "zotero-bbt-bibtex.bib")
+    gate.import_bibliography(str(path)).unwrap()
+    keys = re.findall(r"(?m)^@(?!comment|preamble)\w+\{([^,\n]+),", path.read_text(encoding="utf-8"))
+    (tmp_path / "ieee.csl").write_text(built_in_style("ieee"), encoding="utf-8")
+    command = ["pandoc", "--citeproc", "--to=plain", "--wrap=none", "--csl=ieee.csl", f"--bibliography={path}"]
+    cited = " ".join(f"[@{{{key}}}]" for key in keys)
+    done = subprocess.run(command, input=cited, cwd=tmp_path, capture_output=True, encoding="utf-8", check=True)
+    theirs = done.stdout.strip().split("\n\n")[1:]
+
+    def words(line):
+        return sorted(re.findall(r"\w+", line.lower()))
+
+    pairs = list(zip(lines(gate, "ieee", keys), theirs, strict=True))
+    assert len(pairs) == 36
+    differing = [ours for ours, pandocs in pairs if words(ours) != words(pandocs)]
+    assert [line.partition(",")[0] for line in differing] == ["[8] M. A. Bunge"]  # of "MA", Pandoc keeps one initial
