@@ -3,10 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from support import APPROVE_ALL, run_cli
+from support import APPROVE_ALL, run_cli, write_files
 from support.browser import go, press, visit
 from support.library import add_pdf, bib_entry, ended, import_text
-from support.pdfs import make_pdf
+from support.pdfs import Text, make_pdf
 from support.web import WebServer
 
 RICH = """\ufeff---
@@ -124,3 +124,63 @@ def test_a_web_source_is_fetched_once_approved_and_shows_its_match(open_console,
     assert [row["title"] for row in console.api("library")["rows"]] == ["Marsupials"]
     [hit] = console.api("search", query="quokka")["hits"]
     assert console.api("page", id=added.id, page=1, passage=hit["snippet"], words=["quokka"])["text"][1] == "quokka"
+
+
+def test_a_note_reads_as_in_obsidian_and_each_kind_of_link_can_be_followed(page, open_console, open_gate, tmp_path):
+    gate = open_gate(policy=APPROVE_ALL)
+    sheets = [[Text(f"Moss Review {40 + number}", y=30), Text(f"About {number} mosses.", y=300)] for number in range(4)]
+    gate.edit_source_metadata(add_pdf(gate, tmp_path, make_pdf(sheets)).id, {"citeKey": "b"}).unwrap()
+    import_text(gate, tmp_path, bib_entry("a", "Ants"))
+    text = "\u2067שלום\u2069 costs $20-$30, ==a **b**==, x == y[^1] [@a; @b, p. 42] @alice\n\n[[a.pdf]] ![[b.canvas]] "
+    text += "[item](zotero://select/library/items/AB) (http://127.0.0.1:1/Moss_(plant))" + "\n\nfiller" * 99
+    visit(page, open_console({"N.md": text + "\n\n[^1]: The foot.", "a.pdf": "", "b.canvas": "{}"}), "note?id=N.md")
+    expect(page.locator(".prose p").first).to_contain_text("\u2067שלום\u2069 costs $20-$30, a b, x == y")
+    expect(page.locator(".highlight-text strong")).to_have_text("b")
+    expect(page.locator(".prose .raw")).to_have_count(0)
+    expect(page.locator(".prose p").first.locator("a")).to_have_text(["1", "@a", "@b, p. 42"])
+    pdf, canvas, zotero, web = (link.get_attribute("href") for link in page.locator(".prose a.outside").all())
+    assert pdf.startswith("obsidian://open?path=") and canvas.endswith("b.canvas")
+    assert (zotero, web) == ("zotero://select/library/items/AB", "http://127.0.0.1:1/Moss_(plant)")
+    page.get_by_role("link", name="@b, p. 42").click()
+    expect(page.get_by_role("img", name="Page 3")).to_be_visible()
+    page.go_back()
+    page.locator(".prose sup a").click()
+    expect(page.get_by_text("The foot.", exact=True)).to_be_in_viewport()
+
+
+def test_a_note_opens_at_the_place_and_back_shows_its_present_state(page, open_console, open_gate, vault, tmp_path):
+    import_text(open_gate(policy=APPROVE_ALL), tmp_path, bib_entry("a", "Ants"))
+    picture = '<svg xmlns="http://www.w3.org/2000/svg" width="600" height="700"/>'
+    text = "![[p.svg]]\n\n" * 4 + "A hoopoe.\n\n" + "filler\n\n" * 60 + "See [[B]].\n\n" + "more\n\n" * 60 + "So [@a]."
+    console = open_console({"A.md": text, "B.md": "b", "C.md": "---\nai: false\n---\n[[B]]", "p.svg": picture})
+    page.goto(console.link)
+    search(page, "hoopoe")
+    page.locator(".hit").click()
+    expect(page.locator(".prose img").last).to_have_js_property("naturalWidth", 600)
+    expect(page.locator(".prose mark")).to_be_in_viewport()
+    for view, place in (("note?id=B.md", "See B."), ("source?id=a", "So [@a].")):
+        page.evaluate("view => location.hash = `#/${view}`", view)
+        page.get_by_role("link", name="A", exact=True).click()
+        expect(page.locator(".prose .found")).to_have_text(place)
+        expect(page.locator(".prose .found")).to_be_in_viewport()
+    page.evaluate("location.hash = '#/note?id=C.md'")
+    expect(page.get_by_text("This note is private")).to_be_visible()
+    page.locator(".prose a").click()
+    write_files(vault, {"C.md": "---\nai: true\n---\nOpen now."})
+    page.go_back()
+    expect(page.locator(".prose")).to_have_text("Open now.")
+    expect(page.get_by_text("This note is private")).to_have_count(0)
+
+
+def test_the_filter_understands_names(open_console, open_gate, tmp_path):
+    entries = [
+        bib_entry("a", "Crowds", author="Bernstein, Michael S.", year=2010),
+        bib_entry("b", "The Health of Bees", author="Müller, Jo", year=2015),
+        bib_entry("c", "Nets", author="He, Kaiming", year=2015),
+        bib_entry("d", "Essays", "book", author="", editor="Okri, Ben"),
+    ]
+    import_text(open_gate(policy=APPROVE_ALL), tmp_path, "".join(entries))
+    console = open_console()
+    cases = {"Michael Bernstein 2010": "Crowds", "Bernstein et al. (2010)": "Crowds", "bernst": "Crowds"}
+    for words, title in (cases | {"Muller 2015": "The Health of Bees", "He 2015": "Nets", "Okri": "Essays"}).items():
+        assert [row["title"] for row in console.api("library", words=words)["rows"]] == [title], words

@@ -16,7 +16,7 @@ from notegate._engine.gate.reading.lookup import candidates, current
 from notegate._engine.jobs.extraction import drain_job, extraction_job
 from notegate._engine.jobs.table import Job
 from notegate._formats.research.metadata import Metadata
-from notegate._formats.research.structure import Outline
+from notegate._formats.research.structure import Box, Outline
 from notegate._stores.items import Item
 from notegate._stores.sources.files import MAX_PDF_BYTES, hash_of_pdf
 from notegate._stores.sources.library import STORE
@@ -28,6 +28,7 @@ from notegate._stores.sources.store import SourceStore
 from notegate._stores.steps import Plan
 
 if TYPE_CHECKING:
+    from notegate._formats.research.pagination import Pagination
     from notegate._formats.research.pdf.messages import RenderedPage
 
 
@@ -75,11 +76,17 @@ class Sources:
     def outline(self, item: Item) -> Outline | None:
         return self._store.tables.outline(self.read(item))
 
+    def pagination(self, item: Item) -> "Pagination":
+        from notegate._formats.research.pagination import Pagination
+
+        source, labels = self.read(item), (self.outline(item) or Outline()).labels
+        return Pagination(self.pages(item) if source.file else [], labels, source.known.fields.get("pages", ""))
+
     def file_of(self, item: Item) -> Path | None:
         """Where its PDF is kept."""
         return self._store.files.path(digest) if (digest := self.read(item).file) else None
 
-    def picture(self, item: Item, page: int, quotes: Sequence[str] = ()) -> "RenderedPage":
+    def picture(self, item: Item, page: int, quotes: Sequence[str | tuple[Box, ...]] = ()) -> "RenderedPage":
         """A page of its PDF, with the places of these quotations."""
         path, extractor = self._store.files.path(self.read(item).file), self._store.extractor()
         with self._call.stores.unlocked():

@@ -9,9 +9,12 @@ from msgspec import Meta
 
 from notegate._base.names import ROOT, fold, is_within, lineage
 from notegate._engine.workspace import Workspace
+from notegate._formats.research.metadata import Metadata
 from notegate._formats.research.quotes import find_quote
+from notegate._formats.research.words import words
 from notegate._fronts.console.matches import passage_in
 from notegate._fronts.console.owner import ById, Input, Json, Owner
+from notegate._stores.sources.searchable import REMARKS
 
 _ROWS = 100
 _ORDERS: dict[str, Callable[[Json], Any]] = {
@@ -48,7 +51,13 @@ def library(owner: Owner, given: Selection) -> Json:
         }
         for entry, work in works.items()
     ]
-    rows = sorted((row for row in everything if _is_wanted(row, given)), key=_ORDERS["title"])
+    rows = [row for row in everything if is_within(row["folder"], given.folder) and given.tag in ("", *row["tags"])]
+    if asked := set(words(given.words)) - {"et", "al", "and"}:
+        texts = {item.id: _words_of(work) for item, work in works.items()}
+        # Whole words if there are such, so that `He` finds that author alone. Otherwise the last may be half typed.
+        whole = [row for row in rows if asked.issubset(texts[row["id"]])]
+        rows = whole or [row for row in rows if all(word in " ".join(texts[row["id"]]) for word in asked)]
+    rows.sort(key=_ORDERS["title"])
     known = sorted((row for row in rows if row[given.sort]), key=_ORDERS[given.sort], reverse=given.descending)
     rows = known + [row for row in rows if not row[given.sort]]
     folders = Counter(above for row in everything for above in lineage(row["folder"]) if above != ROOT)
@@ -62,17 +71,24 @@ def library(owner: Owner, given: Selection) -> Json:
     }
 
 
-def _is_wanted(row: Json, given: Selection) -> bool:
-    if not is_within(row["folder"], given.folder) or (given.tag and given.tag not in row["tags"]):
-        return False
-    text = fold(" ".join([row["title"], *row["authors"], row["venue"], str(row["year"] or "")]))
-    return all(word in text for word in fold(given.words).split())
+def _words_of(work: Metadata) -> list[str]:
+    names = [f"{author.given} {author.family}" for author in work.authors]
+    return words(
+        " ".join([work.title, *names, work.fields.get("editor", ""), work.venue, str(work.year or ""), work.cite_key])
+    )
 
 
 def source(owner: Owner, given: ById) -> Json:
     details = owner.call("get_source", id=given.id)
-    found = owner.look(lambda workspace: workspace.sources.read(workspace.reader.open(details["id"], "read", "source")))
-    return {**details, "anchors": found.anchors}
+
+    def more(workspace: Workspace) -> Json:
+        item = workspace.reader.open(details["id"], "read", "source")
+        found = workspace.sources.read(item)
+        remarks = [text for name in REMARKS if (text := found.known.fields.get(name))]
+        printed = workspace.sources.pagination(item).printed
+        return {"anchors": found.anchors, "remarks": remarks, "printed": printed, "isPrivate": item.hidden}
+
+    return {**details, **owner.look(more)}
 
 
 class Page(ById):
@@ -91,15 +107,9 @@ def _page(workspace: Workspace, given: Page) -> Json:
     found, texts = workspace.sources.read(item), workspace.sources.pages(item)
     if not found.file:
         return {"text": _around("".join(texts[given.page - 1 : given.page]), given)}
-    quotes = {
-        anchor.id: anchor.quote
-        for anchor in found.anchors
-        if anchor.quote
-        and (
-            anchor.page == given.page
-            or anchor.page == given.page - 1 == find_quote(texts, anchor.quote, given.page).page
-        )
-    }
+    quotes = {each.id: each.quote for each in found.anchors if each.page == given.page}
+    earlier = (each for each in found.anchors if each.quote and each.page == given.page - 1)
+    quotes |= {each.id: each.quote for each in earlier if find_quote(texts, each.quote, given.page).page == each.page}
     quotes |= {"match": given.passage.strip("…")} if given.passage else {}
     rendered = workspace.sources.picture(item, given.page, list(quotes.values()))
     return {

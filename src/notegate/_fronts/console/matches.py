@@ -67,7 +67,10 @@ def of_passage(page: Page, snippet: str, words: list[str]) -> Match | None:
 
 
 def of_subpath(page: Page, subpath: str) -> Match | None:
-    """A heading, or a `^block`."""
+    """A heading, a `^block`, or the text of a `[^footnote]`."""
+    if subpath.startswith("[^"):
+        found = re.search(re.escape(subpath.encode()) + rb":\s*\S", page.prose, re.IGNORECASE)
+        return Match(found.span(), []) if found else None
     if subpath.startswith("^"):
         found = re.search(re.escape(subpath.encode()) + rb"[ \t]*(?=[\r\n]|\Z)", page.data, re.IGNORECASE)
         return Match(found.span(), []) if found else None

@@ -1,6 +1,7 @@
 """Searching, and a note with its links and images."""
 
 from base64 import b64encode
+from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -28,19 +29,22 @@ class NotePart(ById):
     passage: Annotated[str, Meta(max_length=2000)] = ""  # a hit's snippet
     words: list[str] = []  # and the words that matched in it
     subpath: str = ""
+    to: str = ""  # the id of a note or source; the match is the first link to it
 
 
 def note(owner: Owner, given: NotePart) -> Json:
     found = owner.call("read_note", id=given.id)
     page = Page(found["body"].encode())
     match = matches.of_passage(page, given.passage, given.words) or matches.of_subpath(page, given.subpath)
+    if given.to:
+        match = owner.look(lambda workspace: _link_to(workspace, found["id"], page, given.to))
     parts = parts_of(page, _PART_BYTES)
     with_match = next((n for n, part in enumerate(parts) if match and match.touches(part.span)), 0)
     number = with_match if given.part is None else min(given.part, len(parts) - 1)
 
     def rendered(workspace: Workspace) -> tuple[Item, Any, Any]:
         item = workspace.reader.open(found["id"], "read", trashed=None)
-        renderer = Renderer(page, Targets(item, workspace.reader.resolver(item)).resolve, match)
+        renderer = Renderer(page, Targets(item, workspace, partial(obsidian_link, owner)).resolve, match)
         properties = [(name, renderer.property(value)) for name, value in page.properties.items()]
         return item, renderer.blocks(parts[number]), properties
 
@@ -61,6 +65,15 @@ def note(owner: Owner, given: NotePart) -> Json:
         "obsidian": obsidian_link(owner, item.path) if item.path and not item.trashed else None,
         "citations": _first_citations(owner, page),
     }
+
+
+def _link_to(workspace: Workspace, note_id: str, page: Page, target: str) -> matches.Match | None:
+    resolve = workspace.reader.resolver(workspace.reader.open(note_id, "read", trashed=None))
+    ends = chain(
+        ((link.start, link.end, resolve(link.target)) for link in page.links),
+        ((each.start, each.end, workspace.sources.cited(each.source)) for each in page.cited),
+    )
+    return next((matches.Match((start, end), []) for start, end, item in ends if item and item.id == target), None)
 
 
 def obsidian_link(owner: Owner, path: str) -> str:

@@ -37,11 +37,14 @@ _TAGS = {
 _DEEPEST = 40
 _CALLOUT = re.compile(r"\[!([\w-]+)[^\]]*\]([+-]?) *")
 _SIZE = re.compile(r"\d+(?:x\d+)?")  # the label of an embed
+_HIGHLIGHT = re.compile(r"(?<!=)(==)(?!=)")
 _LINE_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 # What Obsidian adds to Markdown inside a line.
 _EXTRAS = re.compile(
-    r"==(?P<highlight>[^=\s][^=]{0,1000})==|(?<!\S)(?P<tag>#(?!\d+\b)[\w/-]+)|(?P<block> \^[A-Za-z0-9-]+$)"
-    r"|(?P<address>\bhttps?://[^\s<>]*[^\s<>.,;:!?)\]'\"])|(?P<citation>\[-?@[^\[\]]{1,200}\])"
+    r"(?<!\S)(?P<tag>#(?!\d+\b)[\w/-]+)|(?P<block> \^[A-Za-z0-9-]+$)"
+    r"|(?P<address>\b(?:https?|zotero)://(?:[^\s<>()]|\([^\s<>()]*\))+(?<![.,;:!?\]'\"=]))"
+    r"|(?P<citation>(?<![\w\\/.@])@(?:\{[^{}\s]+\}|\w+(?:[:.#$%&+?~/-]\w+)*)"
+    r"(?:,[^\[\];@]{1,40}(?=[;\]])| \[p[^\[\]]{1,40}\])?)"
 )
 
 
@@ -71,6 +74,8 @@ def parts_of(page: Page, size: int) -> list[Part]:
             parts[-1].span = (parts[-1].span[0], span[0])
             parts.append(Part((span[0], len(page.data)), []))
         kind, value = next(iter(event.items())) if isinstance(event, dict) else (event, None)
+        if kind == "InlineMath" and not page.in_code(span[0]):  # prices, as in $20-$30
+            kind, value = "Text", f"${value}$"
         depth += (kind == "Start") - (kind == "End")
         parts[-1].events.append((kind, value, span))
     return parts
@@ -143,8 +148,10 @@ class Renderer:
             pieces = enumerate(words(piece) if words else [piece])
             return [Element("mark", [one]) if index % 2 else one for index, one in pieces if one]
 
+        if kind == "FootnoteReference":
+            return [Element("sup", [Element("a", [value], self._resolve(f"#[^{value}]", True))])]
         if kind not in ("Text", "Html"):
-            return [Element({"Code": "code", "FootnoteReference": "sup"}.get(kind, "span.raw"), text(value))]
+            return [Element("code" if kind == "Code" else "span.raw", text(value))]
         children = text(value) if is_literal else list(self._with_extras(value, text))
         # Obsidian hides comments. An agent reads them, so the owner sees them too.
         is_comment = covers(self._page.comments, span[0]) and covers(self._page.comments, span[1] - 1)
@@ -155,7 +162,8 @@ class Renderer:
         for found in _EXTRAS.finditer(value):
             yield from text(value[position : found.start()])
             kind, position = found.lastgroup or "", found.end()
-            to = self._resolve(found[0], False) if kind in ("address", "citation") else None
+            target = f"[{found[0]}]" if kind == "citation" else found[0]
+            to = self._resolve(target, False) if kind in ("address", "citation") else None
             yield Element("a" if to else f"span.{kind}-text", text(found[kind]), to)
         yield from text(value[position:])
 
@@ -174,7 +182,24 @@ class Renderer:
         return list(self._with_extras(text, lambda piece: [piece]))
 
 
+def _highlighted(children: "list[Element | str]") -> "list[Element | str]":
+    """With an element for each `==…==`, which may hold other markup."""
+    done: list[Element | str] = []
+    opened = None
+    for piece in (p for child in children for p in (_HIGHLIGHT.split(child) if isinstance(child, str) else [child])):
+        if piece == "==" and opened is not None:
+            done[opened:], opened = [Element("span.highlight-text", done[opened + 1 :])], None
+        elif piece:
+            if opened == len(done) - 1 and isinstance(piece, str) and piece[0].isspace():  # as in `a == b`
+                opened = None
+            opened = len(done) if piece == "==" else opened
+            done.append(piece)
+    return done
+
+
 def _closed(element: Element, detail: Any) -> Element:
+    if not element.tag.startswith(("pre", "img")) and any("==" in c for c in element.children if isinstance(c, str)):
+        element.children = _highlighted(element.children)
     if element.tag == "a.embed" and all(
         isinstance(child, str) and _SIZE.fullmatch(child) for child in element.children
     ):

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from urllib.parse import unquote
 
 from notegate._base.names import nfc
+from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.citations import Citation, find_citations
 from notegate._stores.items import Item
 
@@ -13,24 +15,28 @@ IMAGE_TYPES = {
     "jpg": "image/jpeg",
     "svg": "image/svg+xml",  # as an image, it can neither run a script nor load anything
 }
-_WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_WEB = re.compile(r"https?://|mailto:|zotero://(?:select|open-pdf)/|obsidian://open\?", re.IGNORECASE)
 
 
 def cited(citation: Citation) -> dict[str, str]:
     page = re.split(r"[^\w]", citation.pages)[0]
-    return {"view": "source", "id": citation.source, "page": page, "anchor": citation.anchor}
+    count = "printed" if citation.source.startswith("@") else "page"
+    return {"view": "source", "id": citation.source, count: page, "anchor": citation.anchor}
 
 
 class Targets:
-    def __init__(self, note: Item, resolver: Callable[[str], Item | None]) -> None:
+    def __init__(self, note: Item, workspace: Workspace, in_obsidian: Callable[[str], str]) -> None:
+        self._in_obsidian = in_obsidian
         self._note = note
-        self._resolver = resolver
+        self._resolver = workspace.reader.resolver(note)
+        self._source = cache(workspace.sources.cited)
 
     def resolve(self, target: str, is_wikilink: bool) -> dict[str, str] | None:
         if _WEB.match(target):
             return {"url": target}
         if not is_wikilink and target.startswith(("notegate://", "[")):
-            return next(map(cited, find_citations(target.encode())), None)
+            citations = find_citations(target.encode())  # an `@name` that is no source's may be a person's
+            return next((cited(each) for each in citations if target[0] != "[" or self._source(each.source)), None)
         # In a table, the bar before a wikilink's label is escaped.
         name, _, subpath = nfc(target.rstrip("\\") if is_wikilink else unquote(target)).partition("#")
         if (found := self._resolver(name.strip()) if name.strip() else self._note) is None:
@@ -38,4 +44,5 @@ class Targets:
         if found.kind == "note":
             return {"view": "note", "id": found.id, "subpath": subpath.strip()}
         path = found.path or ""
-        return {"image": path} if path.rpartition(".")[2].lower() in IMAGE_TYPES else {"file": path}
+        image = {"image": path} if path.rpartition(".")[2].lower() in IMAGE_TYPES else {}
+        return {**image, "url": self._in_obsidian(path)}

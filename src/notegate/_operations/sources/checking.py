@@ -113,16 +113,12 @@ class _Checker:
         self._keys = cache(workspace.sources.cite_keys)
 
     def _read(self, reference: str) -> _Text | None:
-        from notegate._formats.research.pagination import Pagination
         from notegate._formats.research.quotes import QuoteFinder
 
         item, sources = self._source(reference), self._workspace.sources
         if item is None or self._workspace.reader.is_rejected("read", item):
             return None
-        source, pages, outline = sources.read(item), sources.pages(item), sources.outline(item)
-        printed = source.known.fields.get("pages", "")
-        pagination = Pagination(pages if source.file else [], outline.labels if outline else [], printed)
-        return _Text(source, QuoteFinder(pages, whole_words=True), pagination)
+        return _Text(sources.read(item), QuoteFinder(sources.pages(item), whole_words=True), sources.pagination(item))
 
     def cites_sources(self, part: Part) -> bool:
         """Or else its @names are people's."""

@@ -2,7 +2,7 @@
 
 from notegate._stores.sources.records import Citation, Source
 
-_REMARKS = ("annotation", "note", "comment", "review")  # fields of a bibliography entry
+REMARKS = ("annotation", "note", "comment", "review")  # fields of a bibliography entry
 _OPENING = 40  # characters by which an entry of a reference list is found in the text
 _GAP = 600  # what lies between two entries this close is a page's header, or an entry that was not found
 
@@ -10,7 +10,7 @@ _GAP = 600  # what lies between two entries this close is a page's header, or an
 def annotations_of(source: Source) -> list[tuple[str, str]]:
     fields = source.known.fields
     anchors = [(str(a.page), " — ".join(filter(None, (a.note, a.quote)))) for a in source.anchors]
-    return [pair for pair in (*anchors, *(("", fields.get(name, "")) for name in _REMARKS)) if pair[1]]
+    return [pair for pair in (*anchors, *(("", fields.get(name, "")) for name in REMARKS)) if pair[1]]
 
 
 def reference_spans(text: str, citations: list[Citation]) -> list[tuple[int, int]]:

@@ -69,3 +69,19 @@ export function latestOnly() {
     return outcome.value;
   };
 }
+
+/** Load a view, and again when the owner comes back to it. It is drawn anew only if it has changed. */
+export function keptCurrent(route, input, show, fail) {
+  let shown;
+  function draw(result) {
+    const earlier = shown;
+    shown = JSON.stringify(result);
+    if (shown !== earlier) return show(result);
+  }
+  const load = () => api(route, input).then(draw).catch((error) => {
+    shown = undefined;
+    fail(error);
+  });
+  load();
+  return (_, { isBack } = {}) => isBack && load();
+}

@@ -50,7 +50,7 @@ function showView({ afresh = false } = {}) {
   fill(find("main"), page.root).focus({ preventScroll: true });
   if (page.root.contains(page.focus ?? null)) page.focus.focus({ preventScroll: true });
   scrollTo(0, page.top);
-  if (page.isBuilt) page.onPulse?.(pulse);
+  if (page.isBuilt) page.onPulse?.(pulse, { isBack: true });
   else page.onPulse = VIEWS.get(name)(page.root, Object.fromEntries(new URLSearchParams(query)), pulse);
   [page.isBuilt, onPulse] = [true, page.onPulse];
 }

@@ -8,15 +8,15 @@ const AT_FIRST = 7;
 
 export function linkGraph(note, links) {
   const node =
-    (view) =>
+    (view, to) =>
     ({ id, title, folder }) => {
-      const { page, anchor } = note.citations[id] ?? {};
-      const attributes = { href: address(view, { id, page, anchor }), title: `${title} (${folderName(folder)})` };
+      const { page, printed, anchor } = note.citations[id] ?? {};
+      const attributes = { href: address(view, { id, page, printed, anchor, to }), title: `${title} (${folderName(folder)})` };
       return el(`a.node.${view}`, attributes, title);
     };
   const missing = (target) =>
     el("span.node.missing", { title: `${target}: no such note` }, target, el("span.unseen", " (no such note)"));
-  const incoming = links.in.notes.map(node("note"));
+  const incoming = links.in.notes.map(node("note", note.id));
   const { notes, sources, unresolved } = links.out;
   const outgoing = [...notes.map(node("note")), ...sources.map(node("source")), ...unresolved.map(missing)];
   if (!incoming.length && !outgoing.length) return el("p.aside", "No note links here, and this one links to none.");

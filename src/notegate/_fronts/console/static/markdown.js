@@ -4,11 +4,12 @@ import { api } from "./api.js";
 import { address, el } from "./dom.js";
 
 const TAGS = /^(p|div|span|blockquote|pre|code|[uo]l|li|em|strong|s|sup|mark|br|hr|h[2-6]|table|t[rdh]|details|summary)$/;
-const WEB = /^(https?:\/\/|mailto:)/i;
+const WEB = /^(https?:\/\/|mailto:|zotero:\/\/(select|open-pdf)\/|obsidian:\/\/open\?)/i;
 const CLICK_TO_OPEN = { target: "_blank", rel: "noopener noreferrer" };
 
 export function build(node) {
-  if (typeof node === "string") return node;
+  // As a node, it keeps its direction marks. They reach no further than their paragraph.
+  if (typeof node === "string") return new Text(node);
   const { tag, children = [], to, start } = node;
   const name = tag.split(".")[0];
   if (name === "img") return image(to.image, children.filter((child) => typeof child === "string").join(""));
@@ -19,12 +20,12 @@ export function build(node) {
   return name === "table" ? el("div.scrolls", element) : element;
 }
 
-function link(to, inside) {
+export function link(to, inside) {
   if (!to) return el("span.dead", { title: "Nothing in your notes has this name" }, inside);
-  const { view, url = "", file, image, ...parameters } = to;
+  const { view, url = "", ...parameters } = to;
   if (view) return el("a", { href: address(view, parameters) }, inside);
-  if (WEB.test(url)) return el("a.outside", { href: url, title: url, ...CLICK_TO_OPEN }, inside.length ? inside : url);
-  return el("span.raw", { title: file ?? image }, inside);
+  if (WEB.test(url)) return el("a.outside", { href: url, title: url, ...(/^http/i.test(url) && CLICK_TO_OPEN) }, inside.length ? inside : url);
+  return el("span.raw", inside);
 }
 
 const nearby = new IntersectionObserver(

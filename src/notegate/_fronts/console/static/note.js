@@ -1,6 +1,6 @@
 // One note: its properties, its text, and its links.
 
-import { api } from "./api.js";
+import { api, keptCurrent } from "./api.js";
 import { add, el, fill } from "./dom.js";
 import { linkGraph } from "./graph.js";
 import { build } from "./markdown.js";
@@ -12,13 +12,10 @@ const FORMS = [
   ["source", "Source"],
 ];
 
-export function noteView(root, { id = "", subpath = "", ...hit }) {
-  api("note", { id, subpath, ...matchOf(hit) })
-    .then((note) => show(root, note))
-    .catch((error) => {
-      const gone = { message: "This note is not there any more.", hint: "It may have been removed outside Notegate." };
-      fill(root, problem(error.code === "not_found" ? gone : error));
-    });
+export function noteView(root, { id = "", subpath = "", to = "", ...hit }) {
+  const gone = { message: "This note is not there any more.", hint: "It may have been removed outside Notegate." };
+  const fail = (error) => fill(root, problem(error.code === "not_found" ? gone : error));
+  return keptCurrent("note", { id, subpath, to, ...matchOf(hit) }, (note) => show(root, note), fail);
 }
 
 async function show(root, note, asAgent = false) {
@@ -80,5 +77,12 @@ async function show(root, note, asAgent = false) {
 function reveal(text) {
   const found = text.querySelector(".found mark") ?? text.querySelector(".found:not(:has(.found))");
   for (let above = found; above; above = above.parentElement) if (above.matches("details")) above.open = true;
-  found?.scrollIntoView({ block: "center" });
+  const scroll = () => found?.scrollIntoView({ block: "center" });
+  scroll();
+  // Each image that arrives pushes it down. It is kept in view until the owner does something.
+  const until = new AbortController();
+  text.addEventListener("load", scroll, { capture: true, signal: until.signal });
+  for (const name of ["wheel", "pointerdown", "keydown", "hashchange"]) {
+    addEventListener(name, () => until.abort(), { signal: until.signal });
+  }
 }

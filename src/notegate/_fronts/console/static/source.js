@@ -1,7 +1,8 @@
 // One source: what is known of it, and a page with its anchors highlighted.
 
-import { api, latestOnly } from "./api.js";
+import { api, keptCurrent, latestOnly } from "./api.js";
 import { address, el, fill, remember } from "./dom.js";
+import { link } from "./markdown.js";
 import { button, heading, marked, matchOf, notice, problem, select } from "./parts.js";
 import { folderName } from "./words.js";
 
@@ -14,27 +15,30 @@ const TROUBLES = {
   truncated: "The PDF is incomplete. Download it again.",
 };
 
-export function sourceView(root, { id = "", page, anchor, ...hit }) {
-  api("source", { id })
-    .then((source) => {
-      const cited = source.anchors.find((one) => one.id === anchor);
-      const first = Math.trunc(page) || (cited ?? source.anchors[0])?.page || 1;
-      show(root, source, { page: first, chosen: hit.passage ? "match" : anchor, match: matchOf(hit) });
-    })
-    .catch((error) => {
-      const gone = {
-        message: "This source is not in the library.",
-        hint: "If it was deleted, undo that under Activity.",
-      };
-      fill(root, problem(error.code === "not_found" ? gone : error));
-    });
+export function sourceView(root, { id = "", page, printed, anchor, ...hit }) {
+  function open(source) {
+    const cited = source.anchors.find((one) => one.id === anchor);
+    const number = (printed && source.printed.indexOf(printed) + 1) || Math.trunc(page ?? printed);
+    const first = number || (cited ?? source.anchors[0])?.page || 1;
+    show(root, source, { page: first, chosen: hit.passage ? "match" : anchor, match: matchOf(hit) });
+  }
+  const gone = { message: "This source is not in the library.", hint: "If it was deleted, undo that under Activity." };
+  return keptCurrent("source", { id }, open, (error) => fill(root, problem(error.code === "not_found" ? gone : error)));
 }
 
 function show(root, source, start) {
   const { extraction, pageCount, anchors, fields } = source;
   const names = source.authors.slice(0, MOST_AUTHORS).map(({ given, family }) => `${given} ${family}`.trim());
   const authors = names.join(", ") + (source.authors.length > MOST_AUTHORS ? " and others" : "");
-  const facts = [source.folder !== "/" && folderName(source.folder), source.doi && `DOI ${source.doi}`, source.url];
+  const doi = `https://doi.org/${encodeURIComponent(source.doi).replaceAll("%2F", "/")}`;
+  const facts = [
+    source.folder !== "/" && folderName(source.folder),
+    source.citeKey && `@${source.citeKey}`,
+    source.doi && link({ url: doi }, [`DOI ${source.doi}`]),
+    source.url && link({ url: source.url }, [source.url]),
+    ...source.tags.map((tag) => el("span.tag-text", tag)),
+  ].filter(Boolean);
+  const remarks = source.remarks.map((text) => el("div.card.text", { dir: "auto" }, text));
   const isFine = extraction === "complete" || extraction === "none";
   const reader = pageCount > 0 ? pageReader(source, start) : null;
   const byPage = [...anchors].sort((a, b) => a.page - b.page);
@@ -50,7 +54,9 @@ function show(root, source, start) {
     heading(source.title, [authors, source.venue, source.year].filter(Boolean).join(" · ")),
     el(
       "div.stack",
-      facts.some(Boolean) && el("p.aside.facts", facts.filter(Boolean).join(" · ")),
+      facts.length > 0 && el("p.aside.facts", facts.map((fact, index) => [index > 0 && " · ", fact])),
+      source.isPrivate && notice("grey", el("strong", "Private."), " No agent can tell that this source exists."),
+      remarks.length > 0 && el("section", el("h2.label", "Your notes"), el("div.stack", remarks)),
       !isFine && notice("amber", TROUBLES[extraction] ?? `Its text could not be read (${extraction}).`),
       !reader && fields.abstract && el("div.card.text", fields.abstract),
       el(reader ? "div.reader" : "div", reader?.element, el("div.stack", passages, citedBy(source.id))),
@@ -60,7 +66,7 @@ function show(root, source, start) {
 
 function citedBy(id) {
   const section = el("section");
-  const row = (note) => el("li.row", el("a", { href: address("note", { id: note.id }) }, note.title));
+  const row = (note) => el("li.row", el("a", { href: address("note", { id: note.id, to: id }) }, note.title));
   api("links", { id })
     .then(
       ({ in: { notes } }) => notes.length > 0 && [el("h2.label", "Cited in"), el("ul.card.rows", notes.map(row))],
