@@ -13,7 +13,7 @@ import pytest
 
 from notegate import Notegate
 from notegate._cli import main
-from support import snapshot, write_files
+from support import APPROVE_ALL, snapshot, write_files
 from support.mcp import agent
 from support.pdfs import column, make_pdf
 
@@ -262,3 +262,27 @@ def test_the_source_library_survives(notegate, folder, vault, user, elsewhere):
     notegate("restore", file)
     assert library() == before and [source["id"] for source in before[0]] == [pdf] and before[3]["hits"]
     assert [path.read_bytes() for path in home.rglob("*.pdf")] == [(user / "a.pdf").read_bytes()]
+
+
+def test_a_restore_keeps_what_the_library_has_held_since(notegate, open_gate, home):
+    gate = open_gate({"Plan.md": "plan"}, policy=APPROVE_ALL)
+    source = gate.add_source_ref(title="On rashes", folder="Health").unwrap()
+    backup, (folder,) = notegate("backup")["path"], (home / "projects").iterdir()
+    change = gate.edit_source_metadata(source.id, {"title": "Hushed"}).unwrap()
+    write_files(folder, {"library/.aiignore": "Hushed\n"})
+    assert gate.get_source(source.id).code == "not_found"
+    notegate("undo", change.change_id)
+    assert gate.get_source(source.id).code == "not_found"
+    gate.close()
+    notegate("restore", backup, "--yes")
+    assert open_gate().get_source(source.id).code == "not_found"
+
+
+def test_a_misnamed_ignore_file_counts_in_init_and_comes_back_with_a_restore(notegate, vault):
+    write_files(vault, {".aiignore.txt": "Health/\n", "Health/Rash.md": "rash", "Plan.md": "plan"})
+    notegate("init", "--vault", vault, "--private", "Health")
+    assert not (vault / ".aiignore").exists()
+    backup = notegate("backup")["path"]
+    (vault / ".aiignore.txt").unlink()
+    notegate("restore", backup, "--yes")
+    assert (vault / ".aiignore").read_text() == "Health/\n"

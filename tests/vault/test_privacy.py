@@ -321,3 +321,21 @@ def test_a_vault_whose_last_note_was_deleted_takes_a_new_one(open_gate, vault):
     gate = open_gate()
     (vault / gate.create_note("First", "x", "/").unwrap().path).unlink()
     assert gate.create_note("Second", "x", "/").ok
+
+
+@pytest.mark.parametrize("left_out", ["nothing", ".aiignore"])
+def test_a_copy_of_the_vault_hides_what_the_original_does(gate, vault, tmp_path, left_out):
+    assert seen(gate) == ["Work/plan.md"]
+    (vault / "Private").rename(vault / "Renamed")
+    assert seen(gate) == ["Work/plan.md"]
+    shutil.copytree(vault, tmp_path / "Copy", ignore=shutil.ignore_patterns(left_out))
+    with Notegate.open(vault=tmp_path / "Copy") as copy:
+        assert seen(copy) == ["Work/plan.md"] and copy.read_file("Renamed/scan.pdf").code == "not_found"
+        assert copy.append_to_note("Work/plan.md", "more").ok
+    assert (vault / "Work/plan.md").read_text() == "open plan\n"
+
+
+def test_a_file_that_only_a_private_note_shows_in_html_or_by_a_faulty_link_is_private(open_gate):
+    files = {"a b.txt": "one", "P&L.txt": "two", "open.txt": "three"}
+    gate = open_gate({"n.md": '---\nai: false\n---\n<iframe src="a%20b.txt"></iframe>\n\n![](P%26L.txt)', **files})
+    assert [name for name in files if gate.read_file(name).ok] == ["open.txt"]

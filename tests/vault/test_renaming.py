@@ -195,6 +195,12 @@ def test_two_notes_become_one(open_gate, vault):
     assert texts(vault) == files
 
 
+@pytest.mark.parametrize("end", ["```js\nrun()", "%%\nto do"])
+def test_a_merge_puts_no_text_into_a_block_that_was_left_open(open_gate, vault, end):
+    gate = open_gate(files := {"K.md": f"Kept\n\n{end}\n", "D.md": "[[K]]\n"}, policy=APPROVE_ALL)
+    assert gate.merge_notes("K.md", "D.md").code == "conflict" and texts(vault) == files
+
+
 def test_a_merge_names_the_link_targets_that_it_renames(open_gate):
     note = "# %s\n## Notes\n[[#Notes]] [[#^b1]] ^b1\n"
     gate = open_gate({name + ".md": note % name for name in "KD"}, policy=APPROVE_ALL)

@@ -16,7 +16,7 @@ from notegate._base.database import Database
 from notegate._base.errors import CONTROL, NotegateError, did_you_mean
 from notegate._base.files import sync_folder
 from notegate._engine.config import CONFIG_FILE, Config, read_config, write_config
-from notegate._engine.moved_vault import require_not_moved
+from notegate._engine.moved_vault import inherit_privacy, original_of, require_not_moved
 
 StrPath = str | os.PathLike[str]
 
@@ -107,8 +107,11 @@ class Home:
             raise NotegateError("not_found", f"{vault} is not a folder.", "Give the folder that holds your notes.")
         if Path(vault).is_relative_to(self.projects_folder) or Path(vault) == self.path:
             raise NotegateError("bad_argument", "A vault cannot be Notegate's own folder.", "Choose another folder.")
-        require_not_moved(vault, self.projects())
-        return self._made(f"vault:{vault}", Config("", Path(vault).name or "vault", vault))
+        require_not_moved(vault, projects := self.projects())
+        config = Config("", Path(vault).name or "vault", vault)
+        if original := original_of(vault, projects):
+            config = structs.replace(config, private_tag=projects[original].private_tag or config.private_tag)
+        return self._made(f"vault:{vault}", config, original)
 
     def _named(self, name: str | None) -> Path:
         projects = self.projects()
@@ -142,7 +145,7 @@ class Home:
         slug = _slug(name) or "project"
         return self.projects_folder / f"{slug}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
 
-    def _made(self, identity: str, config: Config) -> Path:
+    def _made(self, identity: str, config: Config, original: Path | None = None) -> Path:
         """The folder's name follows from `identity`, so processes that start together make one project."""
         folder = self._folder_for(identity, config.name)
         if folder.exists():
@@ -152,6 +155,8 @@ class Home:
             name = folder.name if taken else config.name
             write_config(draft, structs.replace(config, project_id="p" + os.urandom(8).hex(), name=name))
             (draft / "bridge").mkdir()
+            if original:
+                inherit_privacy(original, draft)
             try:
                 replace_file(draft, folder)
             except OSError:

@@ -11,11 +11,13 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec import Struct, structs
 
+from notegate._base.database import Database
 from notegate._base.names import fold, lineage, parent
 from notegate._stores.ignore import IgnoreRules, Pattern, read_lone_file
 from notegate._stores.interface import Opening
 
 _MIGRATIONS = ["CREATE TABLE private_things (store TEXT PRIMARY KEY, memory BLOB NOT NULL)"]
+_READ = "SELECT memory FROM private_things WHERE store = ?"
 _SAVE = "REPLACE INTO private_things VALUES (?, ?)"
 DELETED = "it was private when it was deleted"
 
@@ -53,6 +55,15 @@ class Remembered(Struct, frozen=True, array_like=True):
 _decode = msgspec.json.Decoder(dict[str, Remembered]).decode
 
 
+def keep_private_things(present: Database, restored: Database) -> None:
+    """For a restore: what is private now stays so, and so does what was private in the backup."""
+    if present.value("SELECT 1 FROM sqlite_master WHERE name = 'private_things'"):
+        restored.migrate("private things", _MIGRATIONS)
+        for store, stored in present.rows("SELECT store, memory FROM private_things"):
+            private = {i: known for i, known in _decode(stored).items() if known.state != "visible"}
+            restored.run(_SAVE, store, msgspec.json.encode(_decode(restored.value(_READ, store) or b"{}") | private))
+
+
 class Privacy:
     def __init__(self, opening: Opening, store: str, ignore_file: Path) -> None:
         self._database = opening.database
@@ -80,7 +91,7 @@ class Privacy:
         return _decode(self._read())
 
     def _read(self) -> bytes:
-        return self._database.value("SELECT memory FROM private_things WHERE store = ?", self._store) or b"{}"
+        return self._database.value(_READ, self._store) or b"{}"
 
     def _adopt(self, memory: dict[str, Remembered]) -> None:
         self.memory = memory

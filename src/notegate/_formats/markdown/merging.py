@@ -54,6 +54,9 @@ def merge_notes(keep: bytes, drop: bytes, renamed: SubpathRename, is_keep: Calla
     text = _with_own_labels(keep, drop)  # what was plain text in `drop` must not become a link either
     text = apply_edit(text, SetProperties(values, [])) if values else text
     if body := drop[frontmatter.body_start(drop) :].decode().lstrip("\r\n").rstrip():
+        if (probe := Page(text + b"\n\nx")).in_code(len(text) + 2) or probe.in_comment(len(text) + 2):
+            message = "`keep` ends inside a code block or a comment, which would swallow the text of `drop`."
+            raise NotegateError("conflict", message, "Close it with edit_note, then merge.")
         own_body = text[frontmatter.body_start(text) :]
         is_apart = not own_body.strip() or re.search(rb"\n\s*\n\Z", own_body[-100:])
         text = apply_edit(text, Append(body if is_apart else "\n" + body))

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, fold, lineage, parent
-from notegate._stores.ignore import IgnoreRules, append_lines, line_for, read_ignore_file, with_lines
+from notegate._stores.ignore import IgnoreRules, append_lines, is_above, line_for, read_ignore_file, with_lines
+from notegate._stores.vault.privacy.rules import read_ignore_files
 from notegate._stores.vault.scan import IGNORE_FILE, in_trash, scan
 from notegate._stores.vault.settings import ObsidianSettings
 
@@ -52,6 +53,8 @@ class VaultSurvey(Survey):
         listing = scan(root, projects_folder)
         folders = (path for path in listing.folders if not in_trash(path + "/"))
         super().__init__(folders, {parent(path): root / path for path in listing.ignore_files}, root / IGNORE_FILE)
+        files = read_ignore_files(root, listing)  # the misnamed ones too
+        self.rules = IgnoreRules({folder: text for folder, text in files.items() if not is_above(folder)})
         self.root = root
         self.notes = {path for path in listing.notes if not in_trash(path)}
         self.counts = Counter(folder for path in self.notes for folder in lineage(parent(path)))

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import Struct, field, structs
 
 from notegate._base.busy import replace_file
+from notegate._base.database import Database
 from notegate._base.errors import NotegateError
 from notegate._base.files import sync_folder, write_atomic
 from notegate._base.names import ROOT, join
@@ -24,6 +25,7 @@ from notegate._fronts.setup.obsidian import find_vaults
 from notegate._fronts.setup.privacy import VaultSurvey
 from notegate._fronts.setup.unpacking import unpack
 from notegate._stores.ignore import APPLE_IGNORE_FILE, append_lines, read_ignore_file
+from notegate._stores.privacy import keep_private_things
 from notegate._stores.vault.identity import Identities
 from notegate._stores.vault.scan import IGNORE_FILE, in_trash
 
@@ -168,6 +170,8 @@ def _keep_protections(present: Path, draft: Path) -> None:
             for table in ("vault_notes", "vault_privacy"):
                 database.execute(f"DELETE FROM main.{table}")
                 database.execute(f"INSERT INTO main.{table} SELECT * FROM present.{table}")
+    with closing(Database(present / DATABASE)) as newer, closing(Database(draft / DATABASE)) as restored:
+        keep_private_things(newer, restored)
 
 
 def _swap(home: Home, draft: Path, place: Path, replaced: list[Path], same: Path | None) -> list[Path]:

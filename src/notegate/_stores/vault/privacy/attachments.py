@@ -7,9 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from notegate._base.change import content_hash
-from notegate._base.names import leaf
+from notegate._base.names import leaf, nfc
 from notegate._formats.markdown.canvas import canvas_links, is_canvas
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.private_mark import is_private
@@ -22,6 +23,7 @@ from notegate._stores.vault.scan import is_note
 _BYTES_COMPARED = 100_000
 _BYTES_DIGESTED = 4096
 _MAY_LINK_TO_A_FILE = re.compile(rb"""\.\w+(?:[|#\\)>]| *\]\]| ["'])|\]:""")
+_HTML_SOURCE = re.compile(r"""\bsrc=["']([^"'<>:\n]++)["']""")
 _NEVER_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".mp3", ".m4a", ".mp4", ".mov")
 _TELLING_SIZE = 1024  # from here on, two files rarely have one size by chance
 
@@ -62,7 +64,10 @@ def linked_files(root: Path, path: str) -> list[str] | None:
     if (data := read_head(root, path, disk.MAX_NOTE_BYTES)) is None:
         return None
     links = canvas_links(data) if is_canvas(path) else Page(data).links if _MAY_LINK_TO_A_FILE.search(data) else []
-    return sorted({link.target for link in links if "." in link.target and not is_note(link.target)})
+    targets = {*(link.target for link in links), *_HTML_SOURCE.findall(data.decode(errors="replace"))}
+    # A link that Obsidian cannot follow, such as `P%26L.pdf`, still shows which file is meant.
+    targets |= {nfc(unquote(target)) for target in targets}
+    return sorted(target for target in targets if "." in target and not is_note(target))
 
 
 class AttachmentSources:
