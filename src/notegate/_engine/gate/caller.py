@@ -44,6 +44,8 @@ class Caller(Struct, frozen=True):
     uses_tools: bool = False  # an agent that calls `gate.tools`, and not the program that holds the handle
     owner: bool = False  # the owner's own commands: no policy, and nothing is hidden
     working_folder: str | None = None  # what a relative file path starts from
+    drafts: bool = False  # a working copy: every write that is not rejected waits in the proposal
+    sandboxed: bool = False  # the MCP client is the agent's to control, so no form there can speak for the owner
     exports: bool = False  # the owner's export: the policy binds it, but notes are read without masks
 
     @property

@@ -36,7 +36,7 @@ class Rules:
             self.policies.insert(0, profile.parsed_policy(caller.name))
             if self.limits is None and (caller.uses_tools or caller.route in ("mcp", "bridge")):
                 self.limits = Limits()
-        self.proposes = not caller.owner and any(map(proposes, self.policies))
+        self.proposes = not caller.owner and (caller.drafts or any(map(proposes, self.policies)))
         self._keys: dict[str, tuple[str, ...]] = {}
         self._decisions: dict[tuple[str, ...], Decision] = {}
 

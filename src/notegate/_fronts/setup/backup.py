@@ -27,7 +27,19 @@ FORMAT = 1
 Progress = Callable[[list[str], str], Iterable[str]]
 
 # Everything else is durable, so whatever a later version adds is backed up without being named here.
-_LEFT_OUT = ("index", "queue", "bridge", "console", "exports", "tokens", "writer.json", "tidied", "serve.log", COPY)
+_LEFT_OUT = (
+    "index",
+    "queue",
+    "bridge",
+    "console",
+    "copies",
+    "exports",
+    "tokens",
+    "writer.json",
+    "tidied",
+    "serve.log",
+    COPY,
+)
 _LEFT_OUT_ENDINGS = (".lock", ".tmp", ".db-wal", ".db-shm", ".db-journal", ".DS_Store")
 
 

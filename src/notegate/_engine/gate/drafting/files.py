@@ -2,6 +2,8 @@
 
 import os
 
+from msgspec import structs
+
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import join, leaf
@@ -13,6 +15,7 @@ from notegate._engine.gate.reading.files import Files
 from notegate._engine.gate.reading.lookup import current, locate
 from notegate._formats.markdown.canvas import Canvas, card_files, is_canvas
 from notegate._formats.markdown.edits import Replace, apply_edit
+from notegate._formats.masks.masking import OPENING
 from notegate._stores.items import Item
 
 _MOST_WRITTEN = 5 * 2**20
@@ -84,6 +87,22 @@ class FileWrites:
                 hint = "Give its whole path in the vault, with the extension, or create the note first."
                 raise NotegateError("bad_argument", f"A card shows {path!r}, and there is no such file.", hint)
         return with_withheld(canvas, Canvas(stored), self._files.shows_card)
+
+    def put(self, path: str, data: bytes, replaces: Item | None = None) -> None:
+        """An attachment at this very path. One that it `replaces` goes to the trash."""
+        file = self._files.placeholder(path, is_new=True)
+        stored = self._files.masked(replaces or file, self._vault.attached.read(path) if replaces else b"")
+        new, questions = stored.restored(data) if replaces or OPENING.encode() in data else (data, [])
+        if replaces:
+            self.delete(replaces)
+        plan = self._call.stores.vault.reshaper.write(path if replaces else file.id, None, new, None)
+        plan.mask_questions[plan.steps[0].id] = questions
+        add_steps(self._call, plan)
+
+    def delete(self, file: Item) -> None:
+        """It is judged as a note in its place would be, too."""
+        self._call.require("delete", structs.replace(file, kind="note"))
+        add_steps(self._call, self._call.stores.vault.plan_delete(file))
 
     def attach(self, note: Item, path: str, section: str | None) -> tuple[Item, str]:
         """Returns the note, and the file's path in the vault."""

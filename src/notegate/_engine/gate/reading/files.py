@@ -47,6 +47,9 @@ class Files:
         except NotegateError:
             return []
 
+    def listed(self) -> list[Item]:
+        return [file for file in self._call.stores.vault.attachments() if self._call.view.finds(file, "list")]
+
     def described(self, file: Item) -> File:
         vault, path = self._call.stores.vault, file.path or ""
         status, drafted = vault.attached.status(path), vault.files.previewed.get(path)
