@@ -8,7 +8,7 @@ from msgspec import structs
 
 from notegate._base.clock import iso
 from notegate._base.version import VERSION
-from notegate._engine.gate.effects import TOOLSETS
+from notegate._engine.gate.effects import REACHING, TOOLSETS, NotesWrite
 from notegate._engine.operation import Nothing, Operation, Result, operation
 from notegate._engine.schemas import input_schema, result_schema
 from notegate._engine.workspace import Workspace
@@ -80,6 +80,11 @@ def _callable_operations() -> list[Operation]:
     return [op for op in operations().values() if op.tier != "internal"]
 
 
+def _effects(op: Operation) -> list[str]:
+    """The engine works out from the text how far a write reaches, so no operation declares that itself."""
+    return [*op.all_effects, *(() if NotesWrite.isdisjoint(op.all_effects) else REACHING)]
+
+
 def _side_effect_class(op: Operation) -> SideEffectClass:
     if not op.writes:
         return "read-only"
@@ -102,7 +107,7 @@ def _capability(op: Operation) -> Capability:
         surfaces=["cli", "python", *(["bridge"] if op.tier == "public" else []), *(["mcp"] if op.over_mcp else [])],
         mapping_kind="exact",
         toolsets=list(op.toolsets),
-        effects=list(op.all_effects),
+        effects=_effects(op),
         input_handling_tags=list(op.input_tags),
         output_handling_tags=list(op.output_tags),
     )
@@ -139,7 +144,7 @@ def export_invocation_contract(workspace: Workspace, args: Nothing) -> Contract:
             operation_id=op.name,
             operation_version=op.version,
             side_effect_class=_side_effect_class(op),
-            effects=list(op.all_effects),
+            effects=_effects(op),
             input_handling_tags=list(op.input_tags),
             output_handling_tags=list(op.output_tags),
             input_schema=input_schema(op),
