@@ -58,11 +58,11 @@ def read_by_both(program, path):
 
 
 def words(line):
-    """Whatever their case and order, and without the entry's number or the letter of 2020a."""
+    """In lower case, and without the entry's number or the letter of 2020a."""
     line = re.sub(r"^\[\d+\]|^\d+\. |(?<=\d{4})[a-z]{1,2}(?=[.,)])|(?<=n\.d\.)-?[a-z]{1,2}\b", "", line)
     line = re.sub(r"(editors?|translators?)(?=[A-Z])", r"\1 ", line)  # Pandoc 3.12 leaves out this space in Vancouver
     line = unicodedata.normalize("NFKC", line)
-    return Counter(re.findall(r"[^\W\d_]+|\d+", line.casefold()))
+    return re.findall(r"[^\W\d_]+|\d+", line.casefold())
 
 
 def unsorted(name):
@@ -107,11 +107,11 @@ def main():
             theirs = pandocs_lines(options.yardstick, list(items.values()), name)
             pairs = list(zip(map(ours.get, items), theirs, strict=True))
             misses = [(a, b) for a, b in pairs if words(a) != words(b)]
-            lacking = [(a, b) for a, b in misses if words(b) - words(a)]
+            lacking = [(a, b) for a, b in misses if Counter(words(b)) - Counter(words(a))]
             for a, b in misses if options.verbose else ():
-                print(name, source, f"+{list(words(a) - words(b))} -{list(words(b) - words(a))}", a, b, sep="\t")
+                print(name, source, a, b, sep="\t")
             shares = " / ".join(f"{1 - len(each) / len(pairs):.1%}" for each in (lacking, misses))
-            rows.append((f"{name}, {source}: all of Pandoc's words / and no others", shares, "97%"))
+            rows.append((f"{name}, {source}: all of Pandoc's words / only those, in order", shares, "97%"))
     report(rows)
 
 

@@ -1,13 +1,14 @@
 """Checking citations, and the bibliography of a note."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from support import APPROVE_ALL, data_path, run_cli, wait_for, write_files
+from support import APPROVE_ALL, data_path, need, run_cli, wait_for, write_files
 from support.library import add_pdf, bib_entry, import_text, write_ignore_file
 from support.pdfs import Text, column, make_pdf, paper
 
@@ -141,6 +142,7 @@ def test_embedded_notes_and_nocite_count(gate, vault):
 
 
 def test_a_note_gets_its_formatted_bibliography(gate):
+    need(shutil.which("pandoc"), "pandoc")
     note = gate.create_note("Review", "[@z] [@a] [@nobody]").unwrap().id
     apa = gate.export_bibliography("text", note=note).unwrap()
     assert apa.text == "Lovelace, A. (2021a). Ants. Nature.\nLovelace, A. (2021b). Zebras. Nature, 3, 10–19.\n"
@@ -154,6 +156,7 @@ def test_a_note_gets_its_formatted_bibliography(gate):
 
 
 def test_a_reference_list_sorts_accents_and_keeps_et_al(gate, tmp_path):
+    need(shutil.which("pandoc"), "pandoc")
     names = {"1": "Zed, Al and others", "2": "Öz, Bo", "3": "李, 明"}
     import_text(gate, tmp_path, "".join(bib_entry(f"k{n}", f"T{n}", author=name) for n, name in names.items()))
     lines = gate.export_bibliography("text", ids=["k1", "k2", "k3"]).unwrap().text.splitlines()
@@ -161,6 +164,8 @@ def test_a_reference_list_sorts_accents_and_keeps_et_al(gate, tmp_path):
 
 
 def test_a_style_file_is_applied_or_refused(gate, tmp_path):
+    need(shutil.which("pandoc"), "pandoc")
+
     def export(macros, prolog=""):
         layout = '<layout><text macro="m0"/></layout>'
         body = f"{macros}<citation>{layout}</citation><bibliography>{layout}</bibliography>"

@@ -23,10 +23,11 @@ def read(tmp_path, pages):
         ([names("Ada King, Bo Roe, Cy"), names("Young and Di Fox", 146)], []),
         ([names("Ada King, Bo Roe,"), names("Cy Young and Di Fox", 134, size=10)], []),
         ([names("Ada King, Bo Roe,")], [names("Cy Young and Di Fox", 72)]),
+        ([names("Ada King, Bo Roe, Cy Young, Di Fox,"), names("University of Bath", 134)], []),
         ([names("Ada King iD, Bo RoeiD, iD Cy Young and Di Fox ID 1")], []),
         ([names("Ada King[0000-0002-1825-009X], Bo Roe, Cy Young, Di Fox")], [names("Ed Poe and Jo Doe", 72)]),
     ],
-    ids=["broken name", "other type", "next page", "icon", "number"],
+    ids=["broken name", "other type", "next page", "institution", "icon", "number"],
 )
 def test_an_author_list_is_whole(tmp_path, front, overleaf):
     work = read(tmp_path, [[TITLE, *front, *BODY], [*overleaf, *BODY]])

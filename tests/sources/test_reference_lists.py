@@ -47,15 +47,15 @@ def test_each_kind_of_work_has_its_parts(gate, tmp_path):
         @inproceedings{e, author = {Hovland, E. and others}, editor = {Doe, Al}, title = {E}, booktitle = {Proc},
             pages = {1-9}, publisher = {P}, year = 2020}""",
     )
-    article, *others = lines(gate, "apa")
-    assert re.fullmatch(r"Chen, B\., & Kerr, J\. G\. \(2020\)\. A\. J, (Article )?e123\.", article)
-    assert others == [
+    assert lines(gate, "apa") == [
+        "Chen, B., & Kerr, J. G. (2020). A. J, Article e123.",
         "Doe, A. (Ed.). (2020). B: More. P.",
         "Eve, A. (2020). C [PhD thesis]. Bath.",
         "Fox, A. (in press). D. J.",
         "Hovland, E., et al. (2020). E. In A. Doe (Ed.), Proc (pp. 1–9). P.",
     ]
     assert lines(gate, "vancouver", ["b", "a"])[0].startswith("1. Doe A, editor. B: More.")
+    assert lines(gate, "chicago", ["b"]) == ["Doe, Al, ed. 2020. B: More. P."]
     assert lines(gate, "ieee", ["e"])[0].startswith("[1] E. Hovland et al., “E,”")
 
 

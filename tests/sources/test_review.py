@@ -2,8 +2,9 @@
 
 import json
 import re
+import shutil
 
-from support import APPROVE_ALL, wait_for
+from support import APPROVE_ALL, need, wait_for
 from support.library import sources_of
 from support.mcp import agent
 from support.pdfs import paper
@@ -26,6 +27,7 @@ def make_library(folder):
 
 
 def test_a_review_takes_twelve_calls_and_forty_thousand_characters(vault, tmp_path, policy_file, open_gate):
+    need(shutil.which("pandoc"), "pandoc")
     make_library(tmp_path / "Zotero")
     traffic = []
     with agent("--vault", vault, "--policy", policy_file(APPROVE_ALL)) as client:

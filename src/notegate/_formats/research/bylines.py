@@ -17,7 +17,9 @@ _LONGEST_BYLINE = 30_000
 _VOWEL = re.compile("[AEIOUYÀ-ÖØ-Ý]")
 _ASIDE = re.compile(r"^(?:[Bb]y|Authors?(?:\(s\))?:) |\([^()]*\)|\S+@\S+|\bet al\b")
 # The ORCID icon is often the letters "iD".
-_ORCID = re.compile(r"(?:(?<=[a-z])|\b)iD\b|(?<=[a-z]) ?ID\b|\S*orcid\.org\S*|\bORCID\b:?|(?:\d{4}-){3}\d{3}[\dX]")
+_ORCID = re.compile(
+    r"(?:(?<=[a-z])|\b)iD\b|(?<=[a-z]) ?ID\b|(?:https?://)?orcid\.org/|\bORCID\b:?|(?:\d{4}-){3}\d{3}[\dX]"
+)
 _BODY = r"(?i:organi[sz]ation|association|committee|consortium|collaborat\w+|council|investigators|group|team|network)"
 _GROUP = re.compile(rf"\b{_BODY}\b")
 _GROUP_CREDIT = re.compile(

@@ -18,7 +18,7 @@ MAX_BYTES = 50_000_000
 # The content decides the format, since exports are often saved as .txt.
 _FIRST_SIGN = re.compile(
     r"(?P<csl>\A\s*(?:\[\s*[\]{]|\{\s*\"[^\"\n]*\"\s*:))|(?P<xml>\A\s*<(?:[?]?xml|!DOCTYPE|records))"
-    r"|^(?P<medline>PMID- |OWN - )|^[ \t]*(?:(?P<ris>TY[ \t\xa0]{1,3}[-–])|(?P<bibtex>@[ \t]*\w+\s{0,9}[{(]))",
+    r"|^(?P<medline>(?:PMID|OWN\s)[-–]\s)|^[ \t]*(?:(?P<ris>TY[ \t\xa0]{1,3}[-–])|(?P<bibtex>@[ \t]*\w+\s{0,9}[{(]))",
     re.MULTILINE | re.IGNORECASE,
 )
 

@@ -90,9 +90,6 @@ _DATES = {"issued": "date", "accessed": "urldate", "original-date": "origdate", 
 _OTHERS = "csl-variables"
 # In `custom`: each variable that was changed for the styles' sake, as it was and as it is, so that an import undoes it.
 _CHANGED = "x-changed"
-_ROLES = {"collection-editor": "serieseditor", "reviewed-author": "reviewedauthor"} | {
-    name: name for name in ("recipient", "interviewer", "composer", "producer")
-}
 
 _Item = dict[str, Any]
 _Scalar = str | int | float | None
@@ -259,8 +256,6 @@ def csl_item(key: str, work: Metadata) -> _Item:
             record["keywords"] = "\n".join(tags)
     custom = others.pop("custom", {}) | record
     printed = for_styles(item, entry_type, record, work.year)
-    for variable, role in _ROLES.items():
-        printed[variable] = [_name(person) for person in read_names(record.get(f"zotero-{role}", ""))] or None
     printed = {name: new for name, new in printed.items() if name not in others and new != item.get(name)}
     if printed:
         custom[_CHANGED] = {variable: (item.get(variable), new) for variable, new in printed.items()}

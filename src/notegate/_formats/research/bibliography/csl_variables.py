@@ -25,12 +25,8 @@ _STAND_INS = {
     "collection-number": "zotero-seriesnumber",
     "event-title": "zotero-meetingname",
     "event-place": "venue",
-    "original-title": "origtitle",
-    "original-publisher": "origpublisher",
-    "original-publisher-place": "origlocation",
-    "archive_location": "zotero-archivelocation",
     "status": "pubstate zotero-status",
-    **{name: f"zotero-{name}" for name in ("authority", "medium", "section", "archive", "scale")},
+    **{name: f"zotero-{name}" for name in ("authority", "medium", "section")},
 }
 # BibLaTeX's keys for words.
 _WORDS = {

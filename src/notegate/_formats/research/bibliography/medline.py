@@ -25,7 +25,7 @@ _FIELDS = {
     "pmid": ("PMID",),
     "pmcid": ("PMC",),
 }
-_LINE = re.compile(r"(?=.{4}-)([A-Z]{2,4}) *-(?: (.*)|$)")
+_LINE = re.compile(r"(?=.{4}[-–])([A-Z]{2,4})\s*[-–](?:\s(.*)|$)")
 
 
 def read_medline(text: str) -> Bibliography:

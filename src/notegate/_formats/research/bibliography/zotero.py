@@ -84,7 +84,7 @@ def find_base_folder(data_folder: Path) -> str:
         settings = dict(_SETTING.findall(_text_of(home / profile / "prefs.js")))
         with suppress(ValueError, OSError):
             data, base = (json.loads(settings.get(name, '""')) for name in ("dataDir", "baseAttachmentPath"))
-            if base and data_folder.samefile(data or Path.home() / "Zotero"):
+            if base and (not data or data_folder.samefile(data)):
                 return str(base)
     return ""
 
@@ -185,7 +185,8 @@ class _Library:
         if others := sum(len(marks) for _, marks in pdfs[1:]):
             warnings.append(Skipped(where, f"{others} highlights of its further PDFs are kept as notes."))
         unplaced += (mark for _, marks in pdfs[1:] for mark in marks)
-        notes = self._notes[item] + [
+        owners = dict.fromkeys([item, *(row[0] for row in self._attachments[item])])  # an attachment has a note too
+        notes = [note for owner in owners for note in self._notes[owner]] + [
             escape(_FORMATTING.sub("", f"“{text}” {note}" if text else note)) for *_, text, note in unplaced
         ]
         fields["links"] = "\n".join(link for link in links if link != fields.get("url"))

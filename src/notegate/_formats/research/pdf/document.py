@@ -200,16 +200,15 @@ def _metadata(
     claims = " ".join(embedded[key] for key in ("doi", "DOI", "WPS-ARTICLEDOI", "Subject", "Title"))
     stamp = next((arxiv_id(line.text) for line in pages[0].lines if line.turn and line.text.startswith("arXiv:")), "")
     authors, may_be_cut = find_authors(pages, title_lines, unmarked)
-    # The file's own list may complete the printed one, but is often only the first author.
-    claimed = people(embedded["Author"])
+    claimed, doi = people(embedded["Author"]), own_doi(texts, running, cited, claims, first)
     printed = {author.family for author in authors}
     if printed < {author.family for author in claimed}:
-        authors, may_be_cut = claimed, len(claimed) == 1
+        authors, may_be_cut = claimed, len(claimed) == 1 and bool(doi)  # publishers often embed only the first
     fields = {"eprint": stamp, "eprinttype": "arxiv"} if stamp else {}
     return Metadata(
         title=title,
         authors=authors,
         year=find_year("\n".join(texts[: first + 1]), running),
-        doi=own_doi(texts, running, cited, claims, first),
+        doi=doi,
         fields=fields | ({MORE_AUTHORS: "others"} if may_be_cut else {}),
     ), title_lines

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import chain, takewhile
 
-from notegate._formats.research.bylines import before_institution, people
+from notegate._formats.research.bylines import before_institution, is_institution, people
 from notegate._formats.research.metadata import Author
 from notegate._formats.research.pdf.layout import body_size, follows
 from notegate._formats.research.pdf.lines import Line, Page
@@ -199,7 +199,7 @@ def find_authors(pages: list[Page], title: list[Line], unmarked: Unmarked) -> tu
             found, used = _names([unmarked(line, ",") for line in block])
         if found:
             authors += found
-            first, reached, is_open = first or line, block[-1].y, _goes_on(block[used - 1])
+            first, reached, is_open = first or line, block[-1].y, _goes_on(block, used, found)
         elif first and len(block) > 2 and block[1].text[0].islower():  # the text has begun
             break
     if first and (is_open or reached > 0.85 * page.height):
@@ -207,15 +207,18 @@ def find_authors(pages: list[Page], title: list[Line], unmarked: Unmarked) -> tu
             found, used = _names([unmarked(line, ",") for line in block])
             if len(found) > 1 or (found and block[0].text.startswith(("and ", "& "))):
                 authors += found
-                is_open = _goes_on(block[used - 1])
+                is_open = _goes_on(block, used, found)
     # "Acme Robotics" looks like a name, but people's addresses end in it.
     domains = {found.lower() for line in page.lines if "@" in line.text for found in _DOMAIN.findall(line.text)}
     persons = [a for a in authors if domains.isdisjoint((letters(a.given), letters(a.given + a.family)))]
     return list(dict.fromkeys(persons or authors)), is_open
 
 
-def _goes_on(line: Line) -> bool:
-    return bool(re.search(r"(?:[,;&|·•…]|\band|\bet al\.?)$", line.text))
+def _goes_on(block: list[Line], used: int, names: list[Author]) -> bool:
+    """Whether the `used` lines end as an unfinished list does. A comma may also lead to an institution."""
+    last, below = block[used - 1].text, "".join(line.text for line in block[used : used + 1])
+    has_separator = last.endswith(tuple(",;|·•")) and len(names) > 1 and not is_institution(below)
+    return has_separator or below.startswith("and ") or bool(re.search(r"(?:[&…]|\band|\bet al\.?)$", last))
 
 
 def _names(lines: list[str]) -> tuple[list[Author], int]:
