@@ -58,6 +58,14 @@ def test_a_note_is_rendered_and_nothing_in_it_runs_or_is_fetched(page, open_cons
     assert page.title() == "Notegate" and not web.requests
 
 
+def test_masks_are_marked_and_the_note_can_be_seen_as_an_agent_sees_it(page, open_console):
+    visit(page, open_console({"A.md": "---\npin: 4821\n---\nThe password is hunter22, mind.\n"}), "note?id=A.md")
+    expect(page.locator(".paper .masked")).to_have_text(["4821", "hunter22"])
+    page.get_by_role("button", name="Show as an agent sees it").click()
+    expect(page.locator(".prose")).to_contain_text("The password is ((masked-password-2-")
+    expect(page.locator("main")).not_to_contain_text("hunter22")
+
+
 def test_hits_mark_what_matched_and_name_a_correction(page, open_console):
     files = {"A.md": "Use git to sync.", "B.md": "Good code in C++ compiles.", "C.md": "My zettelkasten grows."}
     page.goto(open_console(files).link)

@@ -37,9 +37,7 @@ def test_every_note_of_a_real_vault_reads_back_exactly(real_vault, name):
         read = gate.read_note
         bodies = {note.path: read(note.id).unwrap().body.encode() for note in notes}
         masked = {path for path, data in expected.items() if bodies.get(path) != data}
-        assert len(masked) <= 0.002 * len(expected) and all(
-            b"((masked-" in bodies[path] for path in masked & bodies.keys()
-        )
+        assert len(masked) <= 0.002 * len(expected) and all(b"((masked-" in bodies[path] for path in masked)
         assert gate.search("obsidian").unwrap().hits
         assert gate.list_tags().unwrap().tags
         assert gate.note_links(notes[0].id).ok

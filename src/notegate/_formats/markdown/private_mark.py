@@ -107,7 +107,7 @@ def has_private_tag(data: bytes, tag: str | None) -> bool:
     if b"#" + wanted not in text and not (block and wanted in text[: block.end]):
         return False
     page = Page(data)
-    return _tags_whole_note(page, tag) or _tags_a_passage(page, tag)
+    return _tags_whole_note(page, tag)
 
 
 def _tags_whole_note(page: Page, tag: str) -> bool:
@@ -118,11 +118,6 @@ def _tags_whole_note(page: Page, tag: str) -> bool:
     listed = " ".join(text_values(page.properties, "tags", "tag"))
     lines = re.findall(r"(?m)^[ \t]*(?:#[^\s#]+[ \t]*)+\r?$", page.prose.decode(errors="replace"))
     return _is_among(tag, re.split(r"[\s,;#\[\]\"'‘’“”]+", " ".join([typed, listed, *lines])))
-
-
-def _tags_a_passage(page: Page, tag: str) -> bool:
-    """Anywhere else outside code. A single passage cannot be hidden, so this hides the whole note too."""
-    return _is_among(tag, page.tags_between(page.body_start, len(page.data)))
 
 
 def _is_among(tag: str, tags: list[str]) -> bool:

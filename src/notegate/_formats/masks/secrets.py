@@ -259,7 +259,7 @@ def _in_column(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
         bar, re.escape(bar), data.count(bar, line_start, start), bar))  # fmt: skip
     found, position = [], rule.end() if rule else line_end
     is_sure = kind == "password" and not re.match(rb"s?[ \t]+\w", data[end:line_end])
-    while (row := _ROW.match(data, position)) and bar in row[0]:
+    while (row := _ROW.match(data, position)) and bar in row[0] and not _TABLE_RULE.match(row[0]):
         position = row.end()
         if cell := cells.match(data, *row.span()):
             text = cell[1][:_NEAR].decode(errors="surrogateescape")

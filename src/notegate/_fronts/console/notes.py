@@ -13,6 +13,7 @@ from notegate._base.errors import NotegateError
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.citations import find_citations
 from notegate._formats.markdown.page import Page
+from notegate._formats.masks.masking import OPENING
 from notegate._fronts.console import matches
 from notegate._fronts.console.owner import ById, Input, Json, Owner
 from notegate._fronts.console.rendering import Renderer, parts_of
@@ -29,11 +30,16 @@ class NotePart(ById):
     passage: Annotated[str, Meta(max_length=2000)] = ""  # a hit's snippet
     words: list[str] = []  # and the words that matched in it
     subpath: str = ""
+    as_agent: bool = False  # with placeholders for its masks
     to: str = ""  # the id of a note or source; the match is the first link to it
 
 
 def note(owner: Owner, given: NotePart) -> Json:
     found = owner.call("read_note", id=given.id)
+    if given.as_agent:
+        found["body"] = owner.look(
+            lambda w: w.reader.text(w.reader.open(found["id"], "read", trashed=None), as_agent=True).body
+        )
     page = Page(found["body"].encode())
     match = matches.of_passage(page, given.passage, given.words) or matches.of_subpath(page, given.subpath)
     if given.to:
@@ -42,13 +48,15 @@ def note(owner: Owner, given: NotePart) -> Json:
     with_match = next((n for n, part in enumerate(parts) if match and match.touches(part.span)), 0)
     number = with_match if given.part is None else min(given.part, len(parts) - 1)
 
-    def rendered(workspace: Workspace) -> tuple[Item, Any, Any]:
+    def rendered(workspace: Workspace) -> tuple[Item, Any, Any, bool]:
         item = workspace.reader.open(found["id"], "read", trashed=None)
-        renderer = Renderer(page, Targets(item, workspace, partial(obsidian_link, owner)).resolve, match)
+        masks = [mask[:2] for mask in workspace.reader.masks(item, page.data).masks]
+        renderer = Renderer(page, Targets(item, workspace, partial(obsidian_link, owner)).resolve, match, masks)
         properties = [(name, renderer.property(value)) for name, value in page.properties.items()]
-        return item, renderer.blocks(parts[number]), properties
+        has_masks = bool(masks) or OPENING in workspace.reader.text(item, as_agent=True).body  # as by a tag in Notes
+        return item, renderer.blocks(parts[number]), properties, has_masks
 
-    item, blocks, properties = owner.look(rendered)
+    item, blocks, properties, has_masks = owner.look(rendered)
     start, end = parts[number].span
     first, last = (min(max(offset, start), end) for offset in (match.span if match else (0, 0)))
     source = [page.data[a:b].decode(errors="replace") for a, b in ((start, first), (first, last), (last, end))]
@@ -61,6 +69,7 @@ def note(owner: Owner, given: NotePart) -> Json:
         "part": number,
         "parts": len(parts),
         "isPrivate": item.hidden,
+        "hasMasks": has_masks,
         "isInProperties": bool(match and match.span[0] < page.body_start),
         "obsidian": obsidian_link(owner, item.path) if item.path and not item.trashed else None,
         "citations": _first_citations(owner, page),

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -82,7 +82,7 @@ def parts_of(page: Page, size: int) -> list[Part]:
 
 
 class Renderer:
-    def __init__(self, page: Page, resolve: Resolve, match: Match | None, masks: Sequence[Span] = ()) -> None:
+    def __init__(self, page: Page, resolve: Resolve, match: Match | None, masks: list[Span]) -> None:
         self._masks = masks
         self._page = page
         self._resolve = resolve
