@@ -40,6 +40,12 @@ def furnish(hub, kepano):
         f"- [x] Book flight 📅 {today - timedelta(9)}\n"
         f"- [ ] Pack 📅 {today + timedelta(20)}\n\n![[ticket.png]]\n",
         "Attachments/ticket.png": PIXEL,
+        "Daily/2026-03-16.md": "- [x] Post the parcel\n- [/] Paint the fence\n- [ ] Call the bank\n",
+        "Daily/Older/2026-03-18.md": "- [x] Mend the gate\n- [-] Wash the car\n",
+        "Notes/Dashboard.md": '```dataview\nLIST FROM "Notes" WHERE contains(file.name, "Err")\n```\n\n'
+        "```tasks\nnot done\npath includes Errands\n```\n",
+        "Notes/Garden.md": "# Beds\nDig.\n\n# Compost\nTurn it weekly.[^1]\n\n[^1]: Or so.\n",
+        "Notes/Spring.md": "See [[Garden#Compost]].\n",
     }
     for path, content in added.items():
         (kepano / path).parent.mkdir(exist_ok=True)
@@ -268,3 +274,51 @@ def add_a_card_to_a_canvas(agent, root):
     agent("write_file", path=file["path"], text=json.dumps(canvas), revision=file["revision"])
     cards = json.loads((root / "Notes/Japan.canvas").read_text("utf-8"))["nodes"]
     assert [card.get("text") for card in cards] == ["Rent bikes", None, "Buy a rail pass"]
+
+
+@job("kepano")
+def write_a_weekly_review(agent, root):
+    where = 'task.statusType == "DONE" && file.name >= "2026-03-16" && file.name <= "2026-03-22"'
+    done = agent("query", of="tasks", where=where)["rows"]
+    agent("append_to_note", id="weekly:2026-03-18", body="\n".join(f"- {text}" for _, _, text in done))
+    assert (root / "2026-W12.md").read_text("utf-8") == "- Post the parcel\n- Mend the gate\n"
+
+
+@job("kepano")
+def roll_tasks_over(agent, root):
+    tasks = agent("query", of="tasks", where='!task.done && file.inFolder("Daily")')["rows"]
+    steps = [{"op": "set_task", "args": {"id": path, "text": text, "status": "-"}} for path, _, text in tasks]
+    body = "\n".join(f"- [ ] {text}" for _, _, text in tasks)
+    agent("batch", steps=[*steps, {"op": "append_to_note", "args": {"id": "daily:tomorrow", "body": body}}])
+    texts = notes(root, "Daily")
+    assert texts["Daily/2026-03-16.md"] == "- [x] Post the parcel\n- [-] Paint the fence\n- [-] Call the bank\n"
+    assert texts[f"Daily/{date.today() + timedelta(1)}.md"].endswith("- [ ] Paint the fence\n- [ ] Call the bank\n")
+
+
+@job("kepano")
+def read_a_dashboard(agent, root):
+    body = agent("read_note", id="Dashboard", expand=True)["body"]
+    assert "Errands" in body and "Pack" in body and "Book flight" not in body and "```" not in body
+
+
+@job("kepano")
+def split_a_note(agent, root):
+    split = {"id": "[[Garden]]", "section": "Compost", "title": "Compost"}
+    agent("batch", steps=[{"op": "extract_section", "args": split}])
+    texts = notes(root, "Notes")
+    assert texts["Notes/Compost.md"] == "# Compost\nTurn it weekly.[^1]\n\n[^1]: Or so.\n"
+    assert texts["Notes/Garden.md"].split() == ["#", "Beds", "Dig.", "#", "Compost", "[[Compost]]"]
+    assert texts["Notes/Spring.md"] == "See [[Compost#Compost]].\n"
+
+
+@job("hub")
+def what_is_new_since_monday(agent, root):
+    folder = "04 - Guides, Workflows, & Courses"
+    monday = time.mktime((date.today() - timedelta(date.today().weekday())).timetuple())
+    path = next(path for path in notes(root, folder) if (root / path).stat().st_mtime < monday)
+    with (root / path).open("a", encoding="utf-8") as note:
+        note.write("\n\nThe owner has added this.\n")
+    reply = agent("batch", steps=[{"op": "recent_changes", "args": {"since": "monday", "folder": folder}}])
+    found = {note["path"]: note["passages"] for note in reply["results"][0]["notes"]}
+    assert set(found) == {path for path in notes(root, folder) if (root / path).stat().st_mtime >= monday}
+    assert [passage["text"] for passage in found[path]] == ["The owner has added this."]

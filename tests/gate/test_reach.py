@@ -231,7 +231,7 @@ def test_only_the_owners_own_template_is_filled_unasked(refusing, asked):
     template = f'```dataviewjs\nshow("{{{{title}}}}", "{{{{date}}}}")\n```\n{IMAGE} <% tp.file.title %>\n'
     gate = refusing({"T.md": template, "Mine.md": "x", ".obsidian/daily-notes.json": '{"template": "T"}'})
     assert gate.create_note("New one", template="T").ok and gate.append_to_note("daily:today", "word").ok
-    gate.edit_note("Mine.md", old="x", new="<{{date:[%]}} run() %>").unwrap()
+    gate.edit_note("Mine.md", old="x", new="```{{date:[dataviewjs]}}\nrun()\n```").unwrap()
     detour = [
         step("append_to_note", id="Mine.md", body=JS),
         step("create_note", title="N", template="Mine"),

@@ -13,7 +13,7 @@ SETTINGS = {
     ".obsidian/templates.json": '{"folder": "Forms", "dateFormat": "DD.MM.YYYY"}',
     "Forms/Day.md": "---\nday: {{date:YYYY-MM-DD}}\n---\n"
     "# {{title}}, {{ DATE }}, {{date:[week] WW}}\n## Log\n\n## End\n",
-    "Forms/Meeting.md": "---\nabout: {{title}}\ntags: [a]\n---\n# {{title}}\n<% tp.file.cursor() %>\n",
+    "Forms/Meeting.md": "---\nabout: {{title}}\ntags: [a]\n---\n# {{title}}\n<% tp.system.prompt() %>\n",
 }
 
 
@@ -45,7 +45,7 @@ def test_the_periodic_notes_plugin_decides_while_it_is_on(open_gate, vault):
     assert gate.append_to_note("daily:2026-03-16", "a").unwrap().path == DAY
     write_files(vault, {".obsidian/community-plugins.json": '["calendar", "periodic-notes"]'})
     assert gate.append_to_note("daily:2026-03-01", "a").unwrap().path == "Days/01.03.26.md"
-    assert gate.read_note("daily:2026-03-01").unwrap().body == "[[28.02.26]] Apr 1 27.02.2026\na\n"
+    assert gate.read_note("daily:2026-03-01").unwrap().body == "[[28.02.26]] Apr 1 27.02.26\na\n"
 
 
 def test_without_settings_a_daily_note_is_at_the_top(open_gate, vault):
@@ -61,7 +61,7 @@ def test_a_template_passes_the_gate_and_a_hidden_one_leaves_no_trace(open_gate, 
     made = gate.create_note("Q: #1", "---\ntags: [b]\n---\ntext", "Work", template="meeting").unwrap()
     note = gate.read_note(made.id).unwrap()
     assert note.properties == {"about": "Q: #1", "tags": ["b"]} and "Templater" in made.warning
-    assert note.body.endswith("# Q: #1\n<% tp.file.cursor() %>\ntext\n")
+    assert note.body.endswith("# Q: #1\n\ntext\n")
     asking = gate.restrict(policy={"std::notes::read": [rule("ask")], **APPROVE_ALL})
     assert asking.create_note("A", template="Day").code == "approval_required"
     assert asking.append_to_note("daily:today", "a", dry_run=True).code == "approval_required"

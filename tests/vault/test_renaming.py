@@ -110,7 +110,8 @@ def test_bases_follow_a_property_or_tag(open_gate, vault, what, old, new, rename
         {"a.base": base_with().encode(), "b.md": block.encode(), "example.md": f"````\n{block}````".encode()}
     )
     changed = {"a.base": renamed, "b.md": f"```base\n{renamed[1:]}```\n"}
-    assert check(gate, vault, changed, what=what, old=old, new=new).warning is None
+    warning = check(gate, vault, changed, what=what, old=old, new=new).warning
+    assert "example.md:" in warning and "a.base" not in warning
 
 
 @pytest.mark.parametrize("write", ["approve", "ask", "reject"])

@@ -28,6 +28,7 @@ class Config(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     semantic_model: str | None = None
     allow_private_addresses: bool = False
     default_folder: str | None = None  # for new notes
+    config_folder: Annotated[str, Meta(pattern=r"^\.[^./\\][^/\\]*$")] | None = None  # Obsidian's, such as `.obsidian`
     private_tag: Annotated[str, Meta(pattern=r"^#?[^\s#,]+$")] | None = "private"
     mask_secrets: bool = True
     mask_comments: bool = False

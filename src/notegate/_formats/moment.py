@@ -163,10 +163,14 @@ def number_in(written: str) -> int:
 
 
 def parse_moment(text: str, pattern: str, locale: Locale = ENGLISH) -> datetime | None:
-    """The first day that the text can mean."""
+    return moment_of(read_moment(text, pattern) or {}, locale)
+
+
+def moment_of(tokens: dict[str, str], locale: Locale) -> datetime | None:
+    """The first day that they can mean."""
     parts: dict[str, int] = {}
     with suppress(ValueError, OverflowError, KeyError):
-        for token, written in (read_moment(text, pattern) or {}).items():
+        for token, written in tokens.items():
             if token in ("MMM", "MMMM"):
                 parts["M"] = list(map(fold, locale.names(token))).index(fold(written)) + 1
             else:

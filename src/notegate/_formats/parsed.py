@@ -28,6 +28,8 @@ class Document(Struct):
     annotations: list[tuple[str, str]] = []  # each with its page, if any; they match only for a caller who may read
     has_pages: bool = False
     comments: list[tuple[int, int]] = []  # where in `text` they are, in order; no snippet shows them
+    first_seen: float = 0  # the note's time of change when it was first parsed
+    line_dates: list[float] = []  # when each line came, or 0 if it was there at first
 
     @property
     def tag_levels(self) -> set[str]:
@@ -40,6 +42,12 @@ class Document(Struct):
             return [(None, self.text.removeprefix("\ufeff"))]
         starts = [*(start for start, _ in self.outline), len(self.text) + len(PAGE_BREAK)]
         return [(n, self.text[start : end - len(PAGE_BREAK)]) for n, (start, end) in enumerate(pairwise(starts), 1)]
+
+
+class Passage(Struct, frozen=True, omit_defaults=True):
+    line: int  # the first, counted from 1
+    text: str
+    section: str | None = None
 
 
 def blanked(text: str, spans: list[tuple[int, int]], blank: str = " ") -> str:
@@ -83,6 +91,7 @@ class Facts(Struct, frozen=True, array_like=True):
     packed_mentions: bytes = b""
     packed_subpaths: bytes = b""
     masks: MaskFacts | None = None
+    references: tuple[str, ...] = ()  # what its queries, HTML and paths in properties may name
 
     def __post_init__(self) -> None:
         # Those of a whole vault are kept, and many notes have the same.

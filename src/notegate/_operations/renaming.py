@@ -85,10 +85,33 @@ class MergeNotes(WriteArguments):
 def merge_notes(workspace: Workspace, args: MergeNotes) -> MovedNote:
     """Add the text and properties of `drop` to `keep`, point links to `drop` at `keep`, and delete `drop`."""
     keep, drop = workspace.reader.open(args.keep, "edit"), workspace.reader.open(args.drop, "delete")
-    merged = workspace.draft.renames(accept_broken_links=args.accept_broken_links).merge(keep, drop)
+    return _moved(workspace.draft.renames(accept_broken_links=args.accept_broken_links).merge(keep, drop))
+
+
+class ExtractSection(WriteArguments):
+    id: Id
+    section: Name
+    title: Id
+    to_folder: Annotated[Name, Meta(description="By default that of the note")] | None = None
+    folder: Name | None = None
+    accept_broken_links: _Accept = False
+
+
+@operation("notes::create", needs=("notes::read", "notes::edit"))
+def extract_section(workspace: Workspace, args: ExtractSection) -> MovedNote:
+    """Make a section a note of its own, with its footnotes. Links to it follow, and one is left under its heading."""
+    if not args.title.strip():
+        raise NotegateError("bad_argument", "The title is blank.", "Give the new note a title.")
+    renames = workspace.draft.renames(accept_broken_links=args.accept_broken_links)
+    made = renames.extract(workspace.reader.open(args.id, "edit"), args.section, args.title, args.to_folder)
+    return _moved(made)
+
+
+def _moved(renamed: Renamed) -> MovedNote:
+    assert renamed.subject is not None
     return MovedNote(
-        **structs.asdict(note_of(structs.replace(keep, modified=time.time()))),
-        repaired_notes=merged.repairs.repaired,
-        broken_notes=merged.repairs.broken,
-        warning=" ".join(filter(None, [merged.warning, merged.repairs.warning()])) or None,
+        **structs.asdict(note_of(structs.replace(renamed.subject, modified=time.time()))),
+        repaired_notes=renamed.repairs.repaired,
+        broken_notes=renamed.repairs.broken,
+        warning=" ".join(filter(None, [renamed.warning, renamed.repairs.warning()])) or None,
     )

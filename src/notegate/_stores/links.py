@@ -19,7 +19,7 @@ class Links(NamedTuple):
 
 
 class Backlinks:
-    """For each name, the notes that have a link with it, masked or not. It follows the store's changes."""
+    """For each name, the notes with a link or another reference to it, masked or not. It follows their changes."""
 
     def __init__(
         self, items: Items, facts: Callable[[list[Item]], dict[str, Facts]], name_of: Callable[[str], str]
@@ -47,7 +47,7 @@ class Backlinks:
             for name in self._names.pop(item_id):
                 self._linkers[name].discard(item_id)
         for item_id, known in facts.items():
-            links = known.links + known.masks.links if known.masks else known.links
+            links = (*known.links, *known.references, *(known.masks.links if known.masks else ()))
             self._names[item_id] = tuple(set(map(name_of, links)))
             for name in self._names[item_id]:
                 self._linkers.setdefault(name, set()).add(item_id)

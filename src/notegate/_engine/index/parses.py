@@ -14,13 +14,14 @@ from notegate._base.busy import remove_file
 from notegate._base.change import Outdated
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError
+from notegate._engine.index.line_dates import set_line_dates
 from notegate._formats.masks.masking import OPENING
 from notegate._formats.parsed import Document, Facts, Parsed
 from notegate._stores.interface import Parses, Searchable
 from notegate._stores.items import Item
 
 T = TypeVar("T")
-FORMAT = 5  # raise it whenever the same notes would be parsed or indexed differently
+FORMAT = 6  # raise it whenever the same notes would be parsed or indexed differently
 _MIGRATIONS = [
     """CREATE TABLE parses (
         store TEXT NOT NULL, id TEXT NOT NULL, version TEXT NOT NULL, facts BLOB NOT NULL, document BLOB NOT NULL);
@@ -167,7 +168,12 @@ class StoredParses(Parses):
 
     def _parsed(self, items: list[Item]) -> Iterator[Parsed | None]:
         store, rows, has_masks = self._store, [], False
+        sql = f"SELECT id FROM parses WHERE {_AMONG}"
+        known = {row[0] for row in self._file.query(sql, store.name, _ids(items))} if items else set()
         for number, (item, parsed) in enumerate(zip(items, store.parse_many(items), strict=True), 1):
+            if parsed and item.kind == "note":
+                earlier = self._stored([item] if item.id in known else [], "document", _decode_document)
+                set_line_dates(parsed.document, next(iter(earlier.values()), None), item.modified)
             if parsed and _may_be_stored(item):
                 packed = parsed.packed_facts, msgspec.msgpack.encode(parsed.document)
                 rows.append((store.name, item.id, store.version(item), *packed))

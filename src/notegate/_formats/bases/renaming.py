@@ -134,21 +134,27 @@ def _has_property(owner: Node, name: str) -> bool:
 
 
 def of_tag(renamed: Callable[[str], str]) -> BaseRename:
-    return BaseRename(partial(_in_tags, renamed))
+    return BaseRename(partial(_in_names, renamed, "hasTag", ("tags",)))
 
 
-def _in_tags(
-    renamed: Callable[[str], str], text: str, node: Node, names: tuple[str, ...] = ("tags",)
+def of_path(renamed: Callable[[str], str]) -> BaseRename:
+    return BaseRename(partial(_in_names, renamed, "inFolder", ("folder", "path")))
+
+
+def _in_names(
+    renamed: Callable[[str], str], method: str, fields: tuple[str, ...], text: str, node: Node
 ) -> Iterator[Edit]:
-    has_tags = any(_is_one_of(names, part) for part in node.parts)
-    if node.kind in ("method", "binary") and (node.value == "hasTag" or (node.value in _TESTS and has_tags)):
+    """In the strings that are given to this method, or are compared with one of these fields."""
+    has_field = any(_is_one_of(fields, part) for part in node.parts)
+    if node.kind in ("method", "binary") and (node.value == method or (node.value in _TESTS and has_field)):
         given = (item for part in node.parts for item in (part.parts if part.kind == "list" else [part]))
-        for tag in filter(_is_string, given):
-            bare = tag.value.lstrip("#")
+        for name in filter(_is_string, given):
+            bare = name.value.lstrip("#")
             if renamed(bare) != bare:
-                yield _in_string(tag, tag.value.removesuffix(bare) + renamed(bare))
+                yield _in_string(name, name.value.removesuffix(bare) + renamed(bare))
     for part in node.parts:  # in a loop over tags, `value` is one
-        yield from _in_tags(renamed, text, part, ("tags", "value") if has_tags and node.kind == "method" else names)
+        inner = (*fields, "value") if has_field and node.kind == "method" else fields
+        yield from _in_names(renamed, method, inner, text, part)
 
 
 def _is_one_of(names: tuple[str, ...], node: Node) -> bool:

@@ -119,7 +119,7 @@ def property_links(data: bytes) -> Iterator[Link]:
     block = frontmatter.locate(data)
     if block is None or max(data.find(mark, block.start, block.end) for mark in (b"[[", b"](")) < 0:
         return
-    scalars, unfolded = _scalars(data, block), bytearray(data[: block.end])
+    scalars, unfolded = scalars_of(data, block), bytearray(data[: block.end])
     for start, end, style in scalars:
         if style != "|":
             unfolded[start:end] = unfolded[start:end].translate(_ON_ONE_LINE)
@@ -132,7 +132,7 @@ def property_links(data: bytes) -> Iterator[Link]:
             yield _as_value(data, link, scalars[index - 1].style)
 
 
-def _scalars(data: bytes, block: frontmatter.Block) -> list[_Scalar]:
+def scalars_of(data: bytes, block: frontmatter.Block) -> list[_Scalar]:
     """Those that may hold a link. What follows a fault counts as one, line by line."""
     import yaml
 

@@ -9,6 +9,7 @@ from msgspec import msgpack, structs
 
 from notegate._base.names import fold
 from notegate._formats.markdown.page import Link, Page
+from notegate._formats.markdown.references import referred_to
 from notegate._formats.markdown.sections import heading_paths
 from notegate._formats.markdown.subpaths import Subpaths
 from notegate._formats.markdown.tasks import tasks_of
@@ -73,6 +74,7 @@ def _facts(page: Page) -> Facts:
         tuple(tasks_of(page)),
         msgpack.encode(mentions),
         msgpack.encode(Subpaths.of(page)),
+        references=tuple(referred_to(page)),
     )
 
 

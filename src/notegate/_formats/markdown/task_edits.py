@@ -101,7 +101,7 @@ def _next_copy(text: str, fields: list[Field], rule: Field, settings: TaskSettin
     drops = settings.remove_scheduled_date_on_recurrence
     order = ("due", "start", "scheduled") if drops else ("due", "scheduled", "start")
     dated = [field for name in order for field in fields if field.name == name]
-    days = {field: date.fromisoformat(day) for field in dated if (day := valid_day(field.value))}
+    days = {field: date.fromisoformat(valid) for field in dated if (valid := valid_day(field.value))}
     reference = days.get(dated[0]) if dated else today
     every = _plain(rule.value).removesuffix(" when done")
     if not (reference and (following := next_day(every, reference if every == _plain(rule.value) else today))):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.names import TRASH, clean_folder, fold, join, leaf
-from notegate._formats.markdown.addresses import day_in
+from notegate._formats.periods import period_in
 from notegate._fronts.cli.shell import Json, Shell
 from notegate._stores.items import Item
 
@@ -18,7 +18,7 @@ def call_on_note(shell: Shell, operation: str, arguments: Json) -> Json:
     try:
         return shell.call(operation, {"id": typed, **arguments})
     except NotegateError as error:
-        if error.code != "not_found" or day_in(typed) or shell.look(lambda workspace: workspace.reader.find(typed)):
+        if error.code != "not_found" or period_in(typed) or shell.look(lambda workspace: workspace.reader.find(typed)):
             raise
     return shell.call(operation, {"id": _meant(shell, typed, trashed=operation == "restore_note"), **arguments})
 

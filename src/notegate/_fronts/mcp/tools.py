@@ -18,7 +18,7 @@ _LONGEST_REPLY = 39_700  # leaves room for the protocol's own framing within 40,
 _COMPACT = (
     "search", "query", "read_note", "read_notes", "read_file", "note_links", "create_note", "append_to_note",
     "edit_note", "set_properties", "set_task", "move_note", "rename", "delete_note", "get_source_text", "status",
-    "history", "undo", "batch", "describe",
+    "overview", "undo", "batch", "describe",
 )  # fmt: skip
 _REMOVES = ("delete", "edit", "move")
 

@@ -22,6 +22,7 @@ from notegate._fronts.opening import Options, open_project
 from notegate._fronts.setup.clients import CLIENTS
 from notegate._fronts.setup.privacy import Survey, VaultSurvey, excluded_in_obsidian
 from notegate._stores.ignore import APPLE_IGNORE_FILE
+from notegate._stores.vault.settings import ObsidianSettings
 
 
 class Stores(NamedTuple):
@@ -123,6 +124,7 @@ class SharedNotes:
         config = structs.replace(read_config(self._place), apple=self.stores.apple, apple_db=self.stores.apple_db)
         hidden = sorted({*self.private_folders(), *private}, key=fold)
         write_config(self._place, config)
+        self.notices += ObsidianSettings(Path(config.vault), config.config_folder).notices() if config.vault else []
         return Saved(config.name, config.project_id, config.vault, config.apple, hidden, default, self.notices)
 
     def _follow(self, name: str, earlier: Profile, default: Profile) -> None:

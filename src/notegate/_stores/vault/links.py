@@ -19,7 +19,7 @@ class LinkIndex:
         self.files = files
         self.attached = Attachments(files, store.parses, self.linkers, store.masking)
         self.masked = store.masked
-        self._backlinks = store.backlinks
+        self._backlinks, self._parses = store.backlinks, store.parses
         self._generation = 0
         self._names: dict[str, str] = {}
         self._bearers: dict[str, list[str]] = {}
@@ -39,6 +39,11 @@ class LinkIndex:
 
     def linkers(self, names: Iterable[str]) -> list[Item]:
         return self._backlinks.linkers(spellings(names))
+
+    def referrers(self, names: set[str]) -> list[Item]:
+        """The linkers that may have one of the names in a query, in HTML or as a path in a property."""
+        facts, names = self._parses.of(linkers := self.linkers(names)), spellings(names)
+        return [note for note in linkers if not names.isdisjoint(map(link_name, facts[note.id].references))]
 
     def possible_linkers(self, names: set[str]) -> Iterator[tuple[Item, bytes]]:
         """With its text, each note that links to one of these names."""

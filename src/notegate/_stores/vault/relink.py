@@ -10,6 +10,7 @@ from notegate._formats.markdown.canvas import canvas_links, is_canvas
 from notegate._formats.markdown.edits import splice
 from notegate._formats.markdown.mentions import Mentions
 from notegate._formats.markdown.page import Link, Page
+from notegate._formats.markdown.references import other_links
 from notegate._formats.markdown.resolver import Resolver, link_name
 from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
@@ -56,7 +57,7 @@ def plan_repairs(
     files = {path: index.attached.item(path) for path in index.attached.named(involved)} | index.bearers(involved)
     before = Resolver(files)
     after = Resolver(path for path in arrivals | (files.keys() - new_paths.keys()) if not in_trash(path))
-    mentions = Mentions(stems)
+    mentions, referrers = Mentions(stems), set(index.referrers(names))
     linkers = ((item, text) for item, text in index.possible_linkers(names) if item not in moves)
     canvases = ((item, linking_text(index, item)) for item in index.attached.ending(".canvas") if item not in moves)
     for item, current in chain(own, linkers, canvases):
@@ -71,7 +72,8 @@ def plan_repairs(
         source = new_paths.get(old_source, old_source)
         replacements = []
         links = own_links.get(item) if data is current else None
-        for link in links or (mentions.links(data) if is_note(old_source) and not is_moved else _links(item, data)):
+        is_plain = is_note(old_source) and not is_moved and item not in referrers
+        for link in links or (mentions.links(data) if is_plain else _links(item, data)):
             if link.target in settled or not (is_moved or link_name(link.target).removesuffix(".md") in stems):
                 continue
             meant, reached = before.resolve(link.target, old_source), after.resolve(link.target, source)
@@ -118,4 +120,4 @@ def linking_text(index: LinkIndex, item: Item) -> bytes:
 
 def _links(item: Item, data: bytes) -> Iterable[Link]:
     path = item.path or ""
-    return Page(data).links if is_note(path) else canvas_links(data) if is_canvas(path) else ()
+    return [*Page(data).links, *other_links(data)] if is_note(path) else canvas_links(data) if is_canvas(path) else ()

@@ -6,19 +6,24 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold, is_within, leaf, parent
 from notegate._formats.markdown.canvas import Replacement, in_text_cards, with_subpaths
 from notegate._formats.markdown.edits import Append, splice
+from notegate._formats.markdown.extraction import Extraction
 from notegate._formats.markdown.layout import covers
 from notegate._formats.markdown.links import Link
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.resolver import Resolver, link_name
-from notegate._stores.items import Item, Sees
+from notegate._formats.masks.masking import DROPS
+from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.steps import Plan, Version
 from notegate._stores.vault.filenames import free_path, require_portable_folder
 from notegate._stores.vault.links import LinkIndex
 from notegate._stores.vault.planner import Planner, editable, within_limit
+from notegate._stores.vault.references import References
 from notegate._stores.vault.relink import plan_repairs
 from notegate._stores.vault.settings import LinkStyle
 from notegate._stores.vault.step import Details, VaultStep
@@ -121,6 +126,60 @@ class Reshaper:
                 texts[canvas] = (text, with_subpaths(edited, is_ours, rename.in_subpath))
         return texts
 
+    def follow(self, plan: VaultPlan, sees: Sees, may_tell: Sees) -> None:
+        references = References(self._planner, self._links, plan, sees)
+        references.follow_paths()
+        references.follow_headings(may_tell)
+
+    def extract(
+        self, note: Item, name: str, folder: StoreFolder, title: str, style: LinkStyle, sees: Sees
+    ) -> VaultPlan:
+        """The new note, then the one that the section leaves, then the repairs."""
+        masked, plan = (
+            self._links.masked(note, editable(self._files.read(note))),
+            self._planner.create(folder, title, ""),
+        )
+        part, created, old = Extraction(masked.text, name), plan.steps[0], note.path or ""
+        files = (*self._files.items.by_id.values(), *self._attached.ending())
+        paths, new = [file.path or "" for file in files if sees(file) and not file.trashed], created.latest.place
+        before, after = Resolver(paths), Resolver([*paths, new])
+        link = Link(
+            leaf(new) if style.markdown else created.latest.title, 0, 0, "markdown" if style.markdown else "wiki"
+        )
+        target = after.spell(link, [_styled(new, old, style)], old, new) or b""
+        label = created.latest.title.encode()
+        rest, section = part.split(b"[%b](%b)" % (label, target) if style.markdown else b"[[%b]]" % target)
+
+        def relinked(data: bytes, was_in: str, source: str) -> bytes:
+            edits = []
+            for link in Page(data).all_links:
+                meant = before.resolve(link.target, was_in) if link.target else was_in
+                is_own = meant == old and part.holds(link.subpath)
+                if meant is None or (source != new and not is_own):
+                    continue
+                wanted = new if is_own else meant
+                if is_own and (outer := part.outer_headings(link.subpath)):
+                    subpath = data[link.end : link.end + link.subpath_size]
+                    edits.append((link.end, link.end + len(b"#".join(subpath.split(b"#")[: outer + 1])), b""))
+                if (after.resolve(link.target, source) if link.target else source) != wanted:
+                    named = link._replace(target=link.target or leaf(old)[: -3 if link.syntax == "wiki" else None])
+                    text = after.respell(named, was_in, meant, source, wanted)
+                    edits += [(link.start, link.end, text)] if text else []
+            return splice(data, edits)
+
+        blank = self._links.masked(created.item(created.latest), b"")
+        text, plan.mask_questions[created.id] = blank.restored(relinked(section, old, new), masked.passages)
+        plan.steps[0] = structs.replace(
+            created,
+            after=structs.replace(created.latest, content=plan.keep(text), private=self._files.is_private(text)),
+        )
+        text, questions = masked.restored(relinked(rest, old, old))
+        plan.mask_questions[note.id] = [why for why in questions if why != DROPS]  # the new note has those passages
+        self._planner.add(plan, note, texts=(masked.data, text), edited=True)
+        linkers = ((e, data) for e, data in self._links.possible_linkers({link_name(old)}) if e != note)
+        texts = {e: (data, relinked(data, e.path or "", e.path or "")) for e, data in linkers}
+        return self._with_repairs(plan, texts, sees, f"it still links to the section in {old}")
+
     def move_file(self, file: Item, path: str, sees: Sees) -> VaultPlan:
         return self._planner.move_all([], {file: path}, sees)
 
@@ -190,12 +249,16 @@ class Reshaper:
     def embedding(self, note: Item, path: str, style: LinkStyle, section: str | None) -> Append:
         """The line that embeds a file, spelt as the vault's settings say."""
         source, resolver = note.path or "", Resolver({path, *self._attached.named([link_name(path)])})
-        relative = posixpath.relpath("/" + path, "/" + posixpath.dirname(source))
-        wanted = {"absolute": path, "relative": relative}.get(style.path, leaf(path))
+        wanted = _styled(path, source, style)
         link = Link(wanted, 0, 0, "markdown" if style.markdown else "wiki")
         if (target := resolver.spell(link, [wanted], source, path)) is None:
             raise NotegateError("unsupported", "No link can spell that file's name.", "Rename the file first.")
         return Append(f"![]({target.decode()})" if style.markdown else f"![[{target.decode()}]]", section)
+
+
+def _styled(path: str, source: str, style: LinkStyle) -> str:
+    relative = posixpath.relpath("/" + path, "/" + posixpath.dirname(source))
+    return {"absolute": path, "relative": relative}.get(style.path, leaf(path))
 
 
 def _in_links(rename: "SubpathRename", reaches: Callable[[str], bool], data: bytes) -> list[Replacement]:

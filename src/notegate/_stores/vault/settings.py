@@ -1,6 +1,7 @@
 """The vault's own Obsidian settings. A file is read when it is asked for, so a change counts at once."""
 
 import posixpath
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,16 +12,13 @@ from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, clean_folder, join
 from notegate._formats import jsonc
 from notegate._formats.markdown.task_settings import TaskSettings
+from notegate._formats.moment import DAYS
+from notegate._formats.periods import USUAL_FORMATS, PeriodicNotes
 
 _USUAL_FOLDER = ".obsidian"
+_LOGSEQ_SETTINGS = "logseq/config.edn"
 _MAX_BYTES = 1_000_000
 _DATE_FORMAT = "YYYY-MM-DD"
-
-
-class DailyNotes(NamedTuple):
-    folder: str = ROOT
-    format: str = _DATE_FORMAT  # in Moment's tokens; a slash makes subfolders
-    template: str | None = None  # a path, often without `.md`
 
 
 class Templates(NamedTuple):
@@ -37,8 +35,9 @@ class LinkStyle(NamedTuple):
 class ObsidianSettings:
     """What is absent has Obsidian's default. Folders are as typed there, and need not exist."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, config_folder: str | None = None) -> None:
         self._root = root
+        self._config_folder = config_folder
 
     def new_note_folder(self) -> str:
         """An agent has no open note, so "the same folder as the current file" is the top too."""
@@ -55,17 +54,53 @@ class ObsidianSettings:
         app = self.read("app.json")
         return LinkStyle(app.get("useMarkdownLinks") is True, _text(app, "newLinkFormat") or "shortest")
 
-    def daily_notes(self) -> DailyNotes:
-        daily = self._periodic_days() or self.read("daily-notes.json")
-        folder = clean_folder(_text(daily, "folder"))
-        return DailyNotes(folder, _text(daily, "format") or _DATE_FORMAT, _text(daily, "template") or None)
+    def periodic_notes(self, kind: str) -> PeriodicNotes:
+        """The Periodic Notes plugin takes over the kinds that are on in it. Calendar has weekly notes of its own."""
+        plugin, calendar = self.plugin("periodic-notes") or {}, self.plugin("calendar") or {}
+        saved = plugin.get(kind)
+        if sets := [one for one in plugin.get("calendarSets") or () if isinstance(one, dict)]:  # since its version 1.0
+            active = next((one for one in sets if one.get("id") == plugin.get("activeCalendarSet")), sets[0])
+            saved = active.get("day" if kind == "daily" else kind.removesuffix("ly"))
+        if not (has_plugin := isinstance(saved, dict) and bool(saved.get("enabled"))):
+            weekly = {key: calendar.get(f"weeklyNote{key.title()}") for key in ("folder", "format", "template")}
+            saved = (
+                self.read("daily-notes.json") or self._logseq_journals()
+                if kind == "daily"
+                else weekly
+                if kind == "weekly"
+                else {}
+            )
+        assert isinstance(saved, dict)
+        weeks, days = calendar or self.read("app.json"), [day.lower() for day in DAYS]
+        return PeriodicNotes(
+            kind,
+            clean_folder(_text(saved, "folder")),
+            _text(saved, "format") or USUAL_FORMATS[kind],
+            _text(saved, "template") or _text(saved, "templatePath") or None,
+            has_plugin or kind != "daily",
+            days.index(weeks["weekStart"]) if weeks.get("weekStart") in days else None,
+            _text(weeks, "localeOverride"),
+        )
 
-    def _periodic_days(self) -> dict[str, Any] | None:
-        """The Periodic Notes plugin takes over while it is on, and so are its daily notes."""
-        if "periodic-notes" not in self.read("community-plugins.json", list):
-            return None
-        daily = self.read("plugins/periodic-notes/data.json").get("daily")
-        return daily if isinstance(daily, dict) and daily.get("enabled") else None
+    def _logseq_journals(self) -> dict[str, str]:
+        with suppress(OSError):
+            text = (self._root / _LOGSEQ_SETTINGS).read_text(encoding="utf-8", errors="replace")
+            saved = dict(re.findall(r'^[^;\n]*:(journals-directory|journal/file-name-format)\s+"([^"]+)"', text, re.M))
+            pattern = saved.get("journal/file-name-format", "yyyy_MM_dd").translate(str.maketrans("ydE", "YDd"))
+            return {"folder": saved.get("journals-directory", "journals"), "format": pattern}
+        return {}
+
+    def notices(self) -> list[str]:
+        """What may be misread in this vault."""
+        notices, folders = [], sorted(file.parent.name for file in self._root.glob(".*/app.json"))
+        if (self._root / _LOGSEQ_SETTINGS).is_file():
+            notices.append(
+                "This is a Logseq graph. Its TODO and DONE tasks, ((block references)), {{queries}}, alias:: and "
+                "namespaces are only text to Notegate: they are not queried, followed or repaired."
+            )
+        if len(folders) > 1 and not self._config_folder:
+            notices.append(f"Obsidian's settings are read from {self._folder().name}; configFolder can name another.")
+        return notices
 
     def plugin(self, name: str) -> dict[str, Any] | None:
         """The settings of a community plugin, while it is on."""
@@ -79,6 +114,11 @@ class ObsidianSettings:
         except msgspec.ValidationError as error:
             message = f"The settings of the Tasks plugin cannot be read: {error}."
             raise NotegateError("unavailable", message, "Set them again in Obsidian.") from None
+
+    def template_folders(self) -> list[str]:
+        """That of Obsidian's Templates, and that of Templater."""
+        templater = _text(self.plugin("templater-obsidian") or {}, "templates_folder")
+        return [clean_folder(folder) for folder in (self.templates().folder, templater) if folder]
 
     def templates(self) -> Templates:
         saved, usual = self.read("templates.json"), Templates()
@@ -106,6 +146,11 @@ class ObsidianSettings:
 
     def _folder(self) -> Path:
         """Obsidian lets the owner give it another name, which begins with a dot too."""
+        if self._config_folder:
+            if not (self._root / self._config_folder).is_dir():
+                message = f"The vault has no folder {self._config_folder}, which the setting configFolder names."
+                raise NotegateError("unavailable", message, "The owner corrects it with `notegate config`.")
+            return self._root / self._config_folder
         with suppress(OSError):
             if not (self._root / _USUAL_FOLDER).is_dir() and (renamed := sorted(self._root.glob(".*/app.json"))):
                 return renamed[0].parent

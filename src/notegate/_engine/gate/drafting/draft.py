@@ -6,14 +6,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import structs
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, listing
 from notegate._engine.gate.call import Call
-from notegate._engine.gate.drafting.steps import Repaired, add_steps, may_repair, settle_repairs
+from notegate._engine.gate.drafting.steps import (
+    Repaired,
+    add_steps,
+    follow_references,
+    may_repair,
+    remaining_mentions,
+    settle_repairs,
+)
 from notegate._engine.gate.masks import masked
 from notegate._engine.gate.reading.links import broken_links_warning
 from notegate._engine.gate.reading.lookup import current, locate
 from notegate._engine.gate.reading.reader import Reader
 from notegate._formats.markdown.edits import Append, Edit, Replace
+from notegate._formats.markdown.footer import orphaned
+from notegate._formats.markdown.templates import require_valid_properties
 from notegate._stores.items import Item
 from notegate._stores.steps import Plan
 
@@ -100,7 +109,10 @@ class Draft:
                 masked(self._call, plan.steps[0], version, plan.blobs.__getitem__).text
                 for version in plan.steps[0].versions
             )
+            require_valid_properties(before, after)
             warning = broken_links_warning(self._call, current(self._call, note), before, after)
+            if labels := listing(orphaned(before, after), 10):
+                warning = f"{warning} This leaves {labels} without a definition, or without a use.".strip()
         return Saved(self._add(plan), warning)
 
     def _plan_edit(self, note: Item, edit: Edit, revision: str | None) -> Plan[Any]:
@@ -142,8 +154,12 @@ class Draft:
         call.require("move", structs.replace(note, folder=place.path))
         call.view.require_inside(note.store, place.path)
         plan = call.stores.notes(note.store).plan_move(note, place, title, may_repair(call, note))
+        if note.store == "vault":
+            follow_references(call, plan, note)
         repairs = settle_repairs(call, plan, note.store, {note.id}, accept_broken_links=accept_broken_links)
-        return Moved(self._add(plan, "move"), repairs)
+        moved = self._add(plan, "move")
+        mentions = remaining_mentions(call, note.title, moved.title, in_prose=True) if note.store == "vault" else []
+        return Moved(moved, repairs._replace(mentions=mentions))
 
     def delete(self, note: Item) -> Item:
         return self._add(self._call.stores.notes(note.store).plan_delete(current(self._call, note)))

@@ -10,10 +10,21 @@ from msgspec import structs
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.names import ROOT, clean_folder, fold, is_within, join, leaf, lineage, parent
 from notegate._engine.gate.call import Call
-from notegate._engine.gate.drafting.steps import Repaired, add_steps, judge, may_repair, names_of, settle_repairs
+from notegate._engine.gate.drafting.steps import (
+    Repaired,
+    add_steps,
+    follow_references,
+    judge,
+    may_repair,
+    names_of,
+    remaining_mentions,
+    settle_repairs,
+)
 from notegate._engine.gate.reading.files import Files, file_path
 from notegate._engine.gate.reading.listing import folders_of, named_folders
 from notegate._engine.gate.reading.lookup import current, locate
+from notegate._formats.markdown.references import dataview_name, in_queries
+from notegate._formats.periods import USUAL_FORMATS
 from notegate._stores.items import Item
 from notegate._stores.steps import Plan
 
@@ -37,20 +48,29 @@ class Renames:
     def _draft(self, plan: Plan[Any], subjects: list[str], verb: str = "edit") -> Repaired:
         # First the subjects, so that it is known whether the call asks anyway.
         ids = set(subjects)
+        follow_references(self._call, plan)
         judge(self._call, Plan([step for step in plan.steps if step.id in ids and not step.is_repair]), verb)
         repaired = settle_repairs(self._call, plan, "vault", ids, accept_broken_links=self._accept)
         add_steps(self._call, plan, verb, subjects)
         return repaired
+
+    def _mentioning(self, renamed: Renamed, old: str, new: str, *, in_prose: bool = False) -> Renamed:
+        mentions = remaining_mentions(self._call, old, new, in_prose=in_prose)
+        return renamed._replace(repairs=renamed.repairs._replace(mentions=mentions))
 
     def tag(self, old: str, new: str) -> Renamed:
         from notegate._formats.bases.renaming import of_tag
         from notegate._formats.markdown.renaming import TagRename
 
         rename = TagRename(old, new)
+
+        def in_note(data: bytes) -> bytes:
+            return in_queries(rename.in_note(data), "tag", rename.renamed)
+
         plan = self._vault.reshaper.rewrite(
-            rename.old, rename.in_note, rename.in_text, of_tag(rename.renamed), may_repair(self._call)
+            rename.old, in_note, rename.in_text, of_tag(rename.renamed), may_repair(self._call)
         )
-        return self._everywhere(plan, "tag", rename.old)
+        return self._mentioning(self._everywhere(plan, "tag", rename.old), rename.old, rename.new)
 
     def property(self, old: str, new: str) -> Renamed:
         from notegate._formats.bases.renaming import of_property
@@ -58,8 +78,15 @@ class Renames:
 
         rename = PropertyRename(old, new)
         bases = of_property(rename.old, rename.new)
-        plan = self._vault.reshaper.rewrite(rename.old, rename.in_note, None, bases, may_repair(self._call))
-        return self._everywhere(plan, "property", rename.old)
+
+        def renamed(name: str) -> str:
+            return rename.new if dataview_name(name) == dataview_name(rename.old) else name
+
+        def in_note(data: bytes) -> bytes:
+            return in_queries(rename.in_note(data), "property", renamed)
+
+        plan = self._vault.reshaper.rewrite(rename.old, in_note, None, bases, may_repair(self._call))
+        return self._mentioning(self._everywhere(plan, "property", rename.old), rename.old, rename.new)
 
     def _everywhere(self, plan: Plan[Any], noun: str, old: str) -> Renamed:
         """The subjects are the notes that may be read. The others are treated as a move treats those that link."""
@@ -86,23 +113,25 @@ class Renames:
         plan.steps = subjects + [step for step in plan.steps if step.id not in ids]
         return Renamed(None, len(notes), self._draft(plan, [step.id for step in subjects]))
 
-    def _bases_naming(self, folder: str) -> list[Item]:
+    def _bases_naming(self, folder: str) -> list[str]:
         use, attached = re.compile(_FOLDER_IN_BASE % re.escape(fold(folder))), self._vault.attached
-        bases = (base for base in attached.ending(".base") if self._call.view.sees(base))
-        return [base for base in bases if use.search(fold(attached.text(base.path or "").decode(errors="replace")))]
+        bases = (base for base in attached.ending(".base") if self._call.view.sees(base) and self._call.may_read(base))
+        paths = (base.path or "" for base in bases)
+        return [path for path in paths if use.search(fold(attached.text(path).decode(errors="replace")))]
 
     def _settings_naming(self, folder: str) -> list[str]:
         settings = self._vault.settings
         with suppress(NotegateError):
-            daily, attachments = settings.daily_notes(), settings.attachment_folder(ROOT)
-            named = (daily.folder, daily.template, settings.templates().folder, settings.new_note_folder(), attachments)
+            named = [*settings.template_folders(), settings.new_note_folder(), settings.attachment_folder(ROOT)]
+            for notes in map(settings.periodic_notes, USUAL_FORMATS):
+                named += [notes.folder, notes.template or ""]
             return ["Obsidian's settings"] * any(is_within(fold(path or ""), fold(folder)) for path in named)
         return []
 
     def heading(self, note: Item, old: str, new: str) -> Renamed:
         (note,) = self._readable(note)
         plan = self._vault.reshaper.rename_heading(note, old, new, may_repair(self._call, note))
-        return Renamed(note, 1, self._draft(plan, [note.id]))
+        return self._mentioning(Renamed(note, 1, self._draft(plan, [note.id])), old, new)
 
     def _readable(self, *notes: Item) -> list[Item]:
         found = [current(self._call, note) for note in notes]
@@ -123,7 +152,17 @@ class Renames:
             return sees(item) and self._call.may_read(item)
 
         plan, warning = self._vault.reshaper.merge(keep, drop, sees, reads)
-        return Renamed(keep, 2, self._draft(plan, [keep.id, drop.id]), warning)
+        merged = Renamed(keep, 2, self._draft(plan, [keep.id, drop.id]), warning)
+        return self._mentioning(merged, drop.title, keep.title, in_prose=True)
+
+    def extract(self, note: Item, section: str, title: str, folder: str | None) -> Renamed:
+        call, (note,) = self._call, self._readable(note)
+        place = locate(call, "vault", note.folder if folder is None else folder)
+        call.view.require_inside("vault", place.path)
+        style, sees = self._vault.settings.link_style(), may_repair(call, note)
+        plan = self._vault.reshaper.extract(note, section, place, title, style, sees)
+        created = plan.steps[0]
+        return Renamed(created.item(created.latest), 1, self._draft(plan, [created.id, note.id]))
 
     def file(self, file: Item, new: str) -> Renamed:
         call, (folder, name) = self._call, destination(file, new)
@@ -134,7 +173,8 @@ class Renames:
         step = plan.steps[0]
         # A file that stays where it is would be judged as a note.
         plan.steps[0] = step if step.moves else step.with_details(edited=True)
-        return Renamed(step.item(step.latest), 1, self._draft(plan, [file.id], "move"))
+        moved = Renamed(step.item(step.latest), 1, self._draft(plan, [file.id], "move"))
+        return self._mentioning(moved, leaf(file.path or ""), name, in_prose=True)
 
     def folder(self, old: str, new: str) -> Renamed:
         """What the caller does not see stays where it is, and so keeps whatever protects it."""
@@ -159,11 +199,13 @@ class Renames:
         folders = sorted(folder for folder in shown if is_within(folder, source.path))
         moved = [item for item in contents if is_within(item.folder, source.path)]
         plan = vault.reshaper.move_folder(folders, moved, path, may_repair(self._call, *moved))
-        plan.stale_files += self._bases_naming(source.path)
         subjects, first = [step.id for step in plan.steps if step.moves], plan.steps[0]
         repairs = self._draft(plan, subjects, "move")
-        repairs.stale_files[:0] = self._settings_naming(source.path)
-        return Renamed(first.item(first.latest), len(moved), repairs)
+        repairs.stale_files[:] = [
+            *self._settings_naming(source.path),
+            *sorted({*repairs.stale_files, *self._bases_naming(source.path)}),
+        ]
+        return self._mentioning(Renamed(first.item(first.latest), len(moved), repairs), source.path, path)
 
     def _new_folder(self, old: str, new: str) -> str:
         path = locate(self._call, "vault", new).path

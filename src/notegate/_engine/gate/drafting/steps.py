@@ -4,6 +4,7 @@ That a note links to another is part of its content.
 """
 
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -13,6 +14,7 @@ from notegate._engine.gate.call import Call
 from notegate._engine.gate.masks import has_masks, is_unseen, judge_masks
 from notegate._engine.gate.reach import Reach
 from notegate._engine.gate.step_effects import effects_of
+from notegate._formats.markdown.references import mentioning_line
 from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
 
@@ -26,6 +28,7 @@ class Repaired(NamedTuple):
     broken: int  # notes whose links were left as they were
     stale_files: list[str]  # bases and canvases that keep the old name
     unchecked: int  # notes that cannot be read just now, and so may keep it too
+    mentions: Collection[str] = ()  # where the old name still stands, as `path:line`
 
     def warning(self) -> str | None:
         warnings = []
@@ -33,6 +36,10 @@ class Repaired(NamedTuple):
             warnings.append(f"The owner must change the old name in: {listing(self.stale_files, _NAMED)}.")
         if self.unchecked:
             warnings.append(f"{self.unchecked} notes cannot be read now, so their links are unchecked.")
+        if self.mentions:
+            warnings.append(
+                f"The old name is still mentioned, in text or code, in: {listing(self.mentions, 3 * _NAMED)}."
+            )
         return " ".join(warnings) or None
 
 
@@ -82,6 +89,29 @@ def settle_repairs(
     repaired = sum(call.may_read(step.item(step.latest)) for step in seen)
     stale_files = sorted({file.path or "" for file in plan.stale_files if call.may_read(file)})
     return Repaired(repaired, len(broken), stale_files, call.view.count_unreadable(call.stores[store]))
+
+
+def follow_references(call: Call, plan: Plan[Any], *subjects: Item) -> None:
+    """Add the repairs to paths in queries, and to links whose heading changes with the plan."""
+
+    def may_tell(item: Item) -> bool:
+        return call.may_read(item) and call.view.verdict("edit", item) != "reject"
+
+    call.stores.vault.reshaper.follow(plan, may_repair(call, *subjects), may_tell)
+
+
+def remaining_mentions(call: Call, old: str, new: str, *, in_prose: bool = False) -> list[str]:
+    """After the plan is drafted: `path:line` in each note that still has the old name."""
+    vault = call.stores.vault
+    notes = vault.parses.holding(vault.items.by_id.values(), [old]) if old != new else []
+    notes = [e for e in notes if call.view.finds(e) and call.view.may_name(e) and call.may_read(e) and not e.trashed]
+    found = []
+    for note in sorted((note for note in notes if not note.unreadable), key=lambda note: note.path or ""):
+        with suppress(NotegateError):  # too large to read
+            if old.encode() in (data := vault.files.read(note)):
+                line = mentioning_line(vault.masked(note, data).text, old, new, in_prose=in_prose)
+                found += [f"{note.path}:{line}"] if line else []
+    return found
 
 
 def names_of(call: Call, notes: list[Item]) -> str:

@@ -1,17 +1,21 @@
-"""New notes from templates, daily notes among them. A template is a note, and is read like any other."""
+"""New notes from templates, periodic notes among them. A template is a note, and is read like any other."""
 
 import re
-from datetime import date, datetime
+from datetime import datetime
 from typing import NamedTuple
 
-from notegate._base.errors import NotegateError
-from notegate._base.names import fold, join, leaf, parent
+from notegate._base.errors import NotegateError, clip, listing
+from notegate._base.names import clean_folder, fold, join, leaf, parent
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.drafting.draft import Draft, Saved
-from notegate._engine.gate.reading.lookup import VAULT, addressed, daily_paths, linked
+from notegate._engine.gate.reading.lookup import VAULT, addressed, linked
+from notegate._engine.gate.reading.periodic import PeriodicNote
 from notegate._engine.gate.reading.reader import Reader
 from notegate._formats.markdown.edits import Append, apply_edit
-from notegate._formats.markdown.templates import filled, has_templater_code, with_body
+from notegate._formats.markdown.templater import NewNote
+from notegate._formats.markdown.templates import filled, require_valid_properties, with_body
+from notegate._formats.moment import ENGLISH
+from notegate._formats.periods import Period
 from notegate._stores.items import Item
 
 _NAMED = 20
@@ -29,41 +33,49 @@ class Templates:
     def __init__(self, call: Call) -> None:
         self._call = call
 
-    def fill(self, name: str, title: str, body: str) -> Filled:
+    def fill(self, name: str, title: str, body: str, folder: str | None = None) -> Filled:
         if (template := self._find(name)) is None:
             titles = sorted((fold(name) not in fold(item.title), item.title) for item in self._in_their_folder())
             known = ", ".join(title for _, title in titles[:_NAMED])
             hint = f"The templates include: {known}." if known else "Give the name or path of a note in the vault."
             raise NotegateError("not_found", "There is no such template.", hint)
-        text, warning = self._filled(template, title, datetime.now())
+        folder = folder or self._call.project.config.default_folder or self._call.stores.vault.default_folder()
+        note = NewNote(title, clean_folder(folder), datetime.now(), ENGLISH)
+        text, warning = self._filled(template, note, note.now, {})
         return Filled(with_body(text, body), warning)
 
-    def lacks_daily_note(self, reference: str) -> bool:
+    def lacks_periodic_note(self, reference: str) -> bool:
         call = self._call
         found = addressed(call, reference, call.view.finds)
         return VAULT in call.stores and not any(call.view.finds(item) or item.unreadable for item in found)
 
-    def create_daily_note(self, day: date, addition: Append) -> Saved:
-        call, vault = self._call, self._call.stores.vault
-        daily = vault.settings.daily_notes()
-        notes, path, name = Draft(call), daily_paths(call, day)[-1], daily.template
+    def create_periodic_note(self, period: Period, addition: Append) -> Saved:
+        call, notes, periodic = self._call, Draft(self._call), PeriodicNote(self._call, period)
+        settings, locale = periodic.settings, periodic.locale()
+        path = periodic.paths(locale)[-1]
         folder, title = notes.destination(VAULT, parent(path)), leaf(path)[:-3]
-        template = self._find(name) if name else None
+        template = self._find(settings.template) if settings.template else None
         if template and call.view.verdict("read", template) != "reject":
-            text, warning = self._filled(template, title, datetime.combine(day, datetime.now().time()), daily.format)
+            time = datetime.combine(settings.start(period.day, locale), datetime.now().time())
+            formats = dict.fromkeys(("", "date") if settings.has_plugin else ("",), settings.format)
+            text, warning = self._filled(template, NewNote(title, folder, datetime.now(), locale), time, formats)
         else:
-            text, warning = "", "The daily template was not found, so the note was made without it." * bool(name)
+            missing = f"The {period.kind} template was not found, so the note was made without it."
+            text, warning = "", missing if settings.template else ""
+        require_valid_properties(b"", text.encode())
         note = notes.create(VAULT, folder, title, apply_edit(text.encode(), addition).decode())
         call.require("append", note)
         if note.title != title:
             raise NotegateError("conflict", "That name is not available in that folder.", "Add to another note.")
         return Saved(note, warning)
 
+    lacks_daily_note, create_daily_note = lacks_periodic_note, create_periodic_note
+
     def _find(self, name: str) -> Item | None:
         """In the templates' folder, or by its id or path, or as a link would find it."""
         call, vault = self._call, self._call.stores.vault
-        view, folder = call.view, vault.settings.templates().folder
-        found = [*(vault.find(join(folder, name)) if folder else ()), *vault.find(name)]
+        view, paths = call.view, (join(folder, name) for folder in vault.settings.template_folders())
+        found = [item for path in (*paths, name) for item in vault.find(path)]
         found += addressed(call, name, view.sees) or linked(call, name, view.sees)
         # A guess at a name must not tell that a note exists where the caller may neither list nor read.
         known = (item for item in found if view.shows("list", item) or view.shows("read", item))
@@ -71,16 +83,21 @@ class Templates:
 
     def _in_their_folder(self) -> list[Item]:
         vault = self._call.stores.vault
-        folder = vault.locate_folder(vault.settings.templates().folder or "Templates").path
-        notes = (item for item in vault.items.by_id.values() if item.folder == folder and not item.trashed)
+        folders = {vault.locate_folder(folder).path for folder in vault.settings.template_folders() or ["Templates"]}
+        notes = (item for item in vault.items.by_id.values() if item.folder in folders and not item.trashed)
         return list(filter(self._call.view.may_name, notes))
 
-    def _filled(self, template: Item, title: str, time: datetime, daily_format: str = "") -> Filled:
+    def _filled(self, template: Item, note: NewNote, time: datetime, formats: dict[str, str]) -> Filled:
         text, settings = Reader(self._call).text(template).body, self._call.stores.vault.settings.templates()
-        formats = (settings.date_format, settings.time_format, daily_format or settings.date_format)
+        formats = {"": settings.date_format, "date": settings.date_format, "time": settings.time_format} | formats
         Draft(self._call).carrying(template)
-        warning = "The template's Templater code (<% … %>) was left as it is, not run." * has_templater_code(text)
         if template.id not in self._call.changes.by_id:  # otherwise it is the caller's own text
-            plain = title if _PLAIN_TITLE.fullmatch(title) else ""
-            self._call.checkpoint.exempt.templates.append((text, lambda part: filled(part, plain, time, *formats)))
-        return Filled(filled(text, title, time, *formats), warning)
+            plain = (
+                note
+                if _PLAIN_TITLE.fullmatch(note.title + note.folder.replace("/", ""))
+                else note._replace(title="", folder="")
+            )
+            self._call.checkpoint.exempt.templates.append((text, lambda part: filled(part, plain, time, formats)[0]))
+        body, left_out = filled(text, note, time, formats)
+        code = listing([clip(" ".join(tag.split()), 80) for tag in dict.fromkeys(left_out)], 10)
+        return Filled(body, f"Templater's code is never run, so this was left out: {code}" if code else "")

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, time
 from pathlib import Path
 
 from msgspec import structs
 
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError, quoted
-from notegate._base.names import TRASH, clean_folder, fold, is_within, join, leaf, normalized, parent
+from notegate._base.names import TRASH, clean_folder, fold, is_within, leaf, normalized
 from notegate._engine.gate.call import Call
-from notegate._formats.markdown.addresses import Address, address_in, day_in
+from notegate._engine.gate.reading.listing import facts_of
+from notegate._engine.gate.reading.periodic import PeriodicNote
+from notegate._formats.markdown.addresses import Address, address_in
+from notegate._formats.markdown.frontmatter import text_values
 from notegate._formats.markdown.resolver import Resolver, link_name
-from notegate._formats.moment import format_moment
+from notegate._formats.periods import period_in
 from notegate._stores.items import Item, Kind, Sees, StoreFolder
-from notegate._stores.vault.filenames import portable_title
 
 _MISSING = {"note": "search or list_notes", "source": "search or list_sources"}
 VAULT = "vault"
@@ -42,6 +43,8 @@ def open_item(call: Call, reference: str, verb: str, kinds: Sequence[Kind], *, t
         message = f"The id names a section, but this would {verb} the whole note."
         raise NotegateError("bad_argument", message, "Leave out the part after #, or use edit_note.")
     item = _visible(call, reference, verb, kinds)
+    if item is None and verb == "read" and kinds[0] == "note":
+        item = _called(call, reference)
     if item is None:
         # Where a policy shuts a folder, guessing at paths must not tell which of them exist.
         for name in _store_names(call, reference, kinds):
@@ -83,6 +86,21 @@ def _visible(call: Call, reference: str, verb: str, kinds: Sequence[Kind]) -> It
     return None
 
 
+def _called(call: Call, name: str) -> Item | None:
+    """The one note with this title, or else with this alias. Only reading takes such a name, as it may be mistaken."""
+    stores = [
+        call.stores[store] for store in call.stores.names("note") if store == VAULT or store in call.stores.touched
+    ]
+    listed = (item for store in stores for item in call.view.select(store.items.by_place(), "list", "approve"))
+    notes, wanted = [item for item in listed if not item.trashed], fold(name.strip())
+    called = [item for item in notes if fold(item.title) == wanted.removesuffix(".md")]
+    if not called and "/" not in name:
+        facts = facts_of(call, [item for item in notes if item.store == VAULT])
+        aliases = {key: text_values(one.properties, "aliases", "alias") for key, one in facts.items() if one.properties}
+        called = [item for item in notes if wanted in map(fold, aliases.get(item.id, ()))]
+    return called[0] if len(called) == 1 else None
+
+
 def _is_shut(call: Call, item: Item, verb: str) -> bool:
     return call.view.finds(item) and call.view.verdict("list", item) == call.view.verdict(verb, item) == "reject"
 
@@ -98,8 +116,8 @@ def current(call: Call, item: Item) -> Item:
 def addressed(call: Call, reference: str, sees: Sees) -> list[Item]:
     if VAULT not in call.stores:
         return []
-    if day := day_in(reference):
-        return [item for path in daily_paths(call, day) for item in call.stores.vault.files.at(path)]
+    if period := period_in(reference):
+        return PeriodicNote(call, period).find()
     address = address_in(reference)
     return linked(call, _target(call, address), sees) if address else []
 
@@ -127,17 +145,10 @@ def namesakes(call: Call, name: str, sees: Sees) -> dict[str, Item]:
     return {item.path or "": item for item in bearers if sees(item) and call.view.verdict("list", item) != "reject"}
 
 
-def daily_paths(call: Call, day: date) -> list[str]:
-    """Where Obsidian puts that day's note, and where Notegate does, which avoids some characters."""
-    daily = call.stores.vault.settings.daily_notes()
-    path = clean_folder(join(daily.folder, format_moment(datetime.combine(day, time()), daily.format)))
-    return [path.removesuffix(".md") + ".md", join(parent(path), portable_title(leaf(path)) + ".md")]
-
-
 def way_to(call: Call, reference: str) -> str:
     """A hint for a reference that finds no note, or nothing. It names only notes that the caller may list."""
-    if VAULT in call.stores and day_in(reference):
-        return "append_to_note makes a day's note. "
+    if VAULT in call.stores and period_in(reference):
+        return "append_to_note makes a period's note. "
     address = address_in(reference)
     name = leaf((address.target if address else reference).replace("\\", "/"))
     if _OTHER_FILE.search(name):

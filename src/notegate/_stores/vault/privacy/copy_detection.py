@@ -13,6 +13,7 @@ from pathlib import Path
 
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, fold, join, leaf, lineage, parent
+from notegate._formats.periods import USUAL_FORMATS
 from notegate._stores.vault.identity import Record, lines_of
 from notegate._stores.vault.scan import is_note
 from notegate._stores.vault.settings import ObsidianSettings
@@ -90,7 +91,8 @@ class Templates:
         settings, self._named = ObsidianSettings(root), set[str]()
         with suppress(NotegateError):
             templater = settings.read("plugins/templater-obsidian/data.json").get("templates_folder")
-            places = (settings.templates().folder, settings.daily_notes().template, templater)
+            periodic = (settings.periodic_notes(kind).template for kind in USUAL_FORMATS)
+            places = (settings.templates().folder, *periodic, templater)
             self._named = {fold(place).strip("/").removesuffix(".md") for place in places if isinstance(place, str)}
         self._named -= {"", ROOT}
 

@@ -1,0 +1,65 @@
+"""Finding the note of a day, week, month, quarter or year, and naming one that is missing."""
+
+from functools import cached_property
+
+from notegate._base.errors import NotegateError, listing, quoted
+from notegate._base.names import clean_folder, fold, is_within, join, leaf, parent
+from notegate._engine.gate.call import Call
+from notegate._formats.moment import ENGLISH, Locale
+from notegate._formats.periods import Period, Series
+from notegate._stores.items import Item
+from notegate._stores.vault.filenames import portable_title
+
+
+class PeriodicNote:
+    def __init__(self, call: Call, period: Period) -> None:
+        self._call, self._day = call, period.day
+        self.settings = call.stores.vault.settings.periodic_notes(period.kind)
+
+    @cached_property
+    def _notes(self) -> dict[str, Item]:
+        """A note that cannot be read just now may be the one, so it counts."""
+        call, folder = self._call, fold(self.settings.folder)
+        notes = (item for item in call.stores.vault.items.by_id.values() if is_within(fold(item.folder), folder))
+        return {e.path or "": e for e in notes if not e.trashed and (call.view.sees(e) or e.unreadable)}
+
+    @cached_property
+    def _series(self) -> Series:
+        return Series(self.settings, self._notes)
+
+    def paths(self, locale: Locale) -> list[str]:
+        """Where Obsidian puts it, and where Notegate does, which avoids some characters."""
+        path = clean_folder(join(self.settings.folder, self.settings.name(self._day, locale)))
+        return [path.removesuffix(".md") + ".md", join(parent(path), portable_title(leaf(path)) + ".md")]
+
+    def _in_its_place(self, locale: Locale) -> list[Item]:
+        return [item for path in self.paths(locale) for item in self._call.stores.vault.files.at(path)]
+
+    def find(self) -> list[Item]:
+        """What lies in its place comes first, even if the caller cannot see it."""
+
+        def found(locale: Locale) -> list[Item]:
+            exact = [item for item in self._in_its_place(locale) if self._call.view.sees(item)]
+            return exact[:1] or [self._notes[path] for path in self._series.find(self._day, locale)]
+
+        locales = self._series.locales() if set("wg") & set(self.settings.format) or self._is_weekly else [ENGLISH]
+        likeliest, *others = map(found, locales)
+        possible = list(dict.fromkeys(item for items in (likeliest, *others) for item in items))
+        if len(possible) > 1 or possible != likeliest:
+            names = listing([quoted(item.path or "") for item in possible if self._call.view.may_name(item)], 5)
+            hint = "Name the note by its path."
+            if self._is_weekly and others:
+                hint += " The owner can say how weeks are counted, with the Calendar plugin's week start and locale."
+            raise NotegateError("conflict", f"It is not certain which note that is. {names}".strip(), hint)
+        return [*self._in_its_place(locales[0]), *possible]
+
+    @property
+    def _is_weekly(self) -> bool:
+        return self.settings.kind == "weekly"
+
+    def locale(self) -> Locale:
+        """For a new note: the language that the others are named in."""
+        if locale := self._series.in_its_language(self._series.locales()[0]):
+            return locale
+        message = f"The {self.settings.kind} notes are named in a language that is not known."
+        raise NotegateError("conflict", message, "Find the note with list_notes, or make it with create_note.")

@@ -1,0 +1,124 @@
+"""What names a file, tag or property without being a link to Obsidian: HTML, paths in properties, and queries."""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from urllib.parse import unquote
+
+from notegate._base.errors import NotegateError
+from notegate._base.names import fold, nfc
+from notegate._formats.markdown import frontmatter
+from notegate._formats.markdown.layout import covers, layout_of
+from notegate._formats.markdown.links import Link, scalars_of
+from notegate._formats.markdown.page import Page
+from notegate._formats.markdown.splicing import splice
+
+_ATTRIBUTE = re.compile(
+    rb"""=(?:(?<=\ssrc=)|(?<=\shref=)|(?<=\sposter=))(["']?)(?!\w+:|//)((?<=")[^"#?<>]+|(?<=')[^'#?<>]+|[^\s"'#?<>]+)"""
+)
+_FILE = re.compile(rb"[^\[\]:\r\n]+\.(?:md|png|jpe?g|gif|webp|svg|avif|pdf|canvas|base|mp[34]|m4a|epub)", re.I)
+_QUERY = re.compile(rb"[ \t]*(?:`{3,}|~{3,})[ \t]*(dataview|tasks|query|base)[ \t]*(?=[\r\n])|`(?==)")
+_MAY_QUERY = re.compile(rb"[`~][ \t]*(?:dataview|tasks|query|base)\s|`=")
+_NAME_IN_QUERY = re.compile(r"""\[\[([^\]|#\n]+)|"([^"\n]+)"|'([^'\n]+)'|includes? (.+)|(?:path|file):([^\s"]+)""")
+_SEARCH_TERM = re.compile(
+    r'\btag:#?(?P<tag>[^\s()"]+)|\bpath:"?(?P<path>(?<=")[^"]+|[^\s()"]+)|(?<!\[)\["?(?P<property>[^\[\]:"]+)"?[:\]](?!\])'
+)
+_QUOTE_MARKS = re.compile(rb"(?<=[\r\n])[ \t>]+(?<=[> ])")
+_PLACE = tuple[str, str, int, int]  # the language, what is named, and its bytes
+
+
+def _queries(data: bytes) -> Iterator[tuple[str, int, str]]:
+    """The language, the offset and the text of each. An inline one has no language."""
+    for start, end in layout_of(data, frontmatter.body_start(data)).code if _MAY_QUERY.search(data) else ():
+        if opening := _QUERY.match(data, start, end):
+            text = _QUOTE_MARKS.sub(lambda marks: b" " * len(marks[0]), data[opening.end() : end]).rstrip(b" `~\r\n")
+            yield (opening[1] or b"").decode(), opening.end(), text.decode(errors="surrogateescape")
+
+
+def _places(data: bytes) -> Iterator[_PLACE]:
+    for language, offset, text in _queries(data):
+        from notegate._formats.dataview.places import in_dataview, in_tasks
+
+        found: list[tuple[str, int, int]] = []
+        with suppress(NotegateError):  # what cannot be parsed is left, and named as a mention
+            if language == "query":
+                found += [
+                    (term.lastgroup or "", *term.span(term.lastgroup or 0)) for term in _SEARCH_TERM.finditer(text)
+                ]
+            elif not language:
+                found += [(kind, start - 4, end - 4) for kind, start, end in in_dataview("LIST " + text[1:])]
+            elif language != "base":
+                found += in_tasks(text) if language == "tasks" else in_dataview(text)
+        for kind, *span in set(found):
+            start, end = (offset + len(text[:at].encode(errors="surrogateescape")) for at in span)
+            yield language, kind, start, end
+
+
+def in_queries(data: bytes, kind: str, renamed: Callable[[str], str]) -> bytes:
+    """With each tag, path or property that a query names renamed."""
+    edits = []
+    for language, _, start, end in (place for place in _places(data) if place[1] == kind):
+        old, is_quoted = nfc(data[start:end].decode(errors="replace")), data[start - 1 : start] == b'"'
+        if (new := renamed(old)) == old and (kind, language) == ("path", "dataview"):
+            new = renamed(old + ".md").removesuffix(".md")
+        if new == old or '"' in new:
+            continue
+        if kind == "property" and language != "query" and not is_quoted and not new.replace("-", "_").isidentifier():
+            if not (new := dataview_name(new)).replace("-", "_").isidentifier():
+                continue
+        elif kind == "path" and language == "query" and not is_quoted and " " in new:
+            new = f'"{new}"'
+        edits.append((start, end, new.encode()))
+    return splice(data, edits)
+
+
+def dataview_name(name: str) -> str:
+    """Dataview also knows `Due Date` as `due-date`."""
+    return re.sub(r"[^\w-]", "", "-".join(fold(name).split()))
+
+
+def other_links(data: bytes) -> list[Link]:
+    """They are repaired as links are, but are no backlinks."""
+    spans = ((start, end) for _, kind, start, end in _places(data) if kind == "link")
+    links = [Link(nfc(data[start:end].decode(errors="replace")), start, end, "wiki") for start, end in spans]
+    if (block := frontmatter.locate(data)) and _FILE.search(data[block.start : block.end].replace(b" ", b":")):
+        for start, end, style in scalars_of(data, block):
+            quote = style if style in ("'", '"') else ""
+            if path := _FILE.fullmatch(data, start + len(quote), end - len(quote)):
+                links.append(Link(nfc(path[0].decode(errors="replace")), *path.span(), "wiki", quote))
+    return [link for link in links + _in_html(data) if link.target]
+
+
+def _in_html(data: bytes) -> list[Link]:
+    found = list(_ATTRIBUTE.finditer(data))
+    markup = layout_of(data, frontmatter.body_start(data)).markup if found else []
+    inside = (one for one in found if covers(markup, one.start()))
+    return [
+        Link(nfc(unquote(html.unescape(one[2].decode(errors="replace")))), *one.span(2), "markdown") for one in inside
+    ]
+
+
+def referred_to(page: Page) -> list[str]:
+    """At least the targets of `other_links` and the paths in queries, found without parsing any query."""
+    targets = [link.target for link in _in_html(page.data)]
+    for value in page.properties.values():
+        texts = (one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str))
+        targets += [text for text in texts if "." in text[-7:] and _FILE.fullmatch(text.encode(errors="replace"))]
+    for _, _, text in _queries(page.data):
+        targets += [
+            "".join(groups).strip() for groups in _NAME_IN_QUERY.findall(text.encode(errors="replace").decode())
+        ]
+    return list(dict.fromkeys(targets))
+
+
+def mentioning_line(data: bytes, old: str, new: str, *, in_prose: bool) -> int | None:
+    """The first line with the old name as a word of its own, in code or else, with `in_prose`, outside links."""
+    text = data.replace(new.encode(), bytes(len(new.encode()))) if old in new else data
+    word = rb"%b(?<![\w-]%b)(?![\w-])" % ((re.escape(old.encode()),) * 2)
+    page = Page(data)
+    for found in re.finditer(rb"\[\[[^\[\]\r\n]*+\]\]|\w++://\S++|(%b)" % word, text) if re.search(word, text) else ():
+        is_code = found.start() >= page.body_start and page.in_code(found.start())
+        if (found[1] and (in_prose or is_code)) or (is_code and re.search(word, found[0])):
+            return len(data[: found.start() + 1].splitlines())
+    return None

@@ -1,0 +1,108 @@
+"""The plain date and title expressions of the Templater plugin. They are read as data: nothing is run."""
+
+import ast
+import re
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from notegate._base.names import ROOT, leaf
+from notegate._formats.bases.dates import parse_date, parse_duration, shifted
+from notegate._formats.moment import Locale, format_moment, parse_moment
+
+TITLE = "{{title}}"  # filled in last, since a property needs it quoted
+_DAY = "YYYY-MM-DD"
+_TAG = re.compile(r"<%([-_]?)(.*?)(?:([-_]?)%>|\Z)", re.DOTALL)
+_TRIMMED = {"": r"\Z\A", "-": r"\r?\n", "_": r"\s+"}
+_ISO_DURATION = re.compile(r"([+-]?)P((?:-?\d+[YMWD])*)(?:T((?:-?\d+[HMS])+))?")
+_LONGEST_EXPRESSION = 500
+
+
+class NewNote(NamedTuple):
+    title: str
+    folder: str
+    now: datetime  # Templater goes by the clock, even in the note of another day
+    locale: Locale
+
+
+def without_code(template: str, note: NewNote) -> tuple[str, list[str]]:
+    """The text with each plain expression filled in, and the tags that were left out."""
+    text, left_out, position = [], [], 0
+    for tag in _TAG.finditer(template):
+        if not tag[0].endswith("%>"):
+            break
+        before, position = template[position : tag.start()], tag.end()
+        text.append(before.rstrip() if tag[1] == "_" else re.sub(r"\r?\n\Z", "", before) if tag[1] else before)
+        if trimmed := re.compile(_TRIMMED[tag[3]]).match(template, position):
+            position = trimmed.end()
+        try:
+            text.append(_filled(tag[2], note))
+        except (SyntaxError, ValueError, TypeError, KeyError, OverflowError, RecursionError, MemoryError):
+            left_out.append(tag[0])
+    filled = "".join([*text, template[position:]])
+    # Front matter often follows an opening script.
+    return filled.lstrip() if template.startswith("<%") and filled.lstrip().startswith("---") else filled, left_out
+
+
+def _filled(code: str, note: NewNote) -> str:
+    """What is plain in JavaScript is written the same way in Python, whose parser this borrows."""
+    if len(code) > _LONGEST_EXPRESSION or "\\" in code:  # their escapes differ
+        raise ValueError
+    tree = ast.parse(code.strip().removeprefix("await ").rstrip(";"), mode="eval").body
+    if ast.unparse(tree) == "tp.file.title":
+        return TITLE
+    if not isinstance(value := _value(tree, note), str):
+        raise TypeError
+    return value
+
+
+def _value(node: ast.expr, note: NewNote) -> Any:
+    if not isinstance(node, ast.Call):
+        known = {"tp.file.title": note.title, "true": True, "false": False}
+        value = known[name] if (name := ast.unparse(node)) in known else ast.literal_eval(node)
+        return value.replace(TITLE, note.title) if isinstance(value, str) else value
+
+    def moment(text: str | None = None, pattern: str | None = None) -> datetime:
+        time = note.now if text is None else parse_moment(text, pattern, note.locale) if pattern else parse_date(text)
+        if time is None:
+            raise ValueError
+        return time
+
+    def written(time: datetime, pattern: str = "YYYY-MM-DDTHH:mm:ssZ") -> str:
+        return format_moment(time, pattern, note.locale)
+
+    def now(pattern: str = _DAY, offset: Any = 0, *reference: str) -> str:
+        return written(_moved(moment(*reference), offset or 0), pattern)
+
+    def weekday(pattern: str, number: int, *reference: str) -> str:
+        return written(note.locale.first_day(moment(*reference)) + timedelta(number), pattern)
+
+    functions: dict[str, Any] = {
+        "tp.date.now": now,
+        "tp.date.yesterday": lambda pattern=_DAY: now(pattern, -1),
+        "tp.date.tomorrow": lambda pattern=_DAY: now(pattern, 1),
+        "tp.date.weekday": weekday,
+        "tp.file.creation_date": lambda pattern=f"{_DAY} HH:mm": now(pattern),
+        "tp.file.last_modified_date": lambda pattern=f"{_DAY} HH:mm": now(pattern),
+        "tp.file.folder": lambda is_whole=False: note.folder if is_whole else leaf(note.folder.removeprefix(ROOT)),
+        "tp.file.cursor": lambda order=0: "",
+        "moment": moment,
+    }
+    methods: dict[str, Any] = {
+        "format": written,
+        "add": _moved,
+        "subtract": lambda time, n, unit: _moved(time, -n, unit),
+    }
+    arguments = [_value(argument, note) for argument in node.args]
+    if function := functions.get(ast.unparse(node.func)):
+        return function(*arguments)
+    if not (isinstance(node.func, ast.Attribute) and isinstance(time := _value(node.func.value, note), datetime)):
+        raise ValueError
+    return methods[node.func.attr](time, *arguments)
+
+
+def _moved(time: datetime, amount: Any, unit: str = "d") -> datetime:
+    """By a number of units, or by a duration such as `P-1M`."""
+    iso = _ISO_DURATION.fullmatch(str(amount))
+    if (duration := parse_duration(iso[2] + (iso[3] or "").lower() if iso else f"{amount}{unit}")) is None:
+        raise ValueError
+    return shifted(time, duration, -1 if iso and iso[1] == "-" else 1)

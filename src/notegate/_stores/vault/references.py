@@ -1,0 +1,113 @@
+"""Planning what must follow a change of names, beyond the links to a file: queries, and links to headings."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from msgspec import structs
+
+from notegate._base.names import ROOT, fold, leaf, lineage
+from notegate._formats.markdown.edits import splice
+from notegate._formats.markdown.page import Page
+from notegate._formats.markdown.references import in_queries
+from notegate._formats.markdown.resolver import Resolver, link_name
+from notegate._formats.markdown.subpaths import may_differ
+from notegate._stores.items import Item, Sees
+from notegate._stores.steps import Plan
+from notegate._stores.vault.links import LinkIndex
+from notegate._stores.vault.planner import Planner
+from notegate._stores.vault.relink import linking_text
+from notegate._stores.vault.step import VaultStep
+
+
+class References:
+    """It adds its repairs to a plan that is not drafted yet."""
+
+    def __init__(self, planner: Planner, links: LinkIndex, plan: Plan[VaultStep], sees: Sees) -> None:
+        self._planner, self._links, self._plan, self._sees = planner, links, plan, sees
+        self._index = {step.id: number for number, step in enumerate(plan.steps)}
+        moved = (step for step in plan.steps if step.moves and not step.latest.trashed)
+        self._moves = {step.versions[0].place: step.latest.place for step in moved}
+
+    def follow_paths(self) -> None:
+        """In queries and bases."""
+        folder = next((old[:-1] for old in self._moves if old.endswith("/")), None)  # the outermost comes first
+        moves = {folder: self._moves[folder + "/"][:-1]} if folder else dict(self._moves)
+        for old in [old for old in moves if old.endswith(".md")]:
+            # Without its extension, a path may mean a folder; and without a slash, Tasks finds it in other paths too.
+            if old[:-3] in self._links.files.listing.folders:
+                del moves[old]
+            elif "/" in old:
+                moves[old[:-3]] = moves[old][:-3]
+        folded, names = {fold(old): new for old, new in moves.items()}, set(map(link_name, moves))
+
+        def renamed(written: str) -> str:
+            above = next((one for one in lineage(written.strip("/") or ROOT) if fold(one) in folded), None)
+            return written.replace(above, folded[fold(above)], 1) if above else written
+
+        notes = (
+            (note for note, _ in self._links.mentioning(fold(leaf(folder)))) if folder else self._links.referrers(names)
+        )
+        for item in (*notes, *self._links.attached.ending(".base")) if moves else ():
+            self._amend(item, partial(_with_paths, renamed, names, item))
+
+    def follow_headings(self, may_tell: Sees) -> None:
+        """A heading changes with the link or tag in it. `may_tell` says whose headings the caller may learn of."""
+        for step in list(self._plan.steps):
+            old, new = (self._plan.blobs.get(version.content, b"") for version in (step.versions[0], step.latest))
+            if (
+                step.has_item
+                and step.rewrites
+                and may_differ(old, new)
+                and may_tell(note := step.item(step.versions[0]))
+            ):
+                before, after = (Page(self._links.masked(note, text).text) for text in (old, new))
+                pairs = enumerate(zip(before.headings, after.headings, strict=False))
+                if headings := {index: now.text for index, (was, now) in pairs if was.text != now.text}:
+                    self._follow(self._links.files.items.by_id[note.id], before, headings)
+
+    def _follow(self, note: Item, page: Page, headings: dict[int, str]) -> None:
+        from notegate._formats.markdown.renaming import SubpathRename
+
+        rename, path = SubpathRename(page, headings, {}), self._moves.get(note.path or "", note.path or "")
+        resolver = Resolver([path, *(self._moves.get(one, one) for one in self._links.bearers([link_name(path)]))])
+
+        def repaired(linker: Item, data: bytes) -> bytes:
+            source = self._moves.get(linker.path or "", linker.path or "")
+
+            def reaches(target: str) -> bool:
+                return (resolver.resolve(target, source) if target else source) == path
+
+            return splice(data, rename.in_links(data, Page(data).all_links, reaches)) if b"#" in data else data
+
+        for linker in dict.fromkeys([note, *self._links.linkers([link_name(note.path or "")])]):
+            self._amend(linker, partial(repaired, linker))
+
+    def _amend(self, item: Item, rewrite: Callable[[bytes], bytes]) -> None:
+        plan, old = self._plan, linking_text(self._links, item)
+        step = plan.steps[self._index[item.id]] if item.id in self._index else None
+        text = plan.blobs[step.latest.content] if step and step.rewrites else old
+        if (step and step.latest.trashed) or (new := rewrite(text)) == text:
+            return
+        if not self._sees(item):
+            plan.owner_notices.append(f"{item.path}: it keeps an old name")
+        elif step:
+            texts = zip(step.versions, (old, new), strict=True)
+            before, after = (structs.replace(version, content=plan.keep(data)) for version, data in texts)
+            plan.steps[self._index[item.id]] = structs.replace(step, before=before, after=after)
+        else:
+            self._index[item.id] = len(plan.steps)
+            self._planner.add(plan, item, texts=(old, new))
+
+
+def _with_paths(renamed: Callable[[str], str], names: set[str], item: Item, data: bytes) -> bytes:
+    text = fold(data.decode(errors="replace"))
+    if not any(name in text for name in names):
+        return data
+    from notegate._formats.bases.renaming import of_path
+    from notegate._formats.markdown.renaming import CannotRename
+
+    with suppress(CannotRename):
+        bases = of_path(renamed)
+        return bases.in_blocks(in_queries(data, "path", renamed)) if item.kind == "note" else bases.in_base(data)
+    return data

@@ -1,0 +1,64 @@
+"""The overview, what is new, and titles and aliases as ids."""
+
+import json
+import os
+import time
+from datetime import date
+
+from support import run_cli, write_files
+
+
+def test_the_overview_has_the_vaults_rules_and_nothing_hidden(open_gate, vault):
+    files = {f"Work/{'long name ' * 9}{n}/a.md": f"---\n{'key' * 30}{n}: 1\n---\n#t #{'u' * 90}{n}" for n in range(30)}
+    settings = {
+        ".obsidian/community-plugins.json": '["dataview"]',
+        ".obsidian/daily-notes.json": '{"folder": "Diary"}',
+        ".aiignore": "Diary/\n",
+    }
+    rules = "Ask first. <private>code</private>\n" + "More.\n" * 2000
+    gate = open_gate({**files, **settings, "CLAUDE.md": rules, "Diary/a.md": "#secret", "Templates/Book.md": ""})
+    result = gate.overview().unwrap()
+    assert result.today.startswith(str(date.today())) and result.instructions.startswith("Ask first.")
+    assert (result.folders, result.tags["t"], result.templates) == ({"Work": 30, "/": 1, "Templates": 1}, 30, ["Book"])
+    shown = json.dumps(json.loads(run_cli("call", "overview").stdout)["result"], ensure_ascii=False)
+    assert len(shown) <= 4000 and "Dataview" in shown and not any(word in shown for word in ("Diary", "secret", "code"))
+
+
+def test_a_logseq_graph_is_told_apart(open_gate, vault):
+    gate = open_gate({"logseq/config.edn": ';; :journal/file-name-format "yyyy"\n{}', "journals/2026_03_16.md": "- a"})
+    assert "Logseq" in gate.overview().unwrap().warning and "Logseq" in run_cli("init", "--vault", vault).stdout
+    assert gate.read_note("daily:2026-03-16").unwrap().body == "- a"
+
+
+def test_what_is_new_is_what_stands_now(open_gate, vault):
+    old = "# Log\r\nold\r\nremoved\r\n- [ ] task\r\n<private>\r\ncode\r\n</private>\r\n"
+    gate = open_gate({"a.md": old, "b.md": "same"})
+
+    def owner_writes(days_ago, **texts):
+        write_files(vault, {f"{name}.md": text for name, text in texts.items()})
+        for name in texts:
+            os.utime(vault / f"{name}.md", (time.time() - days_ago * 86400,) * 2)
+        gate.search("old")
+
+    def since(when):
+        return {
+            n.title: ([(p.line, p.text) for p in n.passages], bool(n.whole))
+            for n in gate.recent_changes(when).unwrap().notes
+        }
+
+    owner_writes(30, a=old, b="same")
+    owner_writes(5, a=old.replace("old", "earlier\r\nold").replace("code", "code 2"))
+    owner_writes(1, a=old.replace("old\r\nremoved", "earlier\r\nold").replace("[ ]", "[x]"), b="same", c="new")
+    assert since("3d") == {"a": ([(4, "- [x] task")], False), "c": ([(1, "new")], True)}
+    assert since("1 week")["a"][0] == [(2, "earlier"), (4, "- [x] task")]
+    gate.append_to_note("a.md", "code\nremoved").unwrap()  # a right guess looks like any other
+    assert since("1h")["a"][0][0][1] == "code\r\nremoved"
+    assert gate.recent_changes("soon").code == "bad_argument" and gate.recent_changes("last Monday").ok
+
+
+def test_a_title_or_alias_that_one_note_has_is_enough_to_read_it(open_gate):
+    files = {"a/Kyoto.md": "---\naliases: [Old capital]\n---\n", "a/Twin.md": "", "b/Twin.md": ""}
+    gate = open_gate(files | {"b/Kyoto.md": "---\nai: false\naliases: [Secret]\n---\n"})
+    assert gate.read_note("kyoto").unwrap().path == gate.read_note("old capital").unwrap().path == "a/Kyoto.md"
+    assert "b/Twin.md" in gate.read_note("Twin").message
+    assert gate.read_note("Secret").code == gate.delete_note("Kyoto").code == "not_found"

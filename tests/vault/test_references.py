@@ -1,0 +1,115 @@
+"""References that are no plain links follow a rename, or are named; and a section becomes a note."""
+
+import pytest
+
+from support import APPROVE_ALL, snapshot
+
+DASHBOARD = """```dataview
+TABLE status, file.mtime FROM #work/a AND "Projects/Old" OR [[Ann]] OR "People/Ann" WHERE status != "done"
+```
+> [!todo]
+> ```tasks
+> tags include #work
+> path includes Projects/Old
+> ```
+
+```query
+tag:#work path:Projects/Old [status:open]
+```
+```base
+filters:
+  and:
+    - file.inFolder("Projects/Old") && file.hasTag("work") && status
+```
+It is `= this.status`, for Projects/Old.
+"""
+VAULT = {
+    "Board.md": DASHBOARD,
+    "Script.md": '\n```dataviewjs\ndv.pages("#work and [[Ann]]", "Projects/Old").status\n```\n',
+    "Projects/Old/a.md": "---\nstatus: open\n---\n#work",
+    "People/Ann.md": "",
+}
+
+
+@pytest.mark.parametrize(
+    ("what", "old", "new", "changes"),
+    [
+        ("tag", "work", "job", {"#work": "#job", '"work"': '"job"'}),
+        (
+            "property",
+            "status",
+            "state",
+            {"E status": "E state", "[status": "[state", "& status": "& state", ".status": ".state"},
+        ),
+        (
+            "folder",
+            "Projects/Old",
+            "A B",
+            {'"Projects/Old': '"A B', "s Projects/Old": "s A B", ":Projects/Old": ':"A B"'},
+        ),
+        ("file", "People/Ann.md", "Anna", {"Ann": "Anna"}),
+    ],
+)
+def test_queries_follow_a_rename_and_a_script_is_named(open_gate, vault, what, old, new, changes):
+    gate, expected = open_gate(VAULT | {"Board.md": DASHBOARD.replace("\n", "\r\n")}, policy=APPROVE_ALL), DASHBOARD
+    before, result = snapshot(vault), gate.rename(what, old, new).unwrap()
+    for written, renamed in changes.items():
+        expected = expected.replace(written, renamed)
+    assert (vault / "Board.md").read_bytes().decode() == expected.replace("\n", "\r\n")
+    assert "Script.md:3" in result.warning and "Board" not in result.warning
+    gate.undo(result.change_id).unwrap()
+    assert snapshot(vault) == before
+
+
+def test_a_link_to_a_heading_follows_what_the_heading_names(open_gate, vault):
+    files = {"Ann.md": "# [[Ann]]\n", "Log.md": "## Call with [[Ann]]\n## On #a\n[[#Call with Ann]]\n"}
+    gate = open_gate(files | {"b.md": "[[Log#Call with Ann|x]] [[Ann#Ann]] [[Log#On a]]"}, policy=APPROVE_ALL)
+    assert gate.move_note("Ann.md", title="Eve").unwrap().repaired_notes == 2
+    gate.rename("tag", "a", "z").unwrap()
+    assert gate.query("links", "!link.resolved").unwrap().rows == []
+    assert (vault / "b.md").read_text() == "[[Log#Call with Eve|x]] [[Eve#Eve]] [[Log#On z]]"
+
+
+def test_html_and_paths_in_properties_follow_a_file(open_gate, vault):
+    text = '---\ncover: "img/a b.png"\n---\n<img src="../img/a%20b.png"> `<img src="../img/a%20b.png">`\n'
+    gate = open_gate({"img/a b.png": b"x", "n/n.md": text}, policy=APPROVE_ALL)
+    gate.rename("file", "img/a b.png", "pics/c.png").unwrap()
+    gate.move_note("n/n.md", "n/m").unwrap()
+    expected = text.replace("img/a b", "pics/c").replace("../img/a%20b", "../../pics/c", 1)
+    assert (vault / "n/m/n.md").read_text() == expected
+
+
+def test_only_mentions_that_may_be_read_are_named(open_gate):
+    files = {"Ann.md": "", "a.md": "\nAsk Ann.", "b.md": "Anne, [[Ann]]", "c.md": "<private>Ann</private>"}
+    gate = open_gate(files | {"d.md": "---\nai: false\n---\nAnn", "Eve.md": ""}, policy=APPROVE_ALL)
+    assert gate.move_note("Ann.md", title="Ann Lee").unwrap().warning.endswith(": a.md:2.")
+    assert gate.merge_notes("Eve.md", "a.md").unwrap().warning is None
+
+
+def test_an_edit_that_orphans_a_footnote_says_so(open_gate):
+    gate = open_gate({"n.md": "a[^1] b[^2] [c][d]\n\n[^1]: one\n\n[^2]: two\n\n[d]: n.md\n"})
+    assert gate.edit_note("n.md", "a[", "z[").unwrap().warning is None
+    assert "[^1]" in gate.edit_note("n.md", "z[^1] ", "").unwrap().warning
+    assert gate.edit_note("n.md", "[^1]: one\n", "").unwrap().warning is None
+    assert "[d]" in gate.edit_note("n.md", "[d]: n.md", "").unwrap().warning
+
+
+def test_an_entry_goes_above_the_rule_between_sections(open_gate, vault):
+    open_gate({"n.md": "## Log\n- a\n\n---\n## Next\n"}).append_to_note("n.md", "- b", section="Log").unwrap()
+    assert (vault / "n.md").read_text() == "## Log\n- a\n- b\n\n---\n## Next\n"
+
+
+def test_a_section_becomes_a_note_with_its_footnotes_links_and_masks(open_gate, vault):
+    section = "## Gear\nx[^1][^2] ![](p.png) [[#Plan]] [[#Tent]] <private>code</private>\n### Tent\ny ^id\n"
+    text = f"# Plan\n[[#Tent]][^2]\n\n{section}\n## End\n\n[^1]: [a][b]\n\n[^2]: both\n\n[b]: ../o.md\n"
+    linker = "[[Trip#Gear]] ![[Trip#^id]] [t](A/Trip.md#Plan#Gear#Tent) [[Trip#End]] [[Trip]]"
+    gate = open_gate({"A/Trip.md": text, "A/p.png": b"x", "B/C/p.png": b"y", "o.md": linker}, policy=APPROVE_ALL)
+    before, made = snapshot(vault), gate.extract_section("A/Trip.md", "Gear", "Kit", "B/C").unwrap()
+    moved = section.replace("[[#Plan", "[[Trip#Plan").replace("p.png", "../../A/p.png")
+    assert (vault / "B/C/Kit.md").read_text() == moved + "\n[^1]: [a][b]\n\n[^2]: both\n\n[b]: ../../o.md\n"
+    left = "# Plan\n[[Kit#Tent]][^2]\n\n## Gear\n\n[[Kit]]\n\n## End\n\n[^2]: both"
+    assert (vault / "A/Trip.md").read_text().split() == left.split()
+    assert (vault / "o.md").read_text() == "[[Kit#Gear]] ![[Kit#^id]] [t](B/C/Kit.md#Gear#Tent) [[Trip#End]] [[Trip]]"
+    assert (made.path, made.repaired_notes) == ("B/C/Kit.md", 1) and "code" not in gate.read_note(made.id).unwrap().body
+    gate.undo(made.change_id).unwrap()
+    assert {path: data for path, data in snapshot(vault).items() if not path.startswith(".trash")} == before
