@@ -110,7 +110,7 @@ class _Handlers:
         while not envelope["ok"] and (approval_id := envelope["error"].get("approvalId")):
             request = self._project.approvals.get(approval_id).request
             question = question_text(request, has_console=self._opens_console)
-            if not shows_forms(context.session.client_capabilities):
+            if caller.sandboxed or not shows_forms(context.session.client_capabilities):
                 answer = None
             elif context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
                 answer = await _elicit(context, question)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec import structs
 
 from notegate._base.errors import NotegateError, listing
+from notegate._base.names import nfc
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.drafting.steps import (
     Repaired,
@@ -86,8 +87,8 @@ class Draft:
         self._call.view.require_inside(store, path, of_argument=True)
         return path
 
-    def create(self, store: str | None, folder: str | None, title: str, body: str) -> Item:
-        """Without a `store`, in the project's first."""
+    def create(self, store: str | None, folder: str | None, title: str, body: str, *, exact: bool = False) -> Item:
+        """Without a `store`, in the project's first. If the title is taken it gets a number, unless it is `exact`."""
         call = self._call
         name = call.stores.of("note", store or next(iter(call.stores.names("note")), None))[0].name
         notes = call.stores.notes(name)
@@ -95,6 +96,9 @@ class Draft:
         blank = notes.masked(Item(name, "", "", title, folder, 0, ""), b"", as_is=call.caller.owner)
         (text, questions), call.carried = blank.restored(body.encode(), call.carried), {}
         plan = notes.plan_create(locate(call, name, folder), title, text.decode(errors="replace"))
+        if exact and plan.steps[0].latest.title != nfc(title):
+            call.require("create", plan.steps[0].item(plan.steps[0].latest))
+            raise NotegateError("conflict", "That name is not available in that folder.", "Choose another title.")
         plan.mask_questions[plan.steps[0].id] = questions
         return self._add(plan)
 
