@@ -113,3 +113,10 @@ def test_a_section_becomes_a_note_with_its_footnotes_links_and_masks(open_gate, 
     assert (made.path, made.repaired_notes) == ("B/C/Kit.md", 1) and "code" not in gate.read_note(made.id).unwrap().body
     gate.undo(made.change_id).unwrap()
     assert {path: data for path, data in snapshot(vault).items() if not path.startswith(".trash")} == before
+
+
+def test_a_reference_in_a_masked_passage_is_not_given_away(open_gate, vault):
+    text = '[[a]]\n\n<private>\n\n<img src="Old/p.png">\n\n```dataview\nLIST FROM "Old"\n```\n</private>\n'
+    gate = open_gate({"Old/a.md": text.replace("Old/p", "../q"), "Old/p.png": b"x", "q.png": b"y", "n.md": text})
+    moved = gate.rename("folder", "Old", "New/Er").unwrap()
+    assert not (moved.warning or moved.repaired_notes) and (vault / "n.md").read_text() == text

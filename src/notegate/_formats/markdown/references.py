@@ -17,26 +17,28 @@ from notegate._formats.markdown.splicing import splice
 _ATTRIBUTE = re.compile(
     rb"""=(?:(?<=\ssrc=)|(?<=\shref=)|(?<=\sposter=))(["']?)(?!\w+:|//)((?<=")[^"#?<>]+|(?<=')[^'#?<>]+|[^\s"'#?<>]+)"""
 )
-_FILE = re.compile(rb"[^\[\]:\r\n]+\.(?:md|png|jpe?g|gif|webp|svg|avif|pdf|canvas|base|mp[34]|m4a|epub)", re.I)
+_EXTENSION = re.compile(rb"\.(?:md|png|jpe?g|gif|webp|svg|avif|pdf|canvas|base|mp[34]|m4a|epub)", re.I)
+_FILE = re.compile(rb"[^\[\]:\r\n]+" + _EXTENSION.pattern, re.I)
 _QUERY = re.compile(rb"[ \t]*(?:`{3,}|~{3,})[ \t]*(dataview|tasks|query|base)[ \t]*(?=[\r\n])|`(?==)")
 _MAY_QUERY = re.compile(rb"[`~][ \t]*(?:dataview|tasks|query|base)\s|`=")
-_NAME_IN_QUERY = re.compile(r"""\[\[([^\]|#\n]+)|"([^"\n]+)"|'([^'\n]+)'|includes? (.+)|(?:path|file):([^\s"]+)""")
+_NAME_IN_QUERY = re.compile(r"""\[\[([^\]|#\n]+)|"([^"\n]+)"|'([^'"\n]+)'|includes? (.+)|(?:path|file):([^\s"]+)""")
 _SEARCH_TERM = re.compile(
     r'\btag:#?(?P<tag>[^\s()"]+)|\bpath:"?(?P<path>(?<=")[^"]+|[^\s()"]+)|(?<!\[)\["?(?P<property>[^\[\]:"]+)"?[:\]](?!\])'
 )
 _QUOTE_MARKS = re.compile(rb"(?<=[\r\n])[ \t>]+(?<=[> ])")
-_PLACE = tuple[str, str, int, int]  # the language, what is named, and its bytes
+_LONGEST_QUERY = 20_000
 
 
 def _queries(data: bytes) -> Iterator[tuple[str, int, str]]:
     """The language, the offset and the text of each. An inline one has no language."""
     for start, end in layout_of(data, frontmatter.body_start(data)).code if _MAY_QUERY.search(data) else ():
-        if opening := _QUERY.match(data, start, end):
+        if end - start <= _LONGEST_QUERY and (opening := _QUERY.match(data, start, end)):
             text = _QUOTE_MARKS.sub(lambda marks: b" " * len(marks[0]), data[opening.end() : end]).rstrip(b" `~\r\n")
             yield (opening[1] or b"").decode(), opening.end(), text.decode(errors="surrogateescape")
 
 
-def _places(data: bytes) -> Iterator[_PLACE]:
+def _places(data: bytes) -> Iterator[tuple[str, str, int, int]]:
+    """The language, the kind of thing that is named, and its bytes."""
     for language, offset, text in _queries(data):
         from notegate._formats.dataview.places import in_dataview, in_tasks
 
@@ -82,7 +84,7 @@ def other_links(data: bytes) -> list[Link]:
     """They are repaired as links are, but are no backlinks."""
     spans = ((start, end) for _, kind, start, end in _places(data) if kind == "link")
     links = [Link(nfc(data[start:end].decode(errors="replace")), start, end, "wiki") for start, end in spans]
-    if (block := frontmatter.locate(data)) and _FILE.search(data[block.start : block.end].replace(b" ", b":")):
+    if (block := frontmatter.locate(data)) and _EXTENSION.search(data, block.start, block.end):
         for start, end, style in scalars_of(data, block):
             quote = style if style in ("'", '"') else ""
             if path := _FILE.fullmatch(data, start + len(quote), end - len(quote)):
@@ -117,7 +119,7 @@ def mentioning_line(data: bytes, old: str, new: str, *, in_prose: bool) -> int |
     text = data.replace(new.encode(), bytes(len(new.encode()))) if old in new else data
     word = rb"%b(?<![\w-]%b)(?![\w-])" % ((re.escape(old.encode()),) * 2)
     page = Page(data)
-    for found in re.finditer(rb"\[\[[^\[\]\r\n]*+\]\]|\w++://\S++|(%b)" % word, text) if re.search(word, text) else ():
+    for found in re.finditer(rb"\[\[[^\[\]\r\n]*+\]\]|://\S++|(%b)" % word, text) if re.search(word, text) else ():
         is_code = found.start() >= page.body_start and page.in_code(found.start())
         if (found[1] and (in_prose or is_code)) or (is_code and re.search(word, found[0])):
             return len(data[: found.start() + 1].splitlines())

@@ -49,7 +49,22 @@ class References:
             (note for note, _ in self._links.mentioning(fold(leaf(folder)))) if folder else self._links.referrers(names)
         )
         for item in (*notes, *self._links.attached.ending(".base")) if moves else ():
-            self._amend(item, partial(_with_paths, renamed, names, item))
+            self._amend(item, partial(self._with_paths, renamed, names, item))
+
+    def _with_paths(self, renamed: Callable[[str], str], names: set[str], item: Item, data: bytes) -> bytes:
+        """Masked passages stay as they are: a change to one would be asked about, and so tell what it holds."""
+        text = fold(data.decode(errors="replace"))
+        if not any(name in text for name in names):
+            return data
+        from notegate._formats.bases.renaming import of_path
+        from notegate._formats.markdown.renaming import CannotRename
+
+        bases, masked = of_path(renamed), self._links.masked(item, data)
+        with suppress(CannotRename):
+            if item.kind == "note":
+                return masked.restored(bases.in_blocks(in_queries(masked.text, "path", renamed))).data
+            return masked.restored(bases.in_base(masked.text)).data
+        return data
 
     def follow_headings(self, may_tell: Sees) -> None:
         """A heading changes with the link or tag in it. `may_tell` says whose headings the caller may learn of."""
@@ -98,16 +113,3 @@ class References:
         else:
             self._index[item.id] = len(plan.steps)
             self._planner.add(plan, item, texts=(old, new))
-
-
-def _with_paths(renamed: Callable[[str], str], names: set[str], item: Item, data: bytes) -> bytes:
-    text = fold(data.decode(errors="replace"))
-    if not any(name in text for name in names):
-        return data
-    from notegate._formats.bases.renaming import of_path
-    from notegate._formats.markdown.renaming import CannotRename
-
-    with suppress(CannotRename):
-        bases = of_path(renamed)
-        return bases.in_blocks(in_queries(data, "path", renamed)) if item.kind == "note" else bases.in_base(data)
-    return data

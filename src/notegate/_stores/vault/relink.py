@@ -52,7 +52,7 @@ def plan_repairs(
     names = {link_name(path) for item in moved for path in (item.path or "", moves[item])}
     stems, arrivals = {name.removesuffix(".md") for name in names}, set(new_paths.values())
     own = [(item, linking_text(index, item)) for item in moved]
-    own_links = {item: list(_links(item, text)) for item, text in own}
+    own_links = {item: list(_links(index, item, text)) for item, text in own}
     involved = names | {link_name(link.target) for links in own_links.values() for link in links}
     files = {path: index.attached.item(path) for path in index.attached.named(involved)} | index.bearers(involved)
     before = Resolver(files)
@@ -65,7 +65,7 @@ def plan_repairs(
         if item.id in skip or (undone and undone.text == undone.original):
             continue
         data = undone.text if undone else (edited or {}).get(item, current)
-        settled = {link.target for link in _links(item, undone.original)} if undone else set()
+        settled = {link.target for link in _links(index, item, undone.original)} if undone else set()
         # An undo has put this note's other links back as they were.
         only_to_moved = undone is not None or (restored is not None and is_moved)
         old_source = item.path or ""
@@ -73,7 +73,7 @@ def plan_repairs(
         replacements = []
         links = own_links.get(item) if data is current else None
         is_plain = is_note(old_source) and not is_moved and item not in referrers
-        for link in links or (mentions.links(data) if is_plain else _links(item, data)):
+        for link in links or (mentions.links(data) if is_plain else _links(index, item, data)):
             if link.target in settled or not (is_moved or link_name(link.target).removesuffix(".md") in stems):
                 continue
             meant, reached = before.resolve(link.target, old_source), after.resolve(link.target, source)
@@ -118,6 +118,10 @@ def linking_text(index: LinkIndex, item: Item) -> bytes:
     return index.attached.text(path) if path.lower().endswith(WRITABLE) else b""
 
 
-def _links(item: Item, data: bytes) -> Iterable[Link]:
+def _links(index: LinkIndex, item: Item, data: bytes) -> Iterable[Link]:
     path = item.path or ""
-    return [*Page(data).links, *other_links(data)] if is_note(path) else canvas_links(data) if is_canvas(path) else ()
+    if not is_note(path):
+        return canvas_links(data) if is_canvas(path) else ()
+    # In a masked passage, only a true link can change without a question to the owner.
+    masked = index.masked(item, data) if (others := other_links(data)) else None
+    return [*Page(data).links, *(link for link in others if masked and not masked.covers(link.start))]

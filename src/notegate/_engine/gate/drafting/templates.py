@@ -62,12 +62,14 @@ class Templates:
         else:
             missing = f"The {period.kind} template was not found, so the note was made without it."
             text, warning = "", missing if settings.template else ""
+        if not periodic.is_name_certain():
+            warning += " The vault does not say how it counts weeks, so Obsidian may give this week another name."
         require_valid_properties(b"", text.encode())
         note = notes.create(VAULT, folder, title, apply_edit(text.encode(), addition).decode())
         call.require("append", note)
         if note.title != title:
             raise NotegateError("conflict", "That name is not available in that folder.", "Add to another note.")
-        return Saved(note, warning)
+        return Saved(note, warning.strip())
 
     lacks_daily_note, create_daily_note = lacks_periodic_note, create_periodic_note
 

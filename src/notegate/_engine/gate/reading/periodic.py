@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+from msgspec import structs
+
 from notegate._base.errors import NotegateError, listing, quoted
 from notegate._base.names import clean_folder, fold, is_within, join, leaf, parent
 from notegate._engine.gate.call import Call
@@ -21,7 +23,8 @@ class PeriodicNote:
         """A note that cannot be read just now may be the one, so it counts."""
         call, folder = self._call, fold(self.settings.folder)
         notes = (item for item in call.stores.vault.items.by_id.values() if is_within(fold(item.folder), folder))
-        return {e.path or "": e for e in notes if not e.trashed and (call.view.sees(e) or e.unreadable)}
+        seen = (e for e in notes if call.view.sees(structs.replace(e, hidden=False) if e.unreadable else e))
+        return {item.path or "": item for item in seen if not item.trashed}
 
     @cached_property
     def _series(self) -> Series:
@@ -56,6 +59,9 @@ class PeriodicNote:
     @property
     def _is_weekly(self) -> bool:
         return self.settings.kind == "weekly"
+
+    def is_name_certain(self) -> bool:
+        return len({self.settings.name(self._day, locale) for locale in self._series.locales()}) == 1
 
     def locale(self) -> Locale:
         """For a new note: the language that the others are named in."""
