@@ -160,3 +160,15 @@ def test_the_model_rejects_what_the_dictionary_lacks(mac, mistake):
     source = f"function run() {{ Application('Notes').{mistake}; }}"
     done = subprocess.run([mac.programs / "osascript", "-l", "JavaScript", "-e", source], capture_output=True)
     assert done.returncode == 1
+
+
+def test_without_the_database_an_answer_about_tags_says_that_they_are_unknown(gate, mac):
+    mac.add_note("Plan")
+
+    def warnings():
+        answers = gate.list_notes(tag="a"), gate.list_tags(), gate.search("plan", tag="a"), gate.query(of="tasks")
+        return ["Full Disk Access" in answer.unwrap().get("warning", "") for answer in answers]
+
+    assert all(warnings()) and "warning" not in gate.query().unwrap()
+    mac.save_database()
+    assert not any(warnings())

@@ -32,6 +32,8 @@ HOME = {
     "Home/Shelf.base": "formulas: {in: file.backlinks.length}\nviews:\n"
     "- {name: All, order: [file.name, lot], groupBy: {property: state}, summaries: {formula.in: Sum, lot: Max}}\n"
     "- {name: Near, filters: file.hasLink(this)}\n",
+    "Home/Dashboard.md": "![[Plan]] ![[Keys]] ![[Diary]] ![[Marked]] ![[Shelf.base]] `= [[Plan]].lot`\n"
+    "```dataview\nTABLE state, secret, file.lists.text\n```\n```tasks\nnot done\n```\n",
     "Home/Inbox/Idea.md": "",
     ".aiignore": "Private/\n",
 }
@@ -54,13 +56,15 @@ OTHER_WORK = {
 # What takes the place of `<passage>`, `<line>` and `<password>`: in the hidden world, and in the others.
 MASKED = {
     "passage": (
-        f"<private>{QUOTE}.\n\n# Goals\n[[Plan#Goals]] [[List]] [[Draft]] #animal [@rain]\n- [ ] Feed it</private>",
+        f"<private>{QUOTE}.\n\n# Goals\n[[Plan#Goals]] [[List]] [[Draft]] #animal [@rain]\n"
+        "- [ ] Feed it\n\nsecret:: 1\n</private>",
         "<private>x</private>",
     ),
     "line": ("<private>Twice, bread and a quokka. [[Plan]] [[Nowhere]] #bank</private>", "<private>no</private>"),
     "password": ("quokka-bread-4821", "teapot"),
 }
 _NOSY = f"# Goals\n{QUOTE}. [[Plan]] [[List]] [[Log]] [[New]] [[Renamed]] [@islands] [@rain] #animal #hushed\n"
+_NOSY += "\nsecret:: 2\n- [ ] Feed it\n"
 HIDDEN = {
     **{f"Private/{title}.md": _NOSY for title in ("Plan", "List", "Renamed", "New", "Nowhere", "Diary")},
     **{f"{folder}/Marked.md": f"---\nai: false\nstate: open\n---\n{_NOSY}" for folder in ("Work", "Home", "Only")},

@@ -92,6 +92,12 @@ class Facts(Struct, frozen=True, array_like=True):
     packed_subpaths: bytes = b""
     masks: MaskFacts | None = None
     references: tuple[str, ...] = ()  # what its queries, HTML and paths in properties may name
+    # Of a note that has inline fields: all its properties, and the text of each field that Dataview sees.
+    with_fields: dict[str, Any] | None = None
+    fields: dict[str, list[str]] = {}
+    packed_items: bytes = b""  # of the lists in a note that has tasks or fields
+    numerals: list[str] = []  # unquoted, such as 007 and 1.10, which `properties` has as text
+    old_tags: list[str] = []  # only in `tag`, or in a `tags` that is no list, which Obsidian 1.9 stopped reading
 
     def __post_init__(self) -> None:
         # Those of a whole vault are kept, and many notes have the same.

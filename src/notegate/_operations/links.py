@@ -7,7 +7,7 @@ from msgspec import Meta, structs
 from notegate._base.errors import clip
 from notegate._engine.gate.reading.search import Mode
 from notegate._engine.operation import Arguments, Result, operation
-from notegate._engine.paging import DEFAULT_LIMIT, Limit, decode_cursor, encode_cursor, fitting, page_of
+from notegate._engine.paging import DEFAULT_LIMIT, Limit, decode_cursor, encode_cursor, fitting, page_of, weight
 from notegate._engine.workspace import Workspace
 from notegate._operations.shapes import Id, Name, Note, note_of, order_of
 from notegate._operations.sources.shapes import Source, fields_of
@@ -41,8 +41,10 @@ class LinkList(Result):
     notes: list[LinkedNote]
     sources: list[LinkedSource]
     unresolved: list[str]
+    canvases: list[str] = []  # the paths of the first that have a card or a link for it
     next_cursor: str | None = None
     needs_approval: list[str] = []  # stores of which something was left out
+    warning: str | None = None
 
 
 @operation("notes::read", "sources::read")
@@ -73,13 +75,18 @@ def note_links(workspace: Workspace, args: NoteLinks) -> LinkList:
         for item, direction, hops in found.values()
     ]
     rows += [(("unresolved", clip(target, 500)), clip(target, 500)) for target in unresolved]
-    page, cursor = page_of(rows, lambda row: row[0], lambda row: row[1], args, workspace.budget)
+    canvases = graph.canvases(start) if args.direction != "out" and not args.cursor else []
+    canvases = fitting(canvases, workspace.budget and workspace.budget // 10)
+    budget = workspace.budget and workspace.budget - weight(canvases)
+    page, cursor = page_of(rows, lambda row: row[0], lambda row: row[1], args, budget)
     return LinkList(
         notes=[row for row in page if isinstance(row, LinkedNote)],
         sources=[row for row in page if isinstance(row, LinkedSource)],
         unresolved=[row for row in page if isinstance(row, str)],
+        canvases=canvases,
         next_cursor=cursor,
         needs_approval=sorted(graph.left_out),
+        warning=" ".join(workspace.reader.unknown_facts() if start.store != "vault" else ()) or None,
     )
 
 

@@ -35,6 +35,7 @@ class NoteList(Result):
     next_cursor: str | None = None
     needs_approval: list[str] = []  # stores that were left out
     unreadable: int = 0  # notes that a search left out because they cannot be read just now
+    warning: str | None = None
 
 
 @operation("notes::list")
@@ -50,7 +51,8 @@ def list_notes(workspace: Workspace, args: ListNotes) -> NoteList:
         items = [item for item in items if item.id in fitting]
         if not items:
             _require_plain(args)
-    return NoteList(*page_of(items, order_of, note_of, args, workspace.budget), left_out)
+    warning = " ".join(workspace.reader.unknown_facts() if args.tag else ()) or None
+    return NoteList(*page_of(items, order_of, note_of, args, workspace.budget), left_out, warning=warning)
 
 
 def _filter(args: ListNotes) -> Callable[[Facts], bool]:
@@ -63,7 +65,7 @@ def _filter(args: ListNotes) -> Callable[[Facts], bool]:
             return False
         if not wanted:
             return True
-        properties = {fold(name): value for name, value in facts.properties.items()}
+        properties = {fold(name): value for name, value in (facts.with_fields or facts.properties).items()}
         return all(name in properties and values <= _spellings(name, properties[name]) for name, values in wanted)
 
     return fits
@@ -138,6 +140,7 @@ class TagList(Result):
     tags: list[Tag]
     next_cursor: str | None = None
     needs_approval: list[str] = []
+    warning: str | None = None
 
 
 @operation("notes::list")
@@ -157,4 +160,5 @@ def list_tags(workspace: Workspace, args: ListAll) -> TagList:
     def tag(key: str) -> Tag:
         return Tag(min(spellings[key], key=lambda name: (-spellings[key][name], name)), counts[key])
 
-    return TagList(*page_of(counts, lambda key: (key,), tag, args, workspace.budget), left_out)
+    warning = " ".join(workspace.reader.unknown_facts()) or None
+    return TagList(*page_of(counts, lambda key: (key,), tag, args, workspace.budget), left_out, warning)

@@ -13,7 +13,7 @@ from notegate._engine.gate.reading.queries import Answer
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import DEFAULT_LIMIT, decode_cursor, encode_cursor, fitting, fitting_text, weight
 from notegate._engine.workspace import Workspace
-from notegate._formats.bases.request import MOST_ROWS, Of, Request
+from notegate._formats.bases.request import MOST_ROWS, USES_FACTS, Of, Request
 from notegate._operations.shapes import Id, Name
 
 Expressions = Annotated[list[str], Meta(max_length=100)]
@@ -33,6 +33,9 @@ class Query(Arguments):
     select: Expressions | None = None
     sort: Annotated[Expressions, Meta(description='Such as ["rating desc", "file.name"]')] | None = None
     group_by: Annotated[str, Meta(description="Gives each value with its count")] | None = None
+    summaries: Annotated[dict[str, str], Meta(max_length=100, description='Such as {"price": "Sum"}')] | None = None
+    dataview: Annotated[str, Meta(description="A whole TABLE, LIST or TASK query")] | None = None
+    tasks: Annotated[str, Meta(description="A query of the Tasks plugin")] | None = None
     base: Annotated[Id, Meta(description="A .base file to run")] | None = None
     view: Name | None = None
     this: Annotated[Id, Meta(description="The note that `this` means")] | None = None
@@ -48,8 +51,8 @@ class Rows(Result):
     rows: list[list[Any]]
     total: int
     next_cursor: str | None = None
-    summaries: dict[str, Any] = {}  # by column, those of a base's view
-    groups: list[dict[str, Any]] = []  # of a view with summaries: the `value`, `count` and `summaries` of each
+    summaries: dict[str, Any] = {}  # by column
+    groups: list[dict[str, Any]] = []  # with summaries: the `value`, `count` and `summaries` of each
     display_names: dict[str, str] = {}  # by column, those that the base gives
     views: list[str] = []  # of the base, unless one was named
     warning: str | None = None
@@ -71,13 +74,21 @@ def query(workspace: Workspace, args: Query) -> Rows:
     """
     start, seen, now = decode_cursor(args.cursor, Position) if args.cursor else (0, "", 0)
     now = now or int(time.time() * 1000) + 1
-    request = Request((args.where or "").strip(), args.select or [], args.sort or [], args.group_by)
-    answer = workspace.reader.queries.run(args.of, request, args.base, args.view, args.this, now / 1000)
+    request = Request(
+        (args.where or "").strip(), args.select or [], args.sort or [], args.group_by, args.summaries or {}
+    )
+    if not (text := args.dataview or args.tasks):
+        answer = workspace.reader.queries.run(args.of, request, args.base, args.view, args.this, now / 1000)
+    elif any((*request, args.of, args.base, args.view)) or (args.dataview and args.tasks):
+        hint = "Write filters, columns and order in the query itself."
+        raise NotegateError("bad_argument", "`dataview` and `tasks` go only with `this`, `folder` and `limit`.", hint)
+    else:
+        answer = workspace.reader.queries.of_plugin("tasks" if args.tasks else "dataview", text, args.this, now / 1000)
     if args.cursor and seen != _digest(answer, start):
         raise NotegateError("conflict", "The rows have changed since the last page.", "Start again without `cursor`.")
     budget = workspace.budget or _PAGE_BUDGET
     result = Rows([clip(name, 100) for name in answer.columns], [], answer.total)
-    result.needs_approval, result.unreadable, cut = answer.needs_approval, answer.unreadable, list[str]()
+    result.unreadable, cut = answer.unreadable, list[str]()
     if not start:
         result.summaries = dict(fitting(((k, _fit(v, 1000, cut)) for k, v in answer.summaries.items()), budget // 8))
         groups = list(answer.groups)
@@ -95,8 +106,11 @@ def query(workspace: Workspace, args: Query) -> Rows:
             yield row if weight(row) <= room else [_fit(cell, room // len(row) - 10, cut) for cell in row]
 
     result.rows = fitting(rows(), room)
+    result.needs_approval = answer.needs_approval()
     if (end := start + len(result.rows)) < result.total:
         result.next_cursor = encode_cursor((end, _digest(answer, end), now * answer.used_clock()))
+    if not text and (args.base or USES_FACTS.search(f"{args.of} {tuple(request)}")):
+        cut += workspace.reader.unknown_facts()
     result.warning = fitting_text(" ".join([*dict.fromkeys(cut), *answer.review()[:_MOST_WARNINGS]]), 3500) or None
     return result
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, structs
 
+from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError, clip
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import encode_cursor, fitting_text, page_of_text, start_of_page, weight
@@ -23,6 +24,7 @@ class ReadNote(Arguments):
     folder: Name | None = None
     section: Annotated[Name, Meta(description="A heading, a path such as A/B, or ^block-id")] | None = None
     format: Format | None = None
+    expand: Annotated[bool, Meta(description="Show embeds and the results of queries")] = False
     cursor: str | None = None
 
 
@@ -41,6 +43,8 @@ def read_note(workspace: Workspace, args: ReadNote) -> NoteContent:
     section = section_of(args.id, args.section)
     item, note = _read(workspace, args.id, section, args.format)
     text, note.body = note.body, ""
+    if args.expand:
+        text = _expanded(workspace, item, note, text, args.format)
     if workspace.budget and weight(note.properties) > workspace.budget // 2:
         note.properties = None
         note.warning = "The properties are too large to list; they are at the start of the note's text."
@@ -48,8 +52,19 @@ def read_note(workspace: Workspace, args: ReadNote) -> NoteContent:
         note.properties = None
     budget = workspace.budget and workspace.budget - weight(note)
     note.body, note.next_cursor = page_of_text(text, note.revision, args.cursor, budget)
-    _mark_read(workspace, item, note, start_of_page(args.cursor, note.revision), section, args.format)
+    if not args.expand:
+        _mark_read(workspace, item, note, start_of_page(args.cursor, note.revision), section, args.format)
     return note
+
+
+def _expanded(workspace: Workspace, item: Item, note: NoteContent, text: str, format: Format | None) -> str:
+    """It gets a revision of its own, which no write accepts."""
+    if format not in (None, "markdown"):
+        raise NotegateError("bad_argument", "`expand` gives Markdown.", "Leave out `format`.")
+    expanded, warnings = workspace.reader.expanded(item, text)
+    note.revision = "expanded-" + content_hash(expanded.encode(errors="replace"))[:16]
+    note.warning = clip(" ".join(filter(None, [note.warning, *warnings])), 2000) or None
+    return expanded
 
 
 def _read(workspace: Workspace, reference: str, section: str | None, format: Format | None) -> tuple[Item, NoteContent]:

@@ -13,6 +13,7 @@ from notegate._engine.gate.reading.search import Results
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import Limit, decode_cursor, encode_cursor, fitting
 from notegate._engine.workspace import Workspace
+from notegate._formats.bases.request import USES_FACTS
 from notegate._operations.listing import NoteList, clean_tag
 from notegate._operations.shapes import Id, Name, Query, StoreName, note_of, order_of
 from notegate._stores.items import Item, Kind
@@ -61,11 +62,19 @@ class Hits(Result):
     needs_approval: list[str] = []  # stores that were left out
     unreadable: int = 0  # notes that were left out because they cannot be read just now
     relaxed: list[str] = []  # how the query was changed
+    warning: str | None = None
 
 
 @operation("notes::search", "sources::search", output_tags=("contains-note-content",))
 def search(workspace: Workspace, args: Search) -> Hits:
     """Find the passages that best answer a query, in notes and sources. Start here; then read a hit by its id."""
+    hits = _search(workspace, args)
+    unknown = workspace.reader.unknown_facts() if args.tag or USES_FACTS.search(args.where or "") else []
+    hits.warning = clip(" ".join([*unknown, *workspace.reader.search.warnings]), 500) or None
+    return hits
+
+
+def _search(workspace: Workspace, args: Search) -> Hits:
     kind = _KINDS[args.scope]
     tag = args.tag and clean_tag(args.tag)
     if args.mode == "literal" or args.mode == "regex":

@@ -108,14 +108,14 @@ class SetNoteProperties(WriteArguments):
 
 @operation("notes::edit", input_tags=_WRITES_TEXT)
 def set_properties(workspace: Workspace, args: SetNoteProperties) -> Note:
-    """Set or remove front-matter properties, or `add` and `drop` items of lists, as in {"tags": ["a"]}. Nothing else
-    in the note changes."""
+    """Set or remove properties, inline ones too, or `add` and `drop` items of lists, as in {"tags": ["a"]}. Nothing
+    else in the note changes."""
     names = [*args.set, *dict.fromkeys(args.remove), *{**args.add, **args.drop}]
     if not names or not all(map(str.strip, names)) or len(set(names)) < len(names):
         hint = "Name each property once: in `set`, in `remove`, or in `add` and `drop`."
         raise NotegateError("bad_argument", "No property is named, or one is blank or named twice.", hint)
     values = {name: as_meant(name, value) for name, value in args.set.items()}
-    edit = SetProperties(values, args.remove, args.add, args.drop)
+    edit = SetProperties(values, args.remove, args.add, args.drop, in_text=True)
     return note_of(workspace.draft.edit(workspace.reader.open(args.id, "edit"), edit, args.revision))
 
 

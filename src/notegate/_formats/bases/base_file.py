@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.names import fold
-from notegate._formats.bases.syntax import Expression, parse
+from notegate._formats.bases.syntax import Expression, Node, parse
 from notegate._formats.markdown.frontmatter import InvalidFrontMatter, parse_yaml
 
 _FENCED = re.compile(
@@ -166,7 +166,21 @@ def require_valid(text: str) -> None:
     for view in (read_view(text, name) for name in names):
         expressions.update(view.formulas.values(), view.own_summaries.values(), _within(view.filters))
     for expression in sorted(expressions):
-        parse(expression)
+        _require_known_to_app(expression, parse(expression))
+
+
+def _require_known_to_app(expression: Expression, tree: Node) -> None:
+    """A query may use these forms, but Obsidian would not open a base that has them."""
+    for node in (nodes := [tree]):
+        nodes += node.parts
+        first, last = node.parts[0] if node.parts else node, node.parts[-1] if node.parts else node
+        is_on_number = first.kind == "constant" and type(first.value) in (int, float)
+        if node.kind == "object":
+            raise expression.error(node.at, "Obsidian has no object literals", "Use a list, or if().")
+        if node.kind == "method" and is_on_number and ")" not in expression.text[first.end : node.at]:
+            raise expression.error(node.at, "Obsidian has no method directly on a number", "Write (5).abs().")
+        if (node.kind, node.value, last.kind, last.value) == ("binary", "*", "call", "duration"):
+            raise expression.error(node.at, "Obsidian wants the duration first", 'Write duration("1d") * 2.')
 
 
 def _within(filters: Iterable[Filter]) -> Iterator[Expression]:

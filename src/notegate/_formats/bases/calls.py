@@ -127,10 +127,10 @@ def method_caller(name: str) -> Function:
     return call
 
 
-def once(evaluate: Evaluate) -> Evaluate:
+def once(evaluate: Callable[[Any], Any]) -> Callable[[Any], Any]:
     known: list[Any] = []
 
-    def remembering(row: Row) -> Any:
+    def remembering(row: Any) -> Any:
         if not known:
             known.append(evaluate(row))
         return known[0]

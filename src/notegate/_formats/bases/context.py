@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from notegate._formats.bases.limits import Limits
 from notegate._formats.bases.values import File, Link
+from notegate._formats.markdown.list_items import ListItem
 
 
 class Stamp(NamedTuple):
@@ -22,6 +23,9 @@ class Vault(Protocol):
 
     def property_names(self) -> Collection[str]: ...
 
+    def field_names(self) -> Collection[str]:
+        """Of the front matter and the inline fields, as they are spelt."""
+
     def resolve(self, link: Link) -> str | None:
         """The address that it leads to."""
 
@@ -29,7 +33,7 @@ class Vault(Protocol):
 
     def links(self, file: File) -> list[Link]: ...
 
-    def embeds(self, file: File) -> list[Link]: ...
+    def list_items(self, file: File) -> dict[int, ListItem]: ...
 
     def backlinks(self, address: str) -> Collection[File]: ...
 

@@ -22,7 +22,7 @@ _DATE = re.compile(
 )
 _SPAN = re.compile(r"\s*([+-]?\d{1,15}(?:\.\d{1,15})?) ?([A-Za-z]+)[\s,]*")
 # Moment.js moves on to the next unit at these counts.
-_RELATIVE = [("minute", 45), ("hour", 22), ("day", 26), ("month", 11), ("year", 10_000)]
+_RELATIVE = [("minute", 45), ("hour", 22), ("day", 26), ("month", 11), ("year", float("inf"))]
 
 
 class Day(datetime):
@@ -101,11 +101,14 @@ def iso(moment: datetime) -> str:
     return moment.date().isoformat() if isinstance(moment, Day) else moment.isoformat(timespec="seconds")
 
 
+def in_words(duration: Duration) -> str:
+    """Such as `a day` or `14 days`, rounded as Moment.js does."""
+    for unit, limit in _RELATIVE if abs(duration) >= 45_000 else ():
+        if (count := int(abs(duration) / MILLISECONDS[unit + "s"] + 0.5)) < limit:
+            return f"{count} {unit}s" if count > 1 else "an hour" if unit == "hour" else f"a {unit}"
+    return "a few seconds"
+
+
 def relative(moment: datetime, now: datetime) -> str:
-    """Such as `3 days ago`."""
-    distance, words = abs(difference(moment, now)), "a few seconds"
-    for unit, limit in _RELATIVE if distance >= 45_000 else ():
-        if (count := int(distance / MILLISECONDS[unit + "s"] + 0.5)) < limit:
-            words = f"{count} {unit}s" if count > 1 else "an hour" if unit == "hour" else f"a {unit}"
-            break
+    words = in_words(difference(moment, now))
     return f"in {words}" if moment > now else f"{words} ago"

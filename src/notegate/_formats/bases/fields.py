@@ -76,7 +76,7 @@ FIELDS: dict[str, dict[str, Field]] = {
         "mtime": lambda c, file: _time(c.vault.modified(file)),
         "tags": lambda c, file: list(map(Tag, file.tags)),
         "links": lambda c, file: _links(c, c.vault.links(file)),
-        "embeds": lambda c, file: _links(c, c.vault.embeds(file)),
+        "embeds": lambda c, file: _links(c, [link for link in c.vault.links(file) if link.is_embed]),
         "backlinks": lambda c, file: _links(c, list(map(link_to, c.vault.backlinks(file.address)))),
         "properties": properties_of,
         "file": lambda c, file: file,

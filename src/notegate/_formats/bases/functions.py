@@ -22,6 +22,7 @@ from notegate._formats.bases.values import (
     Link,
     Mismatch,
     Regex,
+    Tag,
     date_of,
     is_empty,
     is_truthy,
@@ -99,11 +100,14 @@ def _slice(context: Context, value: Any, start: Any, end: Any = None) -> Any:
 
 def _in_text(context: Context, text: str, part: Any) -> bool:
     context.limits.step(len(text) >> 8)
-    return part is not None and nfc(text_of(part)) in nfc(text)
+    return part is not None and fold(text_of(part)) in fold(text)
 
 
 def _in_list(context: Context, items: list[Any], wanted: Any) -> bool:
     context.limits.step(len(items))
+    if items and type(items[0]) is Tag and isinstance(wanted, str):  # a nested tag counts for those above it
+        above = tag_key(wanted) + "/"
+        return any((tag_key(text_of(tag)) + "/").startswith(above) for tag in items)
     return any(map(partial(equals, context, wanted), items))
 
 

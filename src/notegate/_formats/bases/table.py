@@ -15,7 +15,7 @@ from notegate._formats.bases.names import Evaluate, unknown
 from notegate._formats.bases.operators import equals, identity
 from notegate._formats.bases.request import Request
 from notegate._formats.bases.syntax import Expression
-from notegate._formats.bases.values import File, is_empty, is_truthy, items_of, plain, sort_key, typed
+from notegate._formats.bases.values import File, is_empty, is_truthy, items_of, plain, sort_key, text_of, typed
 
 _DIRECTION = re.compile(r"(?<=\s)(asc|desc)(?:ending)?$", re.IGNORECASE)
 _ROW_COST = 20
@@ -49,9 +49,10 @@ class Table:
         self._holds = self._filter(Junction("and", [*view.filters, *where]))
         self._group = compiler.compile(view.group.expression) if view.group else None
         self._values: list[Any] = [None]  # of the column that is being summarised
+        asked = [(self._column(text, "`summaries`"), name) for text, name in request.summaries.items()]
         self._summaries = [
             (column, self._cell(column), compiler.compile(summary_named(view, column, name), {"values": self._values}))
-            for column, name in view.summaries
+            for column, name in asked or view.summaries
         ]
         self.display_names: dict[str, str] = {}
         self._asked_sort = [self._sorting(text, f"`sort` {n}") for n, text in enumerate(request.sort, 1)]
@@ -147,22 +148,30 @@ class Table:
         self._context.limits.step(_ROW_COST * len(self._cells))
         return [plain(cell(row)) for cell in self._cells]
 
+    def texts(self, row: Row) -> list[str]:
+        """The cells as Obsidian prints them."""
+        self._context.limits.step(_ROW_COST * len(self._cells))
+        return [text_of(cell(row)) for cell in self._cells]
+
     def counts(self, rows: list[Row]) -> list[list[Any]]:
-        """Each value with its number of rows, the most frequent first. A list counts for each of its items."""
+        return [[plain(value), count] for value, count, _ in self._counted(rows)]
+
+    def _counted(self, rows: list[Row]) -> list[Any]:
+        """Each value with the number of its rows and those, the most frequent first. A list counts for each item."""
         assert self._count_by
-        groups: dict[Hashable, list[Any]] = {}
-        for _, value in self._each(rows, self._count_by):
+        groups: dict[Hashable, tuple[Any, list[Row]]] = {}
+        for row, value in self._each(rows, self._count_by):
             items = items_of(None if is_empty(value) else value) or [None]
             for key, item in {identity(self._context, item): item for item in items}.items():
-                groups.setdefault(key, [item, 0])[1] += 1
-        ordered = self._by_value(((group, group[0]) for group in groups.values()), False)
+                groups.setdefault(key, (item, []))[1].append(row)
+        ordered = self._by_value((((value, len(own), own), value) for value, own in groups.values()), False)
         ordered.sort(key=lambda group: -group[1])
         for column in reversed(self._asked_sort):
             if column.name not in (*self.columns, "value"):
                 hint = f'Sort by "count" or {self.columns[0]!r}.'
                 raise NotegateError("bad_argument", f"Groups cannot be sorted by {column.name!r}.", hint)
             ordered = self._by_value(((g, g[column.name == "count"]) for g in ordered), column.is_descending)
-        return [[plain(value), count] for value, count in ordered]
+        return ordered
 
     def summaries(self, rows: list[Row]) -> dict[str, Any]:
         found, nobody = {}, Row(File("", "the summary", "", "", {}, []))
@@ -172,11 +181,14 @@ class Table:
         return found
 
     def groups(self, rows: list[Row]) -> Iterator[dict[str, Any]]:
-        """The summaries of each group, if the view has both."""
+        """The summaries of each group, if there are both."""
         groups: dict[Hashable, tuple[Any, list[Row]]] = {}
-        for row, value in self._each(rows, self._group) if self._group and self._summaries else ():
-            value = None if is_empty(value) else value
-            groups.setdefault(identity(self._context, items_of(value)), (value, []))[1].append(row)
+        if self._summaries and self._count_by:
+            groups = {n: (value, own) for n, (value, _, own) in enumerate(self._counted(rows))}
+        elif self._summaries and self._group:
+            for row, value in self._each(rows, self._group):
+                value = None if is_empty(value) else value
+                groups.setdefault(identity(self._context, items_of(value)), (value, []))[1].append(row)
         for value, own in groups.values():
             yield {"value": plain(value), "count": len(own), "summaries": self.summaries(own)}
 
@@ -191,4 +203,6 @@ def summary_named(view: View, column: Column, name: str) -> Expression:
     origin = f"the summary of {column.name}"
     if text := {fold(known): text for known, text in _BUILT_IN.items()}.get(fold(name)):
         return Expression(text, origin, True)
+    if re.search(r"\bvalues\b", name):
+        return Expression(name, origin)
     raise unknown(Expression(name, origin), 0, "summary", name, [*view.own_summaries, *_BUILT_IN])

@@ -14,7 +14,8 @@ from msgspec import Struct
 
 from notegate._base.errors import clip
 from notegate._base.names import fold, leaf, nfc, normalized
-from notegate._formats.bases.dates import Day, Duration, iso, parse_date
+from notegate._formats.bases.dates import Day, Duration, in_words, iso, parse_date
+from notegate._formats.parsed import Facts
 
 _WIKILINK = re.compile(r"!?\[\[((?:(?!\]\]).)+)\]\]")
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]]*)\]\((?![a-zA-Z][\w+.-]*:)<?([^<>()]+)>?\)")
@@ -42,6 +43,7 @@ class File(Struct, eq=False, gc=False):
     properties: dict[str, Any]  # as JSON
     tags: list[str]
     is_in_vault: bool = True
+    facts: Facts = Facts()
 
     @property
     def path(self) -> str:
@@ -54,6 +56,7 @@ class Link(Struct, eq=False, gc=False):
     subpath: str = ""  # with its `#`
     label: str = ""
     address: str | None = None  # where it leads, if that is known already
+    is_embed: bool = False
 
     @property
     def written(self) -> str:
@@ -122,6 +125,12 @@ def link_of(text: str, source: str = "") -> Link:
     inner, _, label = (match[1] if (match := _WIKILINK.fullmatch(text)) else text).partition("|")
     target, mark, subpath = inner.removesuffix("\\").partition("#")
     return Link(nfc(target.strip()), source, mark + subpath, label)
+
+
+def links_in(file: File, lines: range | None = None) -> list[Link]:
+    """One for each time that it is written."""
+    mentions = (one for one in file.facts.mentions() if lines is None or one.line in lines)
+    return [Link(one.target, file.address, one.subpath, one.label, None, one.is_embed) for one in mentions]
 
 
 def link_to(file: File, label: str = "") -> Link:
@@ -207,6 +216,8 @@ def text_of(value: Any) -> str:
         return "{" + ", ".join(f"{name}: {text_of(item)}" for name, item in value.items()) + "}"
     if isinstance(value, File):
         return value.path
+    if isinstance(value, Duration) and math.isfinite(value):
+        return in_words(value)
     if isinstance(value, float) and not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(plain(value))

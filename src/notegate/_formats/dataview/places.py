@@ -36,6 +36,7 @@ def in_dataview(text: str) -> Iterator[Place]:
     nodes = list(parse(Expression(text, "the query")).iter_subtrees())
     own = {str(node.children[2]).strip('"') for node in nodes if node.data == "column" and node.children[2]}
     own.update(name for n in nodes if n.data == "function" for name in re.findall(r"[\w-]+", str(n.children[0])))
+    own |= {"file", "this", "row", "rows", "true", "false", "null"}
     called = {id(node.children[0]) for node in nodes if node.data == "call"}
     for node in nodes:
         first, last = (node.children[0], node.children[-1]) if node.children else (None, None)
@@ -52,6 +53,7 @@ def in_dataview(text: str) -> Iterator[Place]:
             yield Place("tag", start + last.index("#") + 1, end - last.endswith('"'))
         elif node.data == "folder" or (node.data == "index" and last.type == "STRING"):
             yield Place("path" if node.data == "folder" else "property", start + 1, end - 1)
-        elif (node.data == "field" and is_of_note) or (node.data == "name" and id(node) not in called):
-            if last not in (*own, "file", "this", "row", "rows", "true", "false", "null"):
-                yield Place("property", start, end)
+        elif (
+            is_of_note if node.data == "field" else node.data == "name" and id(node) not in called
+        ) and last not in own:
+            yield Place("property", start, end)

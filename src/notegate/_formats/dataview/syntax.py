@@ -6,12 +6,12 @@ from typing import Any
 
 from lark import Lark, Tree, UnexpectedInput
 
-from notegate._base.names import nfc
 from notegate._formats.bases.syntax import MAX_LENGTH, Expression
 
 _LETTER = r"A-Za-z\u00aa-\u1fff\u200d\u2070-\u2fff\u3001-\U0010ffff"  # of any script, and emoji
 _NAME = rf"[{_LETTER}][0-9_\-{_LETTER}]*"
 _END = r"(?![\w-])"
+_DAY_NAME = "now|today|tomorrow|yesterday|[se]o[wmy]|(start|end)-of-(week|month|year)"
 _GRAMMAR = rf"""
 query: KIND [WITHOUT_ID] columns [_FROM source] _clause*
 columns: (column ("," column)*)?
@@ -56,7 +56,7 @@ COMPARES: /[<>!]?=|[<>]/
 PLUS: /[+-]/
 TIMES: /[*%]|\/(?!\/)/
 PARAMETERS.2: /\(\s*({_NAME}(\s*,\s*{_NAME})*\s*)?\)\s*=>/
-DATE.2: /date\(\s*([0-9]{{4}}-[0-9][^()\s,]*|now|today|tomorrow|yesterday|[se]o[wmy]|(start|end)-of-(week|month|year))\s*\)/
+DATE.2: /date\(\s*([0-9]{{4}}-[0-9][^()\s,]*|{_DAY_NAME})\s*\)/
 DURATION.2: /dur\(\s*-?[0-9][0-9.]*\s*[a-z][0-9a-z.,\s]*\)/
 LINK.2: /!?\[\[[^\[\]]*\]\]/
 TAG: /#[0-9_\/\-{_LETTER}]+/
@@ -87,8 +87,3 @@ def parse(query: Expression, start: str = "query") -> Tree[Any]:
             what = "csv()" if unsupported[0] == "csv(" else "JavaScript"
             raise query.error(at, f"{what} is not supported", _USAGE, "unsupported") from None
         raise query.error(at, f"{text[at:].split()[0][:20]!r} is not expected here", _USAGE) from None
-
-
-def unquoted(token: str) -> str:
-    """A name, or a text without its quotes. Other backslashes stay, for regular expressions."""
-    return nfc(re.sub(r'\\(["\\])', r"\1", token[1:-1]) if token.startswith('"') else str(token))

@@ -1,6 +1,7 @@
 """Checking a canvas that a caller has written, and giving it back the cards that the caller was not shown."""
 
 import json
+import re
 from collections.abc import Callable
 from itertools import count
 from typing import Any
@@ -20,6 +21,8 @@ def require_valid(canvas: Canvas) -> None:
         for number, item in enumerate(items, 1):
             own = item.fields.get("id")
             fault = _card_fault(item.fields) if part == "nodes" else _edge_fault(item.fields, cards)
+            if not re.fullmatch(r"[1-6]|#(?:[0-9a-fA-F]{3}){1,2}", str(item.fields.get("color") or 1)):
+                fault = 'needs a `color` such as "#ff0000", or "1" to "6"'
             if not isinstance(own, str) or not own or own in ids:
                 fault = "needs an `id` of its own, as text"
             if fault:
@@ -35,7 +38,11 @@ def _card_fault(card: dict[str, Any]) -> str | None:
     if (needed := _CONTENT[kind]) and not isinstance(card.get(needed), str):
         return f"needs `{needed}`, as text"
     sizes = ("x", "y", "width", "height")
-    return next((f"needs `{key}`, as a number" for key in sizes if type(card.get(key)) not in (int, float)), None)
+    return next((f"needs `{key}`, as a whole number" for key in sizes if not _is_whole(card.get(key))), None)
+
+
+def _is_whole(value: Any) -> bool:
+    return type(value) in (int, float) and value % 1 == 0
 
 
 def _edge_fault(edge: dict[str, Any], cards: set[str]) -> str | None:
@@ -44,6 +51,8 @@ def _edge_fault(edge: dict[str, Any], cards: set[str]) -> str | None:
             return f"has the `{end}Node` {clip(repr(card), 100)}, which is no card's id"
         if edge.get(f"{end}Side", "top") not in _SIDES:
             return f"needs a `{end}Side` of {', '.join(_SIDES)}"
+        if edge.get(f"{end}End", "none") not in ("none", "arrow"):
+            return f"needs a `{end}End` of none or arrow"
     return None
 
 

@@ -46,6 +46,7 @@ class SetProperties(Struct, frozen=True):
     remove: list[str]
     add: dict[str, Any] = {}  # items of lists
     drop: dict[str, Any] = {}
+    in_text: bool = False  # whether an inline field of that name is changed where it is
 
 
 class SetTask(Struct, frozen=True):
@@ -66,9 +67,12 @@ def apply_edit(data: bytes, edit: Edit) -> bytes:
     if isinstance(edit, Append):
         return append(data, edit.body, edit.section, edit.position, create_section=edit.create_section)
     if isinstance(edit, SetProperties):
+        from notegate._formats.markdown.inline_fields import change_fields
         from notegate._formats.markdown.properties import set_properties
 
-        return set_properties(data, edit.set, edit.remove, newline_of(data), edit.add, edit.drop)
+        data, done = change_fields(data, edit.set, edit.remove, edit.add, edit.drop) if edit.in_text else (data, set())
+        values, add, drop = ({k: v for k, v in one.items() if k not in done} for one in (edit.set, edit.add, edit.drop))
+        return set_properties(data, values, edit.remove, newline_of(data), add, drop)
     if isinstance(edit, SetTask):
         return edit.applied_to(data).data
     if edit.old is not None:

@@ -4,10 +4,14 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from itertools import accumulate, pairwise
+from urllib.parse import unquote
 
 from msgspec import msgpack, structs
 
-from notegate._base.names import fold
+from notegate._base.names import fold, nfc
+from notegate._formats.markdown.frontmatter import text_values
+from notegate._formats.markdown.inline_fields import dataview_fields, located_fields, with_fields
+from notegate._formats.markdown.list_items import list_items
 from notegate._formats.markdown.page import Link, Page
 from notegate._formats.markdown.references import referred_to
 from notegate._formats.markdown.sections import heading_paths
@@ -17,6 +21,8 @@ from notegate._formats.masks.masking import Masked
 from notegate._formats.parsed import Document, Facts, MaskFacts, Mention, Parsed
 
 _LOOK_AROUND = 1000
+_NUMERAL = re.compile(rb"[:\[,-] *+(-?(?:0\d++(?:\.\d++)?|\d++\.\d*0))[\s,\]]")
+_NOT_DECODED = re.compile("%(?=2[46BC]|3[BD]|40)", re.IGNORECASE)  # by Obsidian, so such a link is broken there
 _WIKI_LABEL = re.compile(rb"\s*\\?\|(.*?)\]\]")
 _MARKDOWN_LABEL = re.compile(rb"(!?)\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\][(:]\s*<?\Z")
 
@@ -65,17 +71,34 @@ def _section_names(page: Page) -> list[str]:
 def _facts(page: Page) -> Facts:
     ends = list(accumulate(map(len, page.data.splitlines(keepends=True)))) if page.all_links else []
     mentions = [_mention(page.data, link, bisect_right(ends, link.start) + 1) for link in page.all_links]
+    tasks, has_fields = tuple(tasks_of(page)), b"::" in page.data
+    items = list_items(page) if tasks or has_fields else {}
+    fields = located_fields(page, items)
     return Facts(
         page.tags,
         page.properties,
         list(dict.fromkeys([link.target for link in page.links])),
         page.citations,
         page.mentions,
-        tuple(tasks_of(page)),
+        tasks,
         msgpack.encode(mentions),
         msgpack.encode(Subpaths.of(page)),
         references=tuple(referred_to(page)),
+        with_fields=with_fields(page.properties, fields) if fields else None,
+        fields=dataview_fields(page, items) if has_fields else {},
+        packed_items=msgpack.encode(items) if items else b"",
+        numerals=[found.decode() for found in _NUMERAL.findall(page.data, 0, page.body_start)],
+        old_tags=_old_tags(page),
     )
+
+
+def _old_tags(page: Page) -> list[str]:
+    listed = {name: value for name, value in page.properties.items() if name.lower() in ("tag", "tags")}
+    current = {name: value for name, value in listed.items() if name.lower() == "tags" and not isinstance(value, str)}
+    if current == listed:
+        return []
+    known = {*map(fold, page.tags_between(0, len(page.data))), *map(fold, text_values(current, "tags"))}
+    return [tag for tag in page.tags if not known & {fold(tag), "#" + fold(tag)}]
 
 
 def _mention(data: bytes, link: Link, line: int) -> Mention:
@@ -86,5 +109,7 @@ def _mention(data: bytes, link: Link, line: int) -> Mention:
     else:
         match = _MARKDOWN_LABEL.search(data, max(link.start - _LOOK_AROUND, 0), link.start)
         is_embed, label = (bool(match[1]), match[2]) if match else (False, b"")
+        if _NOT_DECODED.search(written := data[link.start : link.end].decode(errors="replace")):
+            link = link._replace(target=nfc(unquote(_NOT_DECODED.sub("%25", written))))
     subpath = link.subpath and "#" + link.subpath
     return Mention(link.target, subpath, line, label.decode(errors="replace").strip(), is_embed)

@@ -12,6 +12,7 @@ from notegate._base.names import fold, nfc
 from notegate._formats.markdown import frontmatter
 from notegate._formats.markdown.canvas import Replacement
 from notegate._formats.markdown.edits import SetProperties, apply_edit, splice
+from notegate._formats.markdown.inline_fields import located_fields
 from notegate._formats.markdown.layout import Span, covers
 from notegate._formats.markdown.links import Link, destination
 from notegate._formats.markdown.lists import TAG_KEYS
@@ -118,6 +119,20 @@ class PropertyRename:
             raise NotegateError("bad_argument", "The property `ai` marks private notes.", "Choose another name.")
 
     def in_note(self, data: bytes) -> bytes:
+        page = Page(data)
+        if not (fields := located_fields(page, of_tasks=True)):
+            return self._in_front_matter(data)
+        names = {fold(name) for name in (*page.properties, *(field.name for field in located_fields(page)))}
+        if len(names & {fold(self.old), fold(self.new)}) > 1:
+            raise CannotRename  # two properties would become one
+        ours = {field for field in fields if fold(self.old) == fold(field.name)}
+        edited = splice(data, [(*field.name_at, self.new.encode()) for field in ours])
+        expected = [(self.new if field in ours else field.name, field.value) for field in fields]
+        if [field[:2] for field in located_fields(Page(edited), of_tasks=True)] != expected:
+            raise CannotRename
+        return self._in_front_matter(edited)
+
+    def _in_front_matter(self, data: bytes) -> bytes:
         properties = frontmatter.parse_or_empty(data)
         ours = {name for name in properties if fold(name) == fold(self.old)}
         if not ours - {self.new}:

@@ -23,6 +23,9 @@ def query_command(parser: Parser) -> None:
     parser.add_argument("--select", action="append", metavar="EXPRESSION", help="a column; repeat it for more")
     parser.add_argument("--sort", action="append", metavar="EXPRESSION", help="such as 'rating desc'; may be repeated")
     parser.add_argument("--group-by", metavar="EXPRESSION", help="count the rows that have each value")
+    parser.add_argument("--summary", action="append", metavar="COLUMN=HOW", help="such as price=Sum; may be repeated")
+    parser.add_argument("--dataview", metavar="QUERY", help="run a TABLE, LIST or TASK query of the Dataview plugin")
+    parser.add_argument("--tasks", action="append", metavar="LINE", help="a line of a Tasks query; repeat it for more")
     parser.add_argument("--base", metavar="FILE", help="run a .base file of the vault")
     parser.add_argument("--view", metavar="NAME", help="one of its views; by default the first")
     parser.add_argument("--this", metavar="NOTE", help="the note that `this` means")
@@ -38,8 +41,10 @@ def _query(shell: Shell) -> None:
     if options.json and options.format not in (None, "json"):
         raise UsageError(f"--json and the format {options.format} do not go together.", "Choose one.")
     options.json = options.json or options.format == "json"
-    given = {name: getattr(options, name) for name in ("of", "select", "sort", "base", "view", "this")}
+    given = {name: getattr(options, name) for name in ("of", "select", "sort", "base", "view", "this", "dataview")}
     given |= {"where": options.condition or options.where, "groupBy": options.group_by}
+    given |= {"tasks": options.tasks and "\n".join(options.tasks)}
+    given |= {"summaries": options.summary and dict(one.partition("=")[::2] for one in options.summary)}
     result = _all_rows(shell, given, sys.maxsize if options.limit is None else options.limit)
     if options.format == "csv":
         _print_csv(result)

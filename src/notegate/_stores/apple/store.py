@@ -25,6 +25,11 @@ from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.privacy import Privacy
 from notegate._stores.steps import Blobs, Outcome, Plan, Version
 
+_WITHOUT_DATABASE = (
+    "Apple notes count as having no tags, links or checklists here, since only their database has those and it cannot "
+    "be read. The owner can allow Full Disk Access; `notegate doctor` says how."
+)
+
 
 class AppleStore(NoteStore[AppleStep]):
     name = STORE
@@ -45,6 +50,7 @@ class AppleStore(NoteStore[AppleStep]):
 
     def refresh(self) -> None:
         self.mirror.refresh()
+        self.unknown_facts = "" if self.mirror.catalogue else _WITHOUT_DATABASE
         self.accounts = list(dict.fromkeys(account.name for account in self.mirror.tree.accounts))
 
     def hides(self, version: Version) -> bool:

@@ -1,13 +1,16 @@
 """Links between notes, and citations of sources, as they would be if only what the caller may list existed."""
 
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 
-from notegate._base.errors import clip, listing
+from notegate._base.errors import NotegateError, clip, listing
 from notegate._engine.gate.call import Call
+from notegate._engine.gate.reading.files import Files
 from notegate._engine.gate.reading.listing import facts_of
 from notegate._engine.gate.reading.lookup import candidates, current
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.subpaths import Subpaths, may_differ
+from notegate._formats.parsed import Facts
 from notegate._stores.items import Item
 from notegate._stores.links import LinkGraph, Links
 
@@ -22,6 +25,7 @@ class Graph:
         self._start = current(call, start)
         self._graphs: dict[str, LinkGraph] = {}
         self._cited: dict[str, Item | None] = {}
+        self._subpaths = cache(lambda note: self._facts(note).subpaths())
         self.left_out: set[str] = set()  # stores of which something needs approval
         call.require("read", self._start)
 
@@ -45,13 +49,27 @@ class Graph:
         links = self.linked(item)
         if not self._has_links(item):
             return links
-        facts = self._call.stores.notes(item.store).parses.of([item])[item.id]
+        facts = self._facts(item)
+        for one in (one for one in facts.mentions() if one.subpath or "%" in one.target):
+            note = self._links(item).resolve(one.target, item.path or "") if one.target else item
+            if note is None and one.target not in facts.links:  # Obsidian decodes less of it than a rename does
+                links.unresolved.append(one.target)
+            elif note and one.subpath and self._has_links(note) and not self._subpaths(note).reaches(one.subpath[1:]):
+                links.unresolved.append(one.target + one.subpath)
         for citation in facts.citations:
             if source := self._source(citation):
                 links.notes.append(source)
             elif citation not in facts.handles:
                 links.unresolved.append(citation if citation.startswith("@") else f"notegate://cite/{citation}")
-        return Links(list(filter(self._admits, links.notes)), links.unresolved)
+        return Links(list(filter(self._admits, links.notes)), list(dict.fromkeys(links.unresolved)))
+
+    def _facts(self, note: Item) -> Facts:
+        return self._call.stores.notes(note.store).parses.of([note])[note.id]
+
+    def canvases(self, note: Item) -> list[str]:
+        """The paths of those that have a card or a link for it."""
+        cards = cards_of_canvases(self._call, self.left_out) if note.store == "vault" else {}
+        return [path for path, own in cards.items() if any(self._links(note).resolve(one, path) == note for one in own)]
 
     def incoming(self, item: Item) -> list[Item]:
         if item.kind != "note":
@@ -88,6 +106,20 @@ class Graph:
             return True
         self.left_out.add(item.store)
         return False
+
+
+def cards_of_canvases(call: Call, needs_approval: set[str]) -> dict[str, list[str]]:
+    """By its path, what each canvas that may be read shows or links to."""
+    from notegate._formats.markdown.canvas import canvas_links
+
+    cards = {}
+    for canvas in call.stores.vault.attached.ending(".canvas"):
+        if call.view.finds(canvas, "list") and call.may_read(canvas):
+            with suppress(NotegateError):
+                cards[canvas.path or ""] = [one.target for one in canvas_links(Files(call).read(canvas)) if one.target]
+        elif call.view.finds(canvas, "list") and call.view.verdict("read", canvas) == "ask":
+            needs_approval.add("files")
+    return cards
 
 
 def broken_links_warning(call: Call, note: Item, before: bytes, after: bytes) -> str:

@@ -75,6 +75,20 @@ class Reader:
         """Where they are in a text of the note that the owner has read."""
         return self._call.stores.all[note.store].masked(note, text)
 
+    def unknown_facts(self) -> list[str]:
+        """A warning for each store used so far that cannot tell them just now."""
+        stores = self._call.stores
+        return [
+            store.unknown_facts for name, store in stores.all.items() if name in stores.touched and store.unknown_facts
+        ]
+
+    def expanded(self, note: Item, text: str) -> tuple[str, Iterable[str]]:
+        """Some of its text with embeds and the results of queries in place, and warnings."""
+        from notegate._engine.gate.reading.expansion import Expansion
+
+        expansion = Expansion(self._call)
+        return expansion.of(note, text), expansion.warnings
+
     def facts(self, notes: Iterable[Item]) -> dict[str, Facts]:
         """The tags, properties, links and tasks of those that may be read, by id."""
         return listing.facts_of(self._call, list(notes))

@@ -4,15 +4,21 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any, cast
 
+from msgspec import msgpack
+
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.library import Sources
 from notegate._engine.gate.reading import files
+from notegate._engine.gate.reading.links import cards_of_canvases
 from notegate._engine.gate.reading.listing import Listed, kept, listed_in
 from notegate._engine.gate.reading.lookup import candidates
 from notegate._formats.bases.context import Row, Stamp
 from notegate._formats.bases.limits import Limits
 from notegate._formats.bases.request import Of
-from notegate._formats.bases.values import File, Link, Named, Person
+from notegate._formats.bases.values import File, Link, Named, Person, links_in
+from notegate._formats.markdown.canvas import is_canvas
+from notegate._formats.markdown.list_items import ListItem, list_items
+from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.subpaths import Subpaths
 from notegate._formats.markdown.task_settings import TaskSettings
 from notegate._formats.parsed import Facts
@@ -33,8 +39,13 @@ def _attachment(item: Item) -> File:
 
 
 class Readable:
-    def __init__(self, call: Call, limits: Limits, stores: list[str], others: list[str]) -> None:
-        """If nothing in `stores` may be read, that is asked for or refused. `others` only add what may be."""
+    def __init__(
+        self, call: Call, limits: Limits, stores: list[str], others: list[str], *, as_in_app: bool = False
+    ) -> None:
+        """If nothing in `stores` may be read, that is asked for or refused. `others` only add what may be.
+
+        `as_in_app` leaves out what Obsidian itself does not read: inline fields, and old spellings of `tags`.
+        """
         self._call = call
         self._limits = limits
         self._subpaths: dict[File, Subpaths] = {}
@@ -46,7 +57,9 @@ class Readable:
                 call.browse("read", [listed.store for listed in filled])
             self._listed = {name: listed_in(call, name) for name in (*stores, *others)}
             of_notes = tuple(listed for name, listed in self._listed.items() if name != SOURCES)
-            self._notes = kept(call, "note rows", of_notes, lambda: NoteRows(of_notes))
+            self._notes = kept(call, f"note rows {as_in_app}", of_notes, lambda: NoteRows(of_notes, as_in_app))
+        self._as_in_app = as_in_app
+        self.notes = self._notes.files
         self._sources = SourceRows(call, limits, self._listed[SOURCES].readable if SOURCES in self._listed else [])
         self.needs_approval = {name for name in stores if self._listed[name].needs_approval}
 
@@ -113,11 +126,27 @@ class Readable:
     def _property_names(self) -> set[str]:
         return self._notes.property_names.union(*[source.properties for source in self._sources.files])
 
+    def field_names(self) -> Collection[str]:
+        return self._notes.field_names
+
+    def list_items(self, file: File) -> dict[int, ListItem]:
+        if file not in (known := self._notes.list_items):
+            with self._limits.paused():
+                known[file] = self._list_items(file)
+        return known[file]
+
+    def _list_items(self, file: File) -> dict[int, ListItem]:
+        if file.facts.packed_items:
+            return msgpack.decode(file.facts.packed_items, type=dict[int, ListItem])
+        vault = self._call.stores.vault
+        documents = vault.parses.documents([vault.items.by_id[file.id]] if file.id in self._notes.facts else [])
+        return list_items(Page("".join(document.text for document in documents if document).encode()))
+
     @cached_property
     def _graph(self) -> "NoteLinks":
         basis = (self._notes, tuple(self._listed_attachments))
         with self._limits.paused():
-            return kept(self._call, "note links", basis, lambda: NoteLinks(*basis))
+            return kept(self._call, f"note links {self._as_in_app}", basis, lambda: NoteLinks(*basis))
 
     def resolve(self, link: Link) -> str | None:
         return link.address or self._graph.resolve(link)
@@ -126,12 +155,22 @@ class Readable:
         return self._notes.by_address.get(address) or self._sources.by_id.get(address) or self._attachments.get(address)
 
     def links(self, file: File) -> list[Link]:
-        targets = facts.links if (facts := self._notes.facts.get(file.id)) else ()
-        return [Link(target, file.address) for target in targets]
+        if is_canvas(file.address):
+            return [Link(target.lstrip("/"), file.address) for target in self._cards.get(file.address, ())]
+        return [link for link in links_in(file) if link.target]
 
-    def embeds(self, file: File) -> list[Link]:
-        mentions = self._notes.facts[file.id].mentions() if file.id in self._notes.facts else ()
-        return [Link(one.target, file.address, one.subpath) for one in mentions if one.is_embed]
+    @cached_property
+    def _cards(self) -> dict[str, list[str]]:
+        with self._limits.paused():
+            return cards_of_canvases(self._call, self.needs_approval) if VAULT in self._listed else {}
+
+    @cached_property
+    def _on_canvases(self) -> dict[str | None, dict[File, None]]:
+        showing: dict[str | None, dict[File, None]] = {}
+        for path, targets in self._cards.items():
+            for target in targets if path in self._attachments else ():
+                showing.setdefault(self.resolve(Link(target, path)), {})[self._attachments[path]] = None
+        return showing
 
     def has_subpath(self, address: str, subpath: str) -> bool:
         note = self._notes.by_address.get(address)
@@ -144,7 +183,8 @@ class Readable:
         if is_source:
             return self._citing.get(address, ())
         with self._limits.paused():
-            return self._graph.backlinks(address)
+            notes = self._graph.backlinks(address)
+            return dict.fromkeys(notes) | self._on_canvases[address] if address in self._on_canvases else notes
 
     @cached_property
     def _citing(self) -> dict[str, dict[File, None]]:
@@ -181,19 +221,27 @@ class Readable:
 class NoteRows:
     """Use it only while the stores of `listed` are locked and unchanged."""
 
-    def __init__(self, listed: tuple[Listed, ...]) -> None:
+    def __init__(self, listed: tuple[Listed, ...], as_in_app: bool) -> None:
         self.listed = [(cast(NoteStore[Any], one.store), one) for one in listed]
         self.facts: dict[str, Facts] = {}
         self.files: list[File] = []
         for store, one in self.listed:
             self.facts |= one.facts
-            self.files += [
-                File(e.id, e.path or e.id, e.title, e.folder, fact.properties, fact.tags, store.name == VAULT)
-                for e, fact in zip(one.readable, one.facts.values(), strict=True)
-            ]
+            for e, fact in zip(one.readable, one.facts.values(), strict=True):
+                properties, tags = fact.with_fields or fact.properties, fact.tags
+                if as_in_app:
+                    properties, tags = fact.properties, [tag for tag in tags if tag not in fact.old_tags]
+                self.files.append(
+                    File(e.id, e.path or e.id, e.title, e.folder, properties, tags, store.name == VAULT, fact)
+                )
         self.files.sort(key=lambda file: file.path)
         self.rows = list(map(Row, self.files))
         self.property_names = set[str]().union(*[file.properties for file in self.files])
+        self.list_items: dict[File, dict[int, ListItem]] = {}
+
+    @cached_property
+    def field_names(self) -> set[str]:
+        return set[str]().union(*[names for fact in self.facts.values() for names in (fact.properties, fact.fields)])
 
     @cached_property
     def modified(self) -> dict[str, float]:

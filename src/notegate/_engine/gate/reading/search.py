@@ -67,6 +67,7 @@ class Search:
     def __init__(self, call: Call) -> None:
         self._call = call
         self.finds_canvases = False  # a list of notes must not show them
+        self.warnings: list[str] = []  # about `where`
 
     def find(
         self,
@@ -103,7 +104,8 @@ class Search:
         if where:
             from notegate._engine.gate.reading.queries import ids_where
 
-            ids = frozenset(ids_where(self._call, where))
+            found, self.warnings = ids_where(self._call, where)
+            ids = frozenset(found)
         if within is None:
             return ids
         named = set()

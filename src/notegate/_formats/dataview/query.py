@@ -1,0 +1,352 @@
+"""Running a query. Its clauses work in the order in which they are written."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import zip_longest
+from typing import Any
+
+from notegate._base.errors import clip, counted, did_you_mean
+from notegate._base.names import fold
+from notegate._formats.bases.calls import once
+from notegate._formats.bases.context import Context
+from notegate._formats.bases.limits import too_large
+from notegate._formats.bases.names import unknown
+from notegate._formats.bases.syntax import Expression
+from notegate._formats.bases.values import File, Link, Mismatch, link_to
+from notegate._formats.dataview import functions
+from notegate._formats.dataview.pages import FILE_FIELDS, TASK_FIELDS, Record, field_of_note, own_fields, value_of
+from notegate._formats.dataview.syntax import parse
+from notegate._formats.dataview.values import Values, is_truthy
+from notegate._formats.markdown.inline_fields import unquoted
+
+Evaluate = Callable[[Record], Any]
+Node = Any  # of the parser's tree
+_FAILURES = (Mismatch, ArithmeticError, ValueError, OSError)  # the others come from dates and numbers out of range
+_CONSTANTS = {"true": True, "True": True, "false": False, "False": False, "null": None}
+_NO_NOTE = Record(File("", "a group", "", "", {}, []), None, None, False)
+_FILE_KINDS = {
+    **dict.fromkeys(("name", "path", "folder"), "string"),
+    **dict.fromkeys(("ctime", "mtime", "cday", "mday", "day"), "date"),
+    **dict.fromkeys(("tags", "etags", "aliases", "inlinks", "outlinks", "lists", "tasks"), "array"),
+}
+_NEVER_FAILING = ("length", "lower", "upper", "dateformat", "default", "choice", "contains", "string", "typeof", "join")
+_MOST_ROWS = 500_000
+_ROW_COST = 20
+_ROWS_PER_STEP = 25
+_OUT_OF_RANGE = Mismatch("a date or number is out of range")
+
+
+class Compiler:
+    """From an expression to a function of a row."""
+
+    def __init__(self, context: Context, query: Expression, *, of_tasks: bool = False) -> None:
+        self.values = Values(context)
+        self.used: dict[str, None] = {}  # names, and those that the query itself gives a value
+        self.given: set[str] = set()
+        self._context = context
+        self._query = query
+        self._of_tasks = of_tasks
+        self._varying = 0  # counts the uses of what differs between rows
+
+    def compile(self, node: Node) -> Evaluate:
+        varying = self._varying
+        try:
+            evaluate: Evaluate = getattr(self, f"_{node.data}")(node, *node.children)
+        except Mismatch as mismatch:
+            raise self._query.error(node.meta.start_pos, mismatch.problem, mismatch.hint) from None
+        return once(evaluate) if varying == self._varying and node.data != "literal" else evaluate
+
+    def this(self, node: Node) -> File:
+        if self._context.this is None:
+            raise self._query.error(node.meta.start_pos, "`this` is not set", "Pass a note's id as `this`.")
+        return self._context.this
+
+    def _literal(self, node: Node, token: Any) -> Evaluate:
+        inner, this = token.partition("(")[2][:-1].strip(), self._context.this
+        if token.type in ("DATE", "DURATION"):
+            if (value := functions.bound(self.values, token.partition("(")[0], 1)(inner)) is None:
+                raise Mismatch(f"{inner!r} is no {token.type.lower()}", "Write date(2026-03-16) or dur(2 days).")
+        else:
+            this = self.this(node) if token.startswith(("[[]]", "[[#")) else this
+            value = value_of(token.type.lower(), token, this.address if this else "")
+        return lambda row: value
+
+    def _name(self, node: Node, token: str) -> Evaluate:
+        name, named = unquoted(token), self.values.named
+        if name in _CONSTANTS or name == "this":
+            value = Record(self.this(node)) if name == "this" else _CONSTANTS[name]
+            return lambda row: value
+        self._varying += 1
+        if name == "row":
+            return lambda row: row
+        self.used[name] = None
+        if self._of_tasks or name in self.given or name == "file":
+            return lambda row: named(row, name)
+        twins = self.values.twins.get(name, [])
+        return lambda row: field_of_note(row.file, name, twins)
+
+    def _field(self, node: Node, owner: Node, token: str) -> Evaluate:
+        name, whole, member, context = unquoted(token), self.compile(owner), self.values.member, self._context
+        if owner.children == ["file"] and "file" not in self.given:
+            if (field := FILE_FIELDS.get(name)) is None:
+                self.used[f"file.{name}"] = None
+            else:
+                return lambda row: field(context, row.file) if row.has_note else None
+        return lambda row: member(whole(row), name)
+
+    def _index(self, node: Node, *parts: Node) -> Evaluate:
+        owner, key = map(self.compile, parts)
+        return lambda row: self.values.member(owner(row), key(row))
+
+    def _array(self, node: Node, items: Node) -> Evaluate:
+        parts = list(map(self.compile, items.children))
+        return lambda row: self._context.limits.built([part(row) for part in parts])
+
+    def _object(self, node: Node, *pairs: Node) -> Evaluate:
+        parts = {unquoted(pair.children[0]): self.compile(pair.children[1]) for pair in pairs if pair}
+        return lambda row: self._context.limits.built({name: part(row) for name, part in parts.items()})
+
+    def _negation(self, node: Node, operand: Node) -> Evaluate:
+        value = self.compile(operand)
+        return lambda row: not is_truthy(value(row))
+
+    def _binary(self, node: Node, left: Node, sign: str, right: Node) -> Evaluate:
+        first, apply, second = self.compile(left), self.values.operator(sign.lower()), self.compile(right)
+        return lambda row: apply(first(row), second(row))
+
+    def _function(self, node: Node, parameters: str, expression: Node) -> Evaluate:
+        self.given.update(names := re.findall(r"[^\s(),=>]+", parameters))
+        body, cost = self.compile(expression), node.meta.end_pos - node.meta.start_pos
+
+        def closure(row: Record) -> Any:
+            def function(*values: Any) -> Any:
+                self._context.limits.step(cost)
+                return body(row.with_values(dict(zip(names, values, strict=False))))
+
+            return function
+
+        return closure
+
+    def _call(self, node: Node, callee: Node, items: Node) -> Evaluate:
+        parts = list(map(self.compile, items.children))
+        if callee.data == "name":
+            if (name := str(callee.children[0])) not in functions.FUNCTIONS:
+                raise unknown(self._query, node.meta.start_pos, "supported function", name, functions.FUNCTIONS)
+            call = functions.bound(self.values, name, len(parts))
+            return lambda row: call(*[part(row) for part in parts])
+        if callee.data != "function":
+            raise Mismatch("only a function can be called", 'There are no methods: write contains(tags, "a").')
+        made = self.compile(callee)
+        return lambda row: made(row)(*[part(row) for part in parts])
+
+
+@contextmanager
+def _within_limits() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise too_large("something that is nested too deeply") from None
+
+
+def inline_result(context: Context, text: str) -> str:
+    """Of an inline query, such as `= this.rating`."""
+    query = Expression(text, "an inline query")
+    compiler, tree = Compiler(context, query), parse(query, "expression")
+    try:
+        with _within_limits():
+            return compiler.values.text(compiler.compile(tree)(Record(compiler.this(tree))))
+    except _FAILURES as error:
+        raise query.error(0, (error if isinstance(error, Mismatch) else _OUT_OF_RANGE).problem, "") from None
+
+
+class Query:
+    def __init__(self, context: Context, text: str, notes: list[File]) -> None:
+        self._context, self._query = context, Expression(text, "the Dataview query")
+        self._warnings: list[str] = []
+        self._groups: list[str] = []  # the name of each GROUP BY so far
+        self._id_name = "File"
+        self._notes = notes
+        kind, without_id, columns, source, *clauses = list[Node](parse(self._query).children)
+        self.kind = str(kind).lower()
+        self._compiler = Compiler(context, self._query, of_tasks=self.kind == "task")
+        self._values = self._compiler.values
+        if self.kind == "calendar":
+            raise self._query.error(0, "CALENDAR is not supported", "Write TABLE in its place.", "unsupported")
+        if len(columns.children) > (most := {"list": 1, "task": 0}.get(self.kind, 200)):
+            raise self._query.error(columns.meta.start_pos, f"{kind} takes {counted(most, 'column')}", "Use TABLE.")
+        with _within_limits():
+            notes = list(filter(self._source(source), notes)) if source else notes
+            rows = self._tasks_in(notes) if self.kind == "task" else list(map(Record, notes))
+            context.limits.allow_for(len(rows))
+            for clause in clauses:
+                rows = getattr(self, f"_{clause.data}")(rows, *clause.children)
+            self.rows = self._tasks(rows) if self.kind == "task" else self._table(rows, columns, not without_id)
+
+    def _tasks_in(self, notes: list[File]) -> list[Record]:
+        items = ((note, self._context.vault.list_items(note)) for note in notes if note.facts.tasks)
+        return [Record(note, item) for note, own in items for item in own.values() if item.status]
+
+    # FROM
+
+    def _source(self, node: Node) -> Callable[[File], bool]:
+        first, vault = node.children[0], self._context.vault
+        if node.data == "both":
+            left, right, is_and = (
+                self._source(first),
+                self._source(node.children[2]),
+                node.children[1].lower() in "and&",
+            )
+            return lambda file: left(file) and right(file) if is_and else left(file) or right(file)
+        if node.data == "without":
+            inner = self._source(first)
+            return lambda file: not inner(file)
+        if node.data == "tag":
+            wanted = f"\n{fold(first[1:])}/"
+            return lambda file: bool(file.tags) and wanted in fold("\n" + "/\n".join(file.tags) + "/")
+        if node.data == "folder":
+            path = unquoted(first).strip("/")
+            found = {note for note in self._notes if note.address.startswith(path + "/") or not path}
+            if not (found := found or {note for note in self._notes if note.address in (path, path + ".md")}):
+                self._warnings.append(
+                    f"No note is in {clip(path, 200)!r}. FROM takes a whole path, in its letter case."
+                )
+            return found.__contains__
+        link: Link = self._compiler._literal(node, first)(_NO_NOTE)
+        if node.data == "outgoing":
+            if (note := self._values.note(link)) is None:
+                raise self._query.error(node.meta.start_pos, "there is no such note", "Check its name.", "not_found")
+            reached = set(map(vault.resolve, vault.links(note)))
+            return lambda file: file.address in reached
+        if address := vault.resolve(link):
+            return set(vault.backlinks(address)).__contains__
+        return lambda file: link.target in file.facts.links
+
+    # Clauses
+
+    def _each(self, rows: list[Record], node: Node) -> list[tuple[Record, Any]]:
+        """A row that fails is left out. If all fail, so does the query."""
+        evaluate, pairs, first = self._compiler.compile(node), [], None
+        for start in range(0, len(rows), _ROWS_PER_STEP):
+            self._context.limits.step(_ROWS_PER_STEP * _ROW_COST)
+            for row in rows[start : start + _ROWS_PER_STEP]:
+                try:
+                    pairs.append((row, evaluate(row)))
+                except _FAILURES as error:
+                    first = first or (error if isinstance(error, Mismatch) else _OUT_OF_RANGE, row)
+        if first:
+            problem = f"{first[0].problem} (first for {clip(first[1].file.address, 200)})"
+            if not pairs:
+                raise self._query.error(node.meta.start_pos, problem, first[0].hint or "Check it with typeof().")
+            place = self._query.place(node.meta.start_pos)
+            self._warnings.append(f"Left out {counted(len(rows) - len(pairs), 'row')} in {place}: {problem}.")
+        return pairs
+
+    def _heading(self, column: Node) -> str:
+        _, word, name = column.children
+        return unquoted(name) if word else self._query.text[column.meta.start_pos : column.meta.end_pos]
+
+    def _where(self, rows: list[Record], condition: Node) -> list[Record]:
+        return [row for row, value in self._each(rows, condition) if value is True or is_truthy(value)]
+
+    def _sort(self, rows: list[Record], *orders: Node) -> list[Record]:
+        for expression, direction in (order.children for order in reversed(orders)):
+            pairs = self._each(rows, expression)
+            pairs.sort(key=lambda pair: self._values.key(pair[1]), reverse=str(direction).lower().startswith("desc"))
+            rows = [row for row, _ in pairs]
+        return rows
+
+    def _limit(self, rows: list[Record], count: Node) -> list[Record]:
+        if type(most := self._each([_NO_NOTE], count)[0][1]) not in (int, float):
+            raise self._query.error(count.meta.start_pos, "LIMIT needs a number", "Write LIMIT 10.")
+        return rows[: int(max(0, min(most, len(rows))))]
+
+    def _flatten(self, rows: list[Record], column: Node) -> list[Record]:
+        name, flat = self._heading(column), []
+        for row, value in self._each(rows, column.children[0]):
+            flat += [row.with_values({name: item}) for item in (value if type(value) is list else [value])]
+            self._context.limits.step(len(value) if type(value) is list else 1)
+            if len(flat) > _MOST_ROWS:
+                raise too_large(f"more than {_MOST_ROWS:,} rows")
+        self._compiler.given.add(name)
+        self._id_name = "File" if name == self._id_name else self._id_name
+        return flat
+
+    def _group(self, rows: list[Record], column: Node) -> list[Record]:
+        name, groups = self._heading(column), dict[Any, dict[str, Any]]()
+        for row, value in self._each(rows, column.children[0]):
+            groups.setdefault(self._values.key(value), {name: value, "key": value, "rows": []})["rows"].append(row)
+        self._groups.append(name)
+        self._id_name = name
+        self._compiler.given |= {name, "key", "rows"}
+        return [_NO_NOTE.with_values(groups[key]) for key in sorted(groups)]
+
+    # The result
+
+    def _table(self, rows: list[Record], columns: Node, has_id: bool) -> list[Record]:
+        self.columns = list(map(self._heading, columns.children))
+        self._cells: list[Evaluate] = []
+        for expression in (column.children[0] for column in columns.children):
+            if self._kind_of(expression):
+                self._cells.append(self._compiler.compile(expression))  # it drops no row, so only a page needs it
+            else:
+                values = dict(self._each(rows, expression))
+                rows = list(values)
+                self._cells.append(values.__getitem__)
+        if has_id or not self._cells:
+            self.columns.insert(0, self._id_name)
+            self._cells.insert(0, lambda row: self._values.named(row, "key") if self._groups else link_to(row.file))
+        return rows
+
+    def _kind_of(self, node: Node) -> str | None:
+        """If it can be told without any row that the expression never fails: its type, or else `any`."""
+        first: Node = next(iter(node.children), None)
+        if node.data in ("name", "literal"):
+            return {"STRING": "string", "NUMBER": "number"}.get(first.type, "any")
+        if node.data == "field" and first.children == ["file"] and "file" not in self._compiler.given:
+            return _FILE_KINDS.get(node.children[1], "any" if node.children[1] in FILE_FIELDS else None)
+        if node.data == "field":
+            return "number" if self._kind_of(first) == "date" else None
+        if node.data == "binary" and all(kinds := [self._kind_of(part) for part in node.children[::2]]):
+            return None if node.children[1] in "+-*/%" and (node.children[1] != "+" or "string" not in kinds) else "any"
+        if node.data == "call" and first.data == "name" and (name := first.children[0]) in _NEVER_FAILING:
+            words, given = functions.FUNCTIONS[name][0].split(), map(self._kind_of, node.children[1].children)
+            pairs = zip_longest(given, words[: len(node.children[1].children)], fillvalue="any")
+            return "any" if all(kind and (kind in word or "any" in word) for kind, word in pairs) else None
+        return None
+
+    def _tasks(self, rows: list[Record]) -> list[Record]:
+        keys: dict[Record, list[Any]] = {row: [] for row in rows}
+        for _ in self._groups:
+            groups = ((row.bound, above) for row, above in keys.items() if row.bound)
+            keys = {one: [*above, group["key"]] for group, above in groups for one in group["rows"]}
+        self.columns = ["path", "line", "status", "text", *reversed(self._groups)]
+        named = self._values.named
+        self._cells = [lambda row: row.file.address, lambda row: named(row, "line") + 1]
+        self._cells += [lambda row: named(row, "status"), lambda row: named(row, "text")]
+        self._cells += [lambda row, n=n: keys[row][n] for n in range(len(self._groups))]
+        return list(keys)
+
+    def key(self, index: int) -> str:
+        row = self.rows[index]
+        return f"{row.file.id}:{row.item and row.item.line}" if row.has_note else self.texts(index, 1)[0]
+
+    def cells(self, index: int) -> list[Any]:
+        with _within_limits():
+            return [self._values.plain(cell(self.rows[index])) for cell in self._cells]
+
+    def texts(self, index: int, most: int | None = None) -> list[str]:
+        """The cells as Dataview prints them."""
+        with _within_limits():
+            return [self._values.text(cell(self.rows[index])) for cell in self._cells[:most]]
+
+    def review(self) -> list[str]:
+        known = {*self._values.twins, *self._compiler.given, "file", *(TASK_FIELDS if self.kind == "task" else ())}
+        if self.kind == "task" and self._compiler.used.keys() - known:
+            known.update(
+                name for row in self._tasks_in(self._notes) if row.item for name in own_fields(row.file, row.item)
+            )
+        absent = [name for name in self._compiler.used if name not in known][:5]
+        known.update(f"file.{name}" for name in FILE_FIELDS)
+        warnings = [f"No note has the field {name[:60]!r}. {did_you_mean(name, known)}".strip() for name in absent]
+        return [*self._warnings, *warnings]
