@@ -33,6 +33,14 @@ def test_the_words_of_a_note_leave_the_files_with_it(open_gate, vault, home, how
     assert {is_kept(home, word) for word in ("zanzibar", "timbuktu", "quixot")} == {(False, False)}
 
 
+def test_the_words_of_the_only_canvas_leave_although_it_was_hidden_between_two_runs(open_gate, vault, home):
+    gate = open_gate({**NOTES, "Map.canvas": '{"nodes": [{"id": "1", "type": "text", "text": "zanzibar"}]}'})
+    assert gate.search("zanzibar").unwrap().hits and is_kept(home, "zanzibar") == (True, True)
+    gate.close()
+    write_files(vault, {".aiignore": "Map.canvas\n"})
+    assert open_gate().search("plain").unwrap().hits and is_kept(home, "zanzibar") == (False, False)
+
+
 def test_each_revision_is_parsed_once(open_gate, monkeypatch):
     parsed, parse = [], store.parsed_note
     monkeypatch.setattr(store, "parsed_note", lambda title, *rest: parsed.append(title) or parse(title, *rest))

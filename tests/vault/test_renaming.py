@@ -202,6 +202,12 @@ def test_a_merge_puts_no_text_into_a_block_that_was_left_open(open_gate, vault, 
     assert gate.merge_notes("K.md", "D.md").code == "conflict" and texts(vault) == files
 
 
+def test_a_link_with_an_escape_that_obsidian_does_not_decode_is_unresolved(open_gate):
+    gate = open_gate({"n.md": "[a](R%26D%20plan.md) [b](P&L%20plan.md)", "R&D plan.md": "r", "P&L plan.md": "p"})
+    links = gate.note_links("n.md").unwrap()
+    assert [note.path for note in links.notes] == ["P&L plan.md"] and links.unresolved == ["R%26D plan.md"]
+
+
 def test_a_merge_names_the_link_targets_that_it_renames(open_gate):
     note = "# %s\n## Notes\n[[#Notes]] [[#^b1]] ^b1\n"
     gate = open_gate({name + ".md": note % name for name in "KD"}, policy=APPROVE_ALL)

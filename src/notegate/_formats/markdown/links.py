@@ -36,6 +36,7 @@ _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 _ENTITY = re.compile(r"&(#?\w+;)")
 # Obsidian decodes no sign that has a meaning in an address, such as `&` or `,`. So an entity is spoilt after its `&`.
 _NEEDS_ESCAPE = re.compile(r"""[\s()<>#%\\"|`]|(?<=&)\w(?=\w*;)""")
+_NEVER_DECODED = re.compile(r"%(?=2[46bcf]|3[abdf]|40)", re.I)  # $ & + , / : ; = ? @
 _ON_ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 _FOLD = re.compile(r"[ \t]*[\r\n]\s*")
 
@@ -97,7 +98,7 @@ def _unescaped(destination: str) -> str:
     text = _ENTITY.sub(
         lambda found: html.unescape(found[0]) if found[1][0] == "#" else html5.get(found[1], found[0]), text
     )
-    return nfc(unquote(text))
+    return nfc(unquote(_NEVER_DECODED.sub("%25", text)))
 
 
 def destination(path: str, syntax: str = "markdown") -> str:

@@ -83,7 +83,7 @@ class VaultStore(NoteStore[VaultStep]):
     def searchable_files(self) -> list[Searchable]:
         self._canvases.lock = self.lock
         self._canvases.refresh()
-        return [self._canvases] if self._canvases.items.generation else []
+        return [self._canvases]  # even if there is none now, so that the last one leaves the index
 
     def hides(self, version: Version) -> bool:
         if version.place in self.files.listing.attachments and self.attached.embeds.is_private(version.place):
