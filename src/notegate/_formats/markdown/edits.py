@@ -39,6 +39,7 @@ class Replace(Struct, frozen=True):
     old: str | None = None
     section: str | None = None
     all: bool = False
+    exact: bool = False  # `new` is the whole file as it is to be, with its own line endings
 
 
 class SetProperties(Struct, frozen=True):
@@ -79,8 +80,8 @@ def apply_edit(data: bytes, edit: Edit) -> bytes:
         return _replace_text(data, edit.old, edit)
     if edit.section is not None:
         return replace_section(data, edit.section, edit.new)
-    if edit.new.encode() == data:
-        return data
+    if edit.exact or edit.new.encode() == data:
+        return edit.new.encode()
     return BOM * data.startswith(BOM) + encoded(edit.new.removeprefix("\ufeff"), data)
 
 

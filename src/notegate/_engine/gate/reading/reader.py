@@ -89,6 +89,10 @@ class Reader:
         expansion = Expansion(self._call)
         return expansion.of(note, text), expansion.warnings
 
+    def content(self, item: Item) -> bytes:
+        """The whole of a note or a file."""
+        return self.text(item).body.encode() if item.kind == "note" else self.files.read(item)
+
     def facts(self, notes: Iterable[Item]) -> dict[str, Facts]:
         """The tags, properties, links and tasks of those that may be read, by id."""
         return listing.facts_of(self._call, list(notes))
