@@ -19,6 +19,7 @@ _QUOTED = re.compile(
     "|„((?:(?!“|”).){1,5000}+)(?:“|”)|“((?:(?!“|”).|“(?:(?!“|”).)*+”){1,5000}+)”"
     '|(?:“|(?<![0-9])"(?=\\S))((?:(?!“|”|").){1,5000}+)(?:”|")'  # one straight mark and one curly
     "|«((?:(?!«|»).){1,5000}+)»|»(?=\\S)((?:(?!«|»).){1,5000}+)«|「((?:(?!「|」).){1,5000}+)」"
+    r"|(?:‹|&quot;|&ldquo;|(?<!\S)”(?=\w))((?:(?!›|&quot;|&rdquo;|”).){1,5000}+)(?:›|&quot;|&rdquo;|”)"
     rf"|{_SINGLE_START}({_IN_SINGLE}{{1,5000}}?){_SINGLE_END}(?=[.,]?\s*[\[(]-?@)"  # it may hold `users'`
     rf"|{_SINGLE_START}((?:(?!{_SINGLE_END}){_IN_SINGLE}){{1,5000}}+){_SINGLE_END}"
     r"|<(?:q|blockquote)\b[^<>]*+>((?:(?!</q>|</blockquote>).){1,5000}+)</\w+>"
@@ -26,20 +27,20 @@ _QUOTED = re.compile(
     re.DOTALL,
 )
 _ATTRIBUTE = re.compile(rb'(?<=\w=)"[^"<>\n]*+"(?=[^<>\n]*+>)|\]\([^\s()]*+ +("[^"\n]*+")\)')  # or a link's title
-_PAGES_AFTER = re.compile(rf"[*_=.,]*\s*[(\[]pp?\.\s*({PAGE_LIST})[)\]]")  # "…" (p. 3)
+_PAGES_AFTER = re.compile(rf"[*_=.,]{{0,4}}\s?[(\[]pp?\.\s*({PAGE_LIST})[)\]]\.?")  # "…" (p. 3)
 _SENTENCE_END = re.compile(rb"(?<!\bal)(?<!\bp)(?<!\bpp)(?<!\bcf)(?<!\.[ge])(?<!\b[A-Z])[.!?][)*_]*\s")
 _CALLOUT = re.compile(rb"[ >]*\[!(?:(quote|cite)|[\w-]+)\].*", re.IGNORECASE)
 _DASH = "(?:—|–|―|--)"
 _SIGNATURE = re.compile(rf"\n[ \t>]*[*_]*(?:{_DASH}|Source:).*\Z".encode())  # — Lee (2020)
 _ATTRIBUTION = re.compile(rf"[\s>(*_-]*(?:(?:{_DASH}|Source:).{{0,120}}|From )?".encode())
-_LINE_REST = re.compile(rb"(?:[ \t\r.,)*_=]|\([^()\n]*\)|\^[\w-]+|</?\w+>)*+(?:\n|\Z)")
-_INTRODUCES = re.compile(rb"(?:(?![.!?]\s|\n\s*\n).)*:[\s>*_-]*", re.DOTALL)
+_LINE_REST = re.compile(rb"(?:[ \0\t\r.,)*_=]|\([^()\n]*\)|[#^][\w/-]+|</?\w+>)*+(?:\n|\Z)")
+_INTRODUCES = re.compile(rb"(?:(?![.!?]\s|\n\s*\n).)*[:,][\s>*_-]*", re.DOTALL)
 _TABLE_ROW = re.compile(rb"^[ >]*\|.*", re.MULTILINE)
 _BAR = re.compile(rb"(?<!\\)\|")
 _FOOTNOTE = re.compile(rb"\[\^([^\[\]\s]{1,100})\]")
 _LABELLED = re.compile(r"\[\[(?:[^\[\]|]*+\|)?([^\[\]]*+)\]\]|\[([^\[\]]*+)\]\([^()]*+\)")
 _MARKUP = re.compile(
-    r"(?m)^[ \t]*>[ \t>]*|\\(?=[^\w\s]|$)|</?(?:[biup]|em|strong|mark|su[bp]|span)\b[^<>]{0,200}>| \^[\w-]+\s*$"
+    r"(?m)^[ \t]*>[ \t>]*|\\(?=[^\w\s]|$)|</?(?:[biup]|cite|em|strong|mark|su[bp]|span)\b[^<>]{0,200}>| \^[\w-]+\s*$"
 )
 _NEW_PARAGRAPH = re.compile(r"\n[ \t>]*(?:\r?\n|[-*+] |\d+[.)] )")
 _EMPHASIS = re.compile(r"(\*{1,3}|(?<!\w)_{1,3}|==|~~|`)(?=\S)(.{1,2000}?)(?<=\S)\1")
@@ -164,8 +165,10 @@ class _Finder:
                 rest, cited = outside, []
         for start, end in rest:
             text = _plain(self._data[start:end]).strip(" (—–-")
+            pages = next((found for found in _PAGES_AFTER.finditer(text) if found.end() == len(text)), None)
+            text, pages_given = (text[: pages.start()], pages[1]) if pages else (text, "")
             if cited or len(text.split()) >= _LEAST_WORDS:
-                yield Quotation(text, start, cited, self._nearby(start, end), is_block=True)
+                yield Quotation(text, start, cited, self._nearby(start, end), pages_given, is_block=True)
 
 
 def _beside(prose: bytes, quoted: re.Match[bytes], near: list[Citation], *, is_short: bool) -> list[Citation]:
@@ -185,6 +188,7 @@ def _beside(prose: bytes, quoted: re.Match[bytes], near: list[Citation], *, is_s
 
 def _plain(source: bytes) -> str:
     """Without markup. Something may be left out between two paragraphs, as at an ellipsis."""
-    text = _NEW_PARAGRAPH.sub(" …\n", source.decode(errors="replace").rstrip(" \t\r\n>"))
+    paragraphs = _NEW_PARAGRAPH.split(source.decode(errors="replace"))
+    text = " …\n".join(each for each in paragraphs if each.strip(" \t\r\n>"))
     text = " ".join(_LABELLED.sub(r"\1\2", _MARKUP.sub("", re.sub(r"<br */?>", " ", text))).split())
     return html.unescape(_EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", text)))

@@ -76,6 +76,11 @@ class QuoteFinder:
     def _running(self) -> set[str]:
         return running_lines(self.pages)
 
+    def shares_words(self, quote: str) -> bool:
+        """A quick test that it may be from here, changed or not: a third of its pairs of words are."""
+        pairs = [" ".join(pair) for pair in pairwise(re.findall(r"\w+", fold(quote)))]
+        return 3 * sum(any(pair in self._canonical(page) for page in self.pages) for pair in pairs) >= len(pairs)
+
     def find(self, quote: str, page: int | None = None) -> QuoteMatch:
         pages, quote = self.pages, quote.strip()
         wanted = self._canonical(quote).removesuffix("-")  # it may stop where a line did

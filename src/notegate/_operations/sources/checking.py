@@ -181,6 +181,7 @@ class _Checker:
         guesses = quotation.nearby if len(quotation.text.split()) >= _LEAST_WORDS else []
         texts = [(each, self._text(each.source)) for each in quotation.cited or guesses if self._source(each.source)]
         known = [(citation, text) for citation, text in texts if text]
+        known = [each for each in known if not is_guess or each[1].finder.shares_words(quotation.text)]
         faults = {citation: self._fault(citation) for citation, _ in known}
         with self._workspace.unlocked():
             verdicts = [(each, _compare(quotation, each, text)) for each, text in known]
@@ -227,7 +228,8 @@ def _compare(
         return "verified"  # the work is named, and the page is for what is said of it
     if quotation.is_block and work.authors:  # it may be signed: Lee et al. (2020)
         given, family = re.escape(work.authors[0].given), re.escape(work.authors[0].family)
-        words = re.sub(rf"(?<=\w)\W+(?:{given} |(?:[A-Z]\. ?)+)?{family}\b.{{0,60}}$", "", words)
+        name = rf"(?:{given} |(?:[A-Z]\. ?)+)?{family}(?: et al| (?:and|&) [A-Z]\w+)?"
+        words = re.sub(rf"(?<=\w)\W+{name}\W*(?:\d{{4}}\W*)?$", "", words)
     pages = quotation.pages or citation.pages
     cited = text.pagination.places(pages, printed=citation.source.startswith("@"))
     on_page = next(filter(None, (text.finder.find_edited(words, page) for page in cited)), None)
