@@ -1,13 +1,16 @@
 """Search, rendered notes and the library, in the browser."""
 
+from contextlib import closing
+
 import pytest
 from playwright.sync_api import expect
 
-from support import APPROVE_ALL, run_cli, write_files
+from support import APPROVE_ALL, run_cli, wait_for, write_files
 from support.browser import go, press, visit
-from support.library import add_pdf, bib_entry, ended, import_text
+from support.library import add_pdf, bib_entry, ended, import_text, write_ignore_file
 from support.pdfs import Text, make_pdf
 from support.web import WebServer
+from support.zotero import Zotero
 
 RICH = """\ufeff---
 status: draft
@@ -192,3 +195,22 @@ def test_the_filter_understands_names(open_console, open_gate, tmp_path):
     cases = {"Michael Bernstein 2010": "Crowds", "Bernstein et al. (2010)": "Crowds", "bernst": "Crowds"}
     for words, title in (cases | {"Muller 2015": "The Health of Bees", "He 2015": "Nets", "Okri": "Essays"}).items():
         assert [row["title"] for row in console.api("library", words=words)["rows"]] == [title], words
+
+
+def test_a_source_shows_the_owners_notes_and_a_highlight_in_its_place(page, open_console, open_gate, tmp_path, home):
+    zotero, gate = Zotero(tmp_path / "Zotero"), open_gate(policy=APPROVE_ALL)
+    with closing(zotero.database):
+        item = zotero.item("Moss", tags=["walls"], DOI="10.1000/a#b", citationKey="moss")
+        zotero.note(item, "<p>Ask about lichen</p>")
+        pdf = zotero.pdf(item, make_pdf([[Text("moss above", y=100), Text("moss below", y=600)]]))
+        zotero.highlight(pdf, 1, "moss", rects=[[72, 190, 96, 200]])
+        gate.import_zotero(str(zotero.folder)).unwrap()
+    wait_for(lambda: gate.get_source("moss").unwrap().page_count)
+    write_ignore_file(home, "Moss\n")
+    console = open_console()
+    visit(page, console, "source?id=" + console.api("library")["rows"][0]["id"])
+    expect(page.locator(".facts")).to_have_text("@moss · DOI 10.1000/a#b · walls")
+    expect(page.get_by_role("link", name="DOI")).to_have_attribute("href", "https://doi.org/10.1000/a%23b")
+    expect(page.get_by_text("Ask about lichen")).to_be_visible()
+    expect(page.locator("main .notice")).to_contain_text("Private")
+    assert float(page.locator(".highlight").evaluate("mark => mark.style.top")[:-1]) == pytest.approx(74.7, abs=0.5)

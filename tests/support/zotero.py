@@ -70,7 +70,9 @@ class Zotero:
         write_files(self.folder, {f"storage/K{item:07}/paper.pdf": data} if data else {})
         return item
 
-    def highlight(self, pdf, page, text, comment=None):
+    def highlight(self, pdf, page, text, comment=None, **position):
         item = self._item("annotation")
-        self.insert("itemAnnotations", item, pdf, text, comment, item, json.dumps({"pageIndex": page - 1}), 0)
+        self.insert(
+            "itemAnnotations", item, pdf, text, comment, item, json.dumps({"pageIndex": page - 1, **position}), 0
+        )
         return item

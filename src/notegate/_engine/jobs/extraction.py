@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 from msgspec import structs
@@ -11,12 +11,15 @@ from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._engine.gate.fetching import Fetcher, listed_for
 from notegate._engine.jobs.context import Interrupted, JobContext
-from notegate._engine.jobs.table import Job
+from notegate._engine.jobs.table import REREAD, Job
 from notegate._formats.research.metadata import MORE_AUTHORS, Metadata
 from notegate._stores.sources.files import MAX_PDF_BYTES
 from notegate._stores.sources.library import STORE
 from notegate._stores.sources.records import FILLED_FIELDS, Anchor, Citation, Content, Extraction, Material, Source
 from notegate._stores.sources.store import SourceStore
+
+if TYPE_CHECKING:
+    from notegate._formats.research.pdf import messages
 
 _LONG_LINE = 8  # waiting jobs, behind which a look-up goes
 
@@ -36,8 +39,54 @@ def drain_job(source_id: str) -> Job:
 JOB_KINDS: dict[str, Callable[[JobContext, Job], dict[str, Any]]] = {
     "extract_source": lambda context, job: _Extractor(context, job).run(),
     "look_up_source": lambda context, job: {"notice": _Extractor(context, job).look_up()},
+    REREAD: lambda context, job: _reread_next(context, job),
     "drain_source": lambda context, job: {},
 }
+
+
+def _reading_of(found: "messages.Extraction", source_id: str, digest: str) -> tuple[Extraction, Content]:
+    citations = [Citation(item.text, item.doi or None, item.year) for item in found.references]
+    anchors: dict[str, Anchor] = {}
+    for mark in found.annotations:
+        # The same id at each reading, so that an anchor that was changed or deleted here does not come back.
+        said = {"page": mark.page, "quote": mark.quote, "note": mark.note}
+        ids = ("h" + content_hash(msgspec.json.encode((source_id, each)))[:16] for each in (said, mark))
+        anchor_id = next(each for each in ids if each not in anchors)
+        anchors[anchor_id] = Anchor(anchor_id, *structs.astuple(mark))
+    marks = list(anchors.values())
+    reading = Extraction(found.status, found.metadata, len(found.pages), digest, [], marks, found.references_cut)
+    return reading, Content(found.pages, citations, found.outline)
+
+
+def _reread_next(context: JobContext, job: Job) -> dict[str, Any]:
+    """Bring one PDF that an earlier version read up to date, and leave a job for the next."""
+    store = cast(SourceStore, context.project.stores[STORE])
+    with store.lock:
+        store.refresh()
+        later = map(store.library.source, sorted(i for i in store.items.by_id if i > job.arguments.get("after", "")))
+        source = next((each for each in later if each.file and each.extraction in ("complete", "truncated")), None)
+        extractor = store.extractor()
+    if source is None:
+        return {}
+    found = extractor.extract(store.files.path(source.file), context.stopping.is_set)
+    if found.status == "cancelled":
+        raise Interrupted
+    new, content = _reading_of(found, source.id, source.file)
+    with context.writing(), store.lock:
+        store.refresh()
+        now = store.library.source(source.id) if source.id in store.items.by_id else None
+        if now and now.reading and now.record.material and (now.file, now.extraction) == (source.file, new.status):
+            is_corrected = content.pages != store.tables.pages(now)
+            reading = structs.replace(now.reading, anchors=new.anchors, is_corrected=is_corrected)
+            if is_corrected and not (reading.is_registered or store.library.hides(now)):  # a rule may name its title
+                metadata = structs.replace(new.metadata, cite_key=reading.metadata.cite_key)
+                reading = structs.replace(reading, metadata=metadata)
+            if reading == now.reading:  # it is not shown as changed
+                store.tables.save_reading(now.record.material, reading, content)
+            else:
+                store.save_reading(source.id, now.record.material, reading, content)
+    context.project.jobs.add(Job(REREAD, STORE, "", {"after": source.id}))
+    return {}
 
 
 class _Extractor:
@@ -99,14 +148,7 @@ class _Extractor:
         with self._store.lock:
             extractor = self._store.extractor()
         found = extractor.extract(self._store.files.path(digest), self._is_unwanted, ocr=True)
-        citations = [Citation(item.text, item.doi or None, item.year) for item in found.references]
-        # The same id at each reading, so that an anchor that was changed or deleted here does not come back.
-        anchors = [
-            Anchor("h" + content_hash(msgspec.json.encode((self._job.subject, mark)))[:16], *structs.astuple(mark))
-            for mark in found.annotations
-        ]
-        reading = Extraction(found.status, found.metadata, len(found.pages), digest, [], anchors, found.references_cut)
-        return reading, Content(found.pages, citations, found.outline)
+        return _reading_of(found, self._job.subject, digest)
 
     def _of_address(self, address: str) -> tuple[Extraction, Content]:
         from notegate._engine.web import fetch_page

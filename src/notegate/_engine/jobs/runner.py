@@ -15,7 +15,7 @@ from notegate._base.errors import NotegateError, explain
 from notegate._base.files import ProcessLock
 from notegate._engine.jobs.context import Interrupted, JobContext
 from notegate._engine.jobs.extraction import JOB_KINDS
-from notegate._engine.jobs.table import Job
+from notegate._engine.jobs.table import REREAD, Job
 from notegate._engine.project import Project
 from notegate._engine.writer.writer import Writer
 
@@ -34,11 +34,13 @@ class JobRunner:
         self._starting = threading.Lock()
         self._stopping = threading.Event()
         self._thread: threading.Thread | None = None
-        self._wait_until = self._start_until = math.inf
+        self._wait_until = self._start_until = self._reread_until = math.inf
 
     def _is_due(self) -> bool:
         lease = self._project.lease
-        if self._stopping.is_set() or time.monotonic() > self._start_until or not self._project.jobs.waiting(1):
+        if self._stopping.is_set() or time.monotonic() > self._start_until:
+            return False
+        if all(job.kind == REREAD and time.monotonic() > self._reread_until for job in self._project.jobs.waiting(2)):
             return False
         return lease.is_host or not lease.host_is_running()
 
@@ -53,7 +55,8 @@ class JobRunner:
         """Wait for the jobs that fall to this process, which is about to end. A search must not inherit an import."""
         now, has_own = time.monotonic(), self._project.jobs.has_added
         self._wait_until = now + _OWN_JOBS_SECONDS * has_own
-        self._start_until = math.inf if has_own else now + _OTHER_JOBS_SECONDS
+        self._reread_until = now + _OTHER_JOBS_SECONDS
+        self._start_until = math.inf if has_own else self._reread_until
         self.wake()
         if thread := self._thread:
             thread.join()

@@ -11,6 +11,7 @@ from msgspec import Struct, field, structs
 from notegate._base.database import Database
 from notegate._engine.gate.caller import Caller
 
+REREAD = "reread_sources"
 _MIGRATIONS = [
     """CREATE TABLE jobs (
         id TEXT PRIMARY KEY, change_id TEXT NOT NULL, state TEXT NOT NULL, updated REAL NOT NULL, job BLOB NOT NULL);
@@ -22,6 +23,10 @@ _MIGRATIONS = [
     CREATE INDEX jobs_in_line ON jobs (state, patient);
     CREATE INDEX jobs_by_subject ON jobs (subject);
     DROP INDEX jobs_by_state""",
+    # Only a project that had a library before: a new one has no such table yet.
+    f"""INSERT INTO jobs SELECT 'j0', '', 'processing', 0,
+        CAST('{{"kind":"{REREAD}","store":"sources","subject":"","id":"j0"}}' AS BLOB), '', 1
+        FROM sqlite_master WHERE name = 'source_readings'""",
 ]
 
 

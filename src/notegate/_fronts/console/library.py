@@ -107,7 +107,7 @@ def _page(workspace: Workspace, given: Page) -> Json:
     found, texts = workspace.sources.read(item), workspace.sources.pages(item)
     if not found.file:
         return {"text": _around("".join(texts[given.page - 1 : given.page]), given)}
-    quotes = {each.id: each.quote for each in found.anchors if each.page == given.page}
+    quotes = {each.id: each.boxes or each.quote for each in found.anchors if each.page == given.page}
     earlier = (each for each in found.anchors if each.quote and each.page == given.page - 1)
     quotes |= {each.id: each.quote for each in earlier if find_quote(texts, each.quote, given.page).page == each.page}
     quotes |= {"match": given.passage.strip("…")} if given.passage else {}

@@ -159,7 +159,8 @@ def update_anchor(workspace: Workspace, args: UpdateAnchor) -> Anchor:
             quote and (quote != old.quote or (args.quote and not workspace.reader.may_read(item)))
         ):
             page = _place(workspace, item, quote, args.page)
-        return records.Anchor(old.id, page, quote, old.note if args.note is None else args.note.strip() and args.note)
+        note = old.note if args.note is None else args.note.strip() and args.note
+        return records.Anchor(old.id, page, quote, note, old.boxes if (page, quote) == (old.page, old.quote) else ())
 
     return _set(workspace, item, args.id, new)
 

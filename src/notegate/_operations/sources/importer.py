@@ -84,6 +84,7 @@ class Importer:
                 max(mark.page, 1),
                 mark.quote[:_LONGEST_HIGHLIGHT],
                 mark.note[:_LONGEST_HIGHLIGHT],
+                mark.boxes,
             )
             for mark in entry.highlights
         ]

@@ -12,7 +12,7 @@ from msgspec import Struct, field, structs
 
 from notegate._base.names import fold
 from notegate._formats.research.metadata import MORE_AUTHORS, Metadata
-from notegate._formats.research.structure import Outline
+from notegate._formats.research.structure import Box, Outline
 from notegate._stores.sources.origin import Origin
 
 Kind = Literal["pdf", "webLink", "dataset", "codeRepository", "reference"]
@@ -32,6 +32,7 @@ class Anchor(Struct, frozen=True, omit_defaults=True):
     page: int
     quote: str = ""
     note: str = ""
+    boxes: tuple[Box, ...] = ()  # where on the page it was made, if it was made in a PDF viewer
 
 
 class Material(Struct, frozen=True, omit_defaults=True):
@@ -74,6 +75,7 @@ class Extraction(Struct, frozen=True, omit_defaults=True):
     anchors: list[Anchor] = []  # the highlights and comments in the PDF
     references_cut: bool = False  # there are signs of more references than were found
     is_registered: bool = False  # the record of its DOI is in `metadata`
+    is_corrected: bool = False  # a later version read other text from the file; this gives the source a new revision
 
 
 class Citation(Struct, frozen=True, omit_defaults=True):

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from notegate._base.errors import NotegateError
 from notegate._formats.research.metadata import Metadata
+from notegate._formats.research.structure import Box
 
 MAX_ENTRIES = 100_000
 _DEEPEST = 50
@@ -24,6 +25,7 @@ class Highlight(Struct, frozen=True):
     page: int
     quote: str
     note: str
+    boxes: tuple[Box, ...] = ()
 
 
 class BibEntry(Struct, frozen=True):

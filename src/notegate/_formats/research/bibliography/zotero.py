@@ -16,11 +16,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from msgspec import structs
+from msgspec import convert, structs
 
 from notegate._base.errors import NotegateError
 from notegate._formats.research.bibliography.entries import BibEntry, Bibliography, Highlight, Skipped, check_count
 from notegate._formats.research.bibliography.zotero_items import LONE_NOTE, Creator, collection_path, metadata_of
+from notegate._formats.research.structure import Box
 
 MAX_BYTES = 4 * 2**30
 SIDE_FILES = ("-wal", "-journal")  # SQLite's, for changes that are not yet in the database or are half made
@@ -120,6 +121,17 @@ def read_zotero(files: dict[str, BinaryIO], name: str, cite_keys: dict[str, str]
         return bibliography
 
 
+def _plain(text: str) -> str:
+    return _FORMATTING.sub("", text).strip()
+
+
+def _boxes(position: str) -> tuple[Box, ...]:
+    """A drawing has none."""
+    with suppress(ValueError, TypeError, KeyError):
+        return convert(json.loads(position)["rects"][:200], tuple[Box, ...])
+    return ()
+
+
 class _Library:
     def __init__(self, database: sqlite3.Connection, base_folder: str) -> None:
         def rows(query: str, newer_table: str = "") -> _Rows:
@@ -149,7 +161,7 @@ class _Library:
         # External ones are inside the PDF, from which extraction takes them.
         self._annotations = rows(
             f"""SELECT parentItemID, key, IIF(json_valid(position), json_extract(position, '$.pageIndex'), NULL),
-            IFNULL(text, ''), IFNULL(comment, '') FROM itemAnnotations JOIN items USING (itemID)
+            position, IFNULL(text, ''), IFNULL(comment, '') FROM itemAnnotations JOIN items USING (itemID)
             WHERE {_KEPT} AND NOT IFNULL(isExternal, 0) ORDER BY sortIndex""",
             "itemAnnotations",
         )
@@ -194,8 +206,8 @@ class _Library:
             fields.pop("title", None)  # it is the file's name; extraction finds the real one
         creators = [Creator(*row) for row in self._creators[item]]
         highlights = [
-            Highlight(key, int(index or 0) + 1, *(_FORMATTING.sub("", each).strip() for each in (text, note)))
-            for key, index, text, note in (pdfs[0][1] if pdfs else ())
+            Highlight(key, int(index or 0) + 1, _plain(text), _plain(note), _boxes(position))
+            for key, index, position, text, note in (pdfs[0][1] if pdfs else ())
         ]
         return BibEntry(
             metadata_of(kind, fields, creators, next(iter(self._main_roles[kind]), "author"), self._tags[item], notes),

@@ -11,6 +11,7 @@ from pypdfium2 import raw
 from notegate._formats.research.pdf.lines import PageText, clean, unchecked
 from notegate._formats.research.pdf.messages import Annotation
 from notegate._formats.research.pdf.prose import Joiner
+from notegate._formats.research.structure import Box
 
 _MARKUP = (raw.FPDF_ANNOT_HIGHLIGHT, raw.FPDF_ANNOT_UNDERLINE, raw.FPDF_ANNOT_SQUIGGLY, raw.FPDF_ANNOT_STRIKEOUT)
 _NOT_COMMENTS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_WIDGET)
@@ -24,6 +25,7 @@ class Marked(Struct):
     page: int
     lines: list[str]
     note: str
+    boxes: tuple[Box, ...]
 
 
 def read_annotations(page: pdfium.PdfPage, text: PageText, number: int) -> Iterator[Marked]:
@@ -33,14 +35,13 @@ def read_annotations(page: pdfium.PdfPage, text: PageText, number: int) -> Itera
         try:
             if (kind := _get_kind(annotation)) in _NOT_COMMENTS:
                 continue
-            note, lines = _comment(annotation), []
-            if kind in _MARKUP:
+            note, boxes = _comment(annotation), tuple(_boxes(annotation)) if kind in _MARKUP else ()
+            if boxes:
                 centres = centres or text.centres()
-                lines = [_covered(text.characters, centres, box) for box in _boxes(annotation)]
             if kind == raw.FPDF_ANNOT_STRIKEOUT:
                 note = f"Struck out. {note}".strip()
             if note or kind in _MARKUP:
-                yield Marked(number, lines, note)
+                yield Marked(number, [_covered(text.characters, centres, box) for box in boxes], note, boxes)
         finally:
             _close(annotation)
 
@@ -52,8 +53,8 @@ def _comment(annotation: Any) -> str:
     return "\n".join(bytes(units)[:-2].decode("utf-16-le", "replace").splitlines()).strip()[:_LONGEST]
 
 
-def _boxes(annotation: Any) -> Iterator[tuple[float, float, float, float]]:
-    """One for each marked line: left, bottom, right, top."""
+def _boxes(annotation: Any) -> Iterator[Box]:
+    """One for each marked line."""
     quad = raw.FS_QUADPOINTSF()
     for index in range(min(raw.FPDFAnnot_CountAttachmentPoints(annotation), 200)):
         raw.FPDFAnnot_GetAttachmentPoints(annotation, index, quad)
@@ -78,5 +79,5 @@ def as_annotations(marks: list[Marked], texts: list[str], joiner: Joiner) -> lis
         if quote and find_quote(page, quote).match == "none":
             nearest = nearest_passage(page, quote)
             quote = nearest.text if nearest else ""
-        annotations.append(Annotation(mark.page, quote, "" if clean(mark.note) == quote else mark.note))
+        annotations.append(Annotation(mark.page, quote, "" if clean(mark.note) == quote else mark.note, mark.boxes))
     return list(dict.fromkeys(annotations))

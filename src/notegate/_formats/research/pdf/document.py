@@ -88,7 +88,9 @@ def extract(path: Path, front_only: bool = False, tesseract: str = "", scans: Se
         if abstract := find_abstract(paragraphs, title, joiner):
             metadata.fields["abstract"] = abstract
         sections = from_bookmarks(_bookmarks(document, len(pages)), paragraphs, metadata.title)
-        outline = Outline(sections or from_layout(paragraphs, title, joiner), find_figures(paragraphs))
+        outline = Outline(
+            sections or from_layout(paragraphs, title, joiner), find_figures(paragraphs), _labels(document)
+        )
         status: Status = "ocr" if is_ocr else "truncated" if _cut_short(ends) else "complete"
         if status == "complete" and _is_scanned(document, pages):
             status = "scanned"
@@ -136,6 +138,13 @@ def _recognize(
                 pages[index], has_read = read, True
                 front.pop(index, None)
     return has_read
+
+
+def _labels(document: pdfium.PdfDocument) -> list[str]:
+    with suppress(UnicodeError):
+        labels = [clean(document.get_page_label(index)[:30]) for index in range(len(document))]
+        return labels if any(labels) else []
+    return []
 
 
 def _bookmarks(document: pdfium.PdfDocument, count: int) -> list[Section]:

@@ -26,6 +26,7 @@ from notegate._formats.research.pdf.messages import (
     send,
 )
 from notegate._formats.research.pdf.tesseract import MOST_PAGES, PAGE_SECONDS, find_tesseract
+from notegate._formats.research.structure import Box
 
 __all__ = ["Extraction", "Extractor", "Reference", "RenderedPage"]
 
@@ -86,7 +87,7 @@ class Extractor:
         request = Request(os.fsencode(path), front_only=True)
         return cast(Extraction, self._ask(request, min(self._seconds, _IDENTIFY_SECONDS), lambda: False)).metadata
 
-    def render(self, path: str | os.PathLike[str], page: int, quotes: list[str]) -> RenderedPage:
+    def render(self, path: str | os.PathLike[str], page: int, quotes: list[str | tuple[Box, ...]]) -> RenderedPage:
         """A picture of a page, counted from 1, and where the quotes are on it."""
         reply = self._ask(Request(os.fsencode(path), page, quotes), min(self._seconds, _RENDER_SECONDS), lambda: False)
         if isinstance(reply, NoSuchPage):

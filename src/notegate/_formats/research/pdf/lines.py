@@ -104,6 +104,10 @@ def _accented(found: re.Match[str]) -> str:
 class PageText:
     """The characters of one page."""
 
+    characters: str
+    _indexes: Sequence[int]  # PDFium's, of each of the characters
+    _spans: list[tuple[int, int]]  # of its lines
+
     def __init__(self, page: pdfium.PdfPage, index: int) -> None:
         self._index = index
         self._box: tuple[float, float, float, float] = page.get_bbox()
@@ -135,7 +139,7 @@ class PageText:
         count = self._owner.count_chars()
         self._units = (ctypes.c_ushort * (2 << count.bit_length()))()  # few sizes, since each is a new class
         self.characters = self._characters(0, count)
-        self._indexes: Sequence[int] = range(count)  # PDFium's, of each of the characters
+        self._indexes = range(count)
         if len(_DINGBAT.findall(self.characters[::4])) > max(len(self.characters) / 16, 5):
             self.characters = self.characters.translate(_FROM_DINGBATS)
         self._spans = [found.span() for found in _LINE.finditer(self.characters)]

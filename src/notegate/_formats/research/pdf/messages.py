@@ -5,7 +5,7 @@ from typing import IO, Literal
 from msgspec import Struct, field, msgpack
 
 from notegate._formats.research.metadata import Metadata
-from notegate._formats.research.structure import Outline
+from notegate._formats.research.structure import Box, Outline
 
 Status = Literal["complete", "ocr", "encrypted", "scanned", "truncated", "timeout", "too_large", "failed", "cancelled"]
 Rectangle = tuple[float, float, float, float]  # left, top, width, height, as fractions of the page
@@ -23,6 +23,7 @@ class Annotation(Struct, frozen=True):
     page: int
     quote: str
     note: str
+    boxes: tuple[Box, ...] = ()
 
 
 class Extraction(Struct, frozen=True, tag=True):
@@ -51,7 +52,7 @@ class NoSuchPage(Struct, frozen=True, tag=True):
 class Request(Struct, frozen=True):
     path: bytes
     page: int | None = None  # the page to render; without one, extract
-    quotes: list[str] = []
+    quotes: list[str | tuple[Box, ...]] = []  # the words, or their place if it is known
     front_only: bool = False  # extract only the first pages
     tesseract: str = ""  # the program with which to read the pages that have no text
     scans: list[int] = []  # only these pages, if there are any

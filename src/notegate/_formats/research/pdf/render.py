@@ -5,6 +5,7 @@ import ctypes
 import re
 import struct
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import pypdfium2 as pdfium
@@ -14,13 +15,14 @@ from notegate._formats.research.pdf.document import open_pdf
 from notegate._formats.research.pdf.lines import PageText
 from notegate._formats.research.pdf.messages import NoSuchPage, Rectangle, RenderedPage
 from notegate._formats.research.quotes import fold
+from notegate._formats.research.structure import Box
 
 _LONG_SIDES = (1800, 1100)  # pixels; the second is for photographs, which compress badly
 _LARGEST_PNG = 3_700_000  # what a model takes
 _SHORTEST_PART = 12  # characters
 
 
-def render(path: Path, number: int, quotes: list[str]) -> RenderedPage | NoSuchPage:
+def render(path: Path, number: int, quotes: list[str | tuple[Box, ...]]) -> RenderedPage | NoSuchPage:
     with open_pdf(path) as document:
         if not 1 <= number <= len(document):
             return NoSuchPage(len(document))
@@ -35,11 +37,13 @@ def render(path: Path, number: int, quotes: list[str]) -> RenderedPage | NoSuchP
         parts = [_skeleton(character) for character in text.characters]
         letters, places = "".join(parts), [index for index, part in enumerate(parts) for _ in part]
         highlights = []
-        for quote in map(_skeleton, quotes):
-            start, end = _whole(text.characters, letters, places, quote) or _part(
-                letters, quote, _letters_of(document, number - 2), _letters_of(document, number)
-            )
-            boxes = text.boxes(places[start], places[end - 1] + 1) if end else []
+        for quote in quotes:
+            boxes: Sequence[tuple[float, ...]] = () if isinstance(quote, str) else quote
+            if isinstance(quote, str):
+                start, end = _whole(text.characters, letters, places, _skeleton(quote)) or _part(
+                    letters, _skeleton(quote), _letters_of(document, number - 2), _letters_of(document, number)
+                )
+                boxes = text.boxes(places[start], places[end - 1] + 1) if end else []
             highlights.append(_by_line([_on_picture(page, box, bitmap.width, bitmap.height) for box in boxes]))
         return RenderedPage(png, bitmap.width, bitmap.height, len(document), highlights)
 
