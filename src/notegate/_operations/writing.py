@@ -9,9 +9,10 @@ from notegate._base.errors import NotegateError
 from notegate._base.names import nfc
 from notegate._engine.operation import WriteArguments, operation
 from notegate._engine.workspace import Workspace
-from notegate._formats.markdown.addresses import day_in
-from notegate._formats.markdown.edits import Append, Position, Replace, SetProperties, SetTask
+from notegate._formats.markdown.edits import Append, Position, Replace, SetProperties, SetTask, apply_edit
 from notegate._formats.markdown.lists import as_meant
+from notegate._formats.markdown.templates import require_valid_properties
+from notegate._formats.periods import period_in
 from notegate._operations.shapes import Id, Name, Note, StoreName, note_of, section_of
 from notegate._stores.items import Item
 
@@ -41,6 +42,7 @@ class CreateNote(WriteArguments):
     folder: Annotated[Name, Meta(description="Made if missing. By default the project's")] | None = None
     store: StoreName | None = None
     template: Annotated[Name, Meta(description="A template's name or path; `body` is added to it")] | None = None
+    properties: Properties = {}
 
 
 @operation("notes::create", may_raise=("notes::read",), input_tags=_WRITES_TEXT)
@@ -48,10 +50,17 @@ def create_note(workspace: Workspace, args: CreateNote) -> SavedNote:
     """Create a note from Markdown. It never overwrites: a title that is taken gets a number."""
     if not args.title.strip():
         raise NotegateError("bad_argument", "The title is blank.", "Give the note a title.")
-    body, warning = args.body or "", ""
+    body, warning, folder = args.body or "", "", args.folder or workspace.folder
     if args.template:
-        body, warning = workspace.draft.templates.fill(args.template, " ".join(args.title.split()), body)
-    note = workspace.draft.create(args.store, args.folder or workspace.folder, args.title, body)
+        body, warning = workspace.draft.templates.fill(args.template, " ".join(args.title.split()), body, folder)
+    if args.properties:
+        values = {name: as_meant(name, value) for name, value in args.properties.items()}
+        body = apply_edit(body.encode(), SetProperties(values, [])).decode()
+    note = workspace.draft.create(args.store, folder, args.title, body)
+    if note.store == "vault":
+        require_valid_properties(b"", body.encode())
+    elif args.properties:
+        raise NotegateError("unsupported", "Apple Notes has no properties.", "Put the information in the note's text.")
     return _saved(note, _retitled(note, args.title), warning)
 
 
@@ -66,11 +75,11 @@ class AppendToNote(WriteArguments):
 
 @operation("notes::append", may_raise=("notes::create", "notes::read"), input_tags=_WRITES_TEXT)
 def append_to_note(workspace: Workspace, args: AppendToNote) -> SavedNote:
-    """Add Markdown to a note, or to one section (a heading, A/B or ^block-id). With the id daily:today, a missing
-    daily note is made from its template."""
+    """Add Markdown to a note, or to one section (a heading, A/B or ^block-id). With an id such as daily:today or
+    weekly:last, a missing note is made from its template."""
     addition = Append(args.body, section_of(args.id, args.section), args.position, args.create_section)
-    if (day := day_in(args.id)) and workspace.draft.templates.lacks_daily_note(args.id):
-        return _saved(*workspace.draft.templates.create_daily_note(day, addition))
+    if (period := period_in(args.id)) and workspace.draft.templates.lacks_periodic_note(args.id):
+        return _saved(*workspace.draft.templates.create_periodic_note(period, addition))
     return _saved(workspace.draft.edit(workspace.reader.open(args.id, "append"), addition))
 
 

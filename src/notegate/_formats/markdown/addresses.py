@@ -5,9 +5,6 @@ from urllib.parse import unquote
 
 from notegate._base.names import nfc
 from notegate._formats.markdown.links import WIKILINK, wikilink
-from notegate._formats.periods import period_in
-
-day_in = period_in
 
 _OPEN = ("obsidian://open?", "obsidian://open/?")
 

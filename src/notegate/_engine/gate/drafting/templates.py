@@ -33,7 +33,7 @@ class Templates:
     def __init__(self, call: Call) -> None:
         self._call = call
 
-    def fill(self, name: str, title: str, body: str, folder: str | None = None) -> Filled:
+    def fill(self, name: str, title: str, body: str, folder: str | None) -> Filled:
         if (template := self._find(name)) is None:
             titles = sorted((fold(name) not in fold(item.title), item.title) for item in self._in_their_folder())
             known = ", ".join(title for _, title in titles[:_NAMED])
@@ -70,8 +70,6 @@ class Templates:
         if note.title != title:
             raise NotegateError("conflict", "That name is not available in that folder.", "Add to another note.")
         return Saved(note, warning.strip())
-
-    lacks_daily_note, create_daily_note = lacks_periodic_note, create_periodic_note
 
     def _find(self, name: str) -> Item | None:
         """In the templates' folder, or by its id or path, or as a link would find it."""

@@ -1,0 +1,105 @@
+"""Notes of days, weeks, months, quarters and years, and the templates that they are made from."""
+
+import json
+from datetime import date, timedelta
+
+import pytest
+
+from support import APPROVE_ALL, run_cli, snapshot, write_files
+
+
+def plugins(**settings):
+    files = {f".obsidian/plugins/{name.replace('_', '-')}/data.json": json.dumps(s) for name, s in settings.items()}
+    return {**files, ".obsidian/community-plugins.json": json.dumps([name.replace("_", "-") for name in settings])}
+
+
+def periodic(kind, pattern, **more):
+    return plugins(periodic_notes={kind: {"enabled": True, "folder": "J", "format": pattern, "template": "T"}}, **more)
+
+
+SETS = {"calendarSets": [{"id": "a"}, {"id": "b", "day": {"enabled": True, "folder": "J"}}], "activeCalendarSet": "b"}
+MONDAYS = {"weekStart": "monday"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "there", "reference", "expected"),
+    [
+        (periodic("daily", "YYYY-MM-DD_dddd"), ["2026-03-16_星期一"], "daily:2026-03-16", "2026-03-16_星期一"),
+        (periodic("daily", "YYYY-MM-DD_dddd"), ["2026-03-16_星期一"], "daily:2026-03-17", "2026-03-17_星期二"),
+        (periodic("daily", "D. MMMM YYYY"), ["16. März 2026", "16. Mai 2026"], "daily:2026-05-16", "16. Mai 2026"),
+        (periodic("daily", "D MMMM YYYY"), ["16 марта 2026"], "daily:2026-04-16", "16 апреля 2026"),
+        (periodic("daily", "YYYY-MM-DD ddd"), ["2026-03-16 lun."], "daily:2026-03-16", "2026-03-16 lun."),
+        (periodic("daily", "YYYY-MM-DD dddd"), ["2026-03-16 Xyzzy"], "daily:2026-03-16", None),
+        (periodic("daily", "YYYY/MM/DD"), ["2025/03/16"], "daily:2026-03-16", "2026/03/16"),
+        (plugins(periodic_notes=SETS), ["old/2026-03-16"], "daily:2026-03-16", "old/2026-03-16"),
+        (plugins(periodic_notes=SETS), ["a/2026-03-16", "b/2026-03-16"], "daily:2026-03-16", None),
+        (periodic("weekly", ""), ["2026-W11", "2026-W12"], "weekly:2026-03-18", "2026-W12"),
+        (periodic("weekly", ""), ["2026-W11"], "weekly:2026-03-15", None),  # a Sunday
+        (periodic("weekly", "", calendar=MONDAYS), ["2026-W11"], "weekly:2026-03-15", "2026-W11"),
+        (periodic("weekly", "", calendar={"weekStart": "sunday"}), ["2026-W11"], "weekly:2026-03-15", "2026-W12"),
+        (periodic("weekly", "", calendar={"localeOverride": "de"}), [], "weekly:2027-01-03", "2026-W53"),
+        (periodic("weekly", ""), ["2026-W53"], "weekly:2027-01-06", "2027-W01"),
+        (periodic("weekly", "YYYY-[W]WW"), [], "weekly:2025-12-29", "2026-W01"),
+        (periodic("weekly", "[Week of] YYYY-MM-DD"), ["Week of 2026-03-07"], "weekly:2026-03-16", "Week of 2026-03-14"),
+        (plugins(calendar={"weeklyNoteFolder": "J", **MONDAYS}), [], "weekly:2026-03-22", "2026-W12"),
+        (periodic("monthly", "YYYY-MM MMMM"), ["2026-01 janvier"], "monthly:2026-08-31", "2026-08 août"),
+        (periodic("quarterly", ""), [], "quarterly:2026-06-30", "2026-Q2"),
+        (periodic("yearly", ""), [], "yearly:last", str(date.today().year - 1)),
+    ],
+)
+def test_a_periods_note_is_found_or_made_once(open_gate, vault, settings, there, reference, expected):
+    gate = open_gate({**settings, **{f"J/{name}.md": "" for name in there}}, policy=APPROVE_ALL)
+    before, result = snapshot(vault), gate.append_to_note(reference, "a")
+    if expected is None:
+        assert result.code == "conflict" and snapshot(vault) == before
+    else:
+        assert result.unwrap().path == gate.read_note(reference).unwrap().path == f"J/{expected}.md"
+
+
+def test_a_hidden_note_raises_no_doubt(open_gate):
+    files = {"J/a/2026-03-16.md": "x", "J/b/2026-03-16.md": "---\nai: false\n---\n"}
+    assert open_gate(plugins(periodic_notes=SETS) | files).read_note("daily:2026-03-16").unwrap().body == "x"
+
+
+def test_a_weekly_template_knows_its_days(open_gate):
+    template = "{{date}} {{date-1w}} {{sunday:MM-DD}} {{date+1q:MMM}} "
+    template += "<% tp.date.weekday('D', 0, tp.file.title, 'gggg-[W]ww') %>"
+    gate = open_gate({**periodic("weekly", "", calendar=MONDAYS), "T.md": template}, policy=APPROVE_ALL)
+    gate.append_to_note("weekly:2026-03-18", "a").unwrap()
+    assert gate.read_note("2026-W12").unwrap().body == "2026-W12 2026-W11 03-22 Jun 16\na\n"
+
+
+def test_templaters_plain_expressions_are_filled_and_its_code_is_left_out(open_gate):
+    template = """<%* await tp.file.move("x") -%>
+---
+about: <% tp.file.title %>
+near: [[<% tp.date.yesterday() %>]] | [[<%tp.date.tomorrow("YYYY")%>]]
+mood: <% tp.system.prompt("Mood?") %>
+---
+<% tp.date.now("D MMM", "P-1M", "2026-03-31", "YYYY-MM-DD") %>, <% tp.file.folder() %><% tp.file.cursor(1) %>
+<% moment("2026-03-16").subtract(1, 'days').format("dddd") %> <%_ tp.date.now("YYYY", 0, tp.file.title, "YYYY") %>
+"""
+    files = {**plugins(templater_obsidian={"templates_folder": "Forms"}), "Forms/T.md": template, "T.md": "other"}
+    gate = open_gate(files)
+    made = gate.create_note("[a], 'b'", folder="x/y", template="T", properties={"rating": 7}).unwrap()
+    note, today = gate.read_note(made.id).unwrap(), date.today()
+    near = f"[[{today - timedelta(1)}]] | [[{(today + timedelta(1)).year}]]"
+    assert note.properties == {"about": "[a], 'b'", "near": near, "mood": None, "rating": 7}
+    assert note.body.endswith("---\n28 Feb, y\nSunday\n") and "<%" not in note.body
+    assert all(code in made.warning for code in ("tp.file.move", "tp.system.prompt", 'now("YYYY", 0'))
+
+
+def test_invalid_front_matter_is_never_written(open_gate):
+    gate = open_gate({"T.md": "---\na: 1\n b: [\n---\n", "n.md": "---\na: 1\n---\n"})
+    assert gate.create_note("x", template="T").code == "bad_argument"
+    assert gate.create_note("x", "---\na: b: c\n---\n").code == "bad_argument"
+    assert gate.edit_note("n.md", "1", "b: c").code == "bad_argument"
+    assert gate.edit_note("T.md", "1", "2").ok
+
+
+def test_the_owner_says_which_settings_folder_counts(open_gate, vault):
+    open_gate({".obsidian/daily-notes.json": '{"folder": "Old"}', ".desk/daily-notes.json": '{"folder": "New"}'})
+    write_files(vault, {".desk/app.json": "{}", ".obsidian/app.json": "{}"})
+    assert "configFolder" in open_gate().overview().unwrap().warning
+    run_cli("config", "configFolder", ".desk")
+    assert open_gate().append_to_note("daily:2026-03-16", "a").unwrap().path == "New/2026-03-16.md"
