@@ -1,5 +1,6 @@
 """The library as a table, a source with its anchors, and one of its pages as a picture."""
 
+import re
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable
@@ -52,7 +53,7 @@ def library(owner: Owner, given: Selection) -> Json:
         for entry, work in works.items()
     ]
     rows = [row for row in everything if is_within(row["folder"], given.folder) and given.tag in ("", *row["tags"])]
-    if asked := set(words(given.words)) - {"et", "al", "and"}:
+    if asked := set(_plain_words(given.words)) - {"et", "al", "and"}:
         texts = {item.id: _words_of(work) for item, work in works.items()}
         # Whole words if there are such, so that `He` finds that author alone. Otherwise the last may be half typed.
         whole = [row for row in rows if asked.issubset(texts[row["id"]])]
@@ -71,9 +72,14 @@ def library(owner: Owner, given: Selection) -> Json:
     }
 
 
+def _plain_words(text: str) -> list[str]:
+    """The same for Müller, Mueller and Muller."""
+    return [re.sub("(?<=[aou])e", "", word) for word in words(text)]
+
+
 def _words_of(work: Metadata) -> list[str]:
     names = [f"{author.given} {author.family}" for author in work.authors]
-    return words(
+    return _plain_words(
         " ".join([work.title, *names, work.fields.get("editor", ""), work.venue, str(work.year or ""), work.cite_key])
     )
 
