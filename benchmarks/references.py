@@ -66,8 +66,9 @@ def words(line):
 
 
 def unsorted(name):
-    """The style, made to keep the order of the entries, so that two lists can be paired."""
-    return re.sub(r"<sort>.*?</sort>", "", built_in_style(name), flags=re.DOTALL)
+    """The style, made to keep the order of the entries and to give each a line, so that two lists can be paired."""
+    style = re.sub(r"<sort>.*?</sort>", "", built_in_style(name), flags=re.DOTALL)
+    return re.sub(r"</layout>\s*</bibliography>", r'<text value=" •"/>\g<0>', style)
 
 
 def in_parts(format_list, entries):

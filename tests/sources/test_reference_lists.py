@@ -59,6 +59,11 @@ def test_each_kind_of_work_has_its_parts(gate, tmp_path):
     assert lines(gate, "ieee", ["e"])[0].startswith("[1] E. Hovland et al., “E,”")
 
 
+def test_a_list_says_when_its_style_leaves_a_source_out(gate, tmp_path):
+    import_text(gate, tmp_path, bib_entry("a", "A", journal="J") + bib_entry("b", "Dear Bo", kind="letter"))
+    assert lines(gate, "apa")[1:] == ["[The style leaves 1 of the 2 sources out of the list.]"]
+
+
 def test_an_edit_to_an_export_is_not_undone_by_importing_it(gate, tmp_path):
     import_text(gate, tmp_path, "@book{b, title = {B}, subtitle = {More}}")
     (item,) = json.loads(gate.export_bibliography("csl-json").unwrap().text)

@@ -56,8 +56,8 @@ def write_formatted(works: list[Metadata], style: str, name: str) -> str:
         item.pop("note", None)
     _avoid_pandocs_faults(root, items)
     lines = _pandoc(json.dumps(items), root, name) if items else []
-    if len(lines) < len(works):
-        raise NotegateError("unsupported", f"The style {name} prints nothing for some sources.", "Use another style.")
+    if len(lines) < len(works):  # as APA does with a private letter
+        lines.append(f"[The style leaves {len(works) - len(lines)} of the {len(works)} sources out of the list.]")
     return "".join(re.sub(r"(?<= )(?:& |and )?et al\.\.?", "et al.", line) + "\n" for line in lines)
 
 
