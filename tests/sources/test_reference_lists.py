@@ -55,7 +55,11 @@ def test_each_kind_of_work_has_its_parts(gate, tmp_path):
         "Hovland, E., et al. (2020). E. In A. Doe (Ed.), Proc (pp. 1–9). P.",
     ]
     assert lines(gate, "vancouver", ["b", "a"])[0].startswith("1. Doe A, editor. B: More.")
-    assert lines(gate, "chicago", ["b"]) == ["Doe, Al, ed. 2020. B: More. P."]
+    import_text(gate, tmp_path, "@inreference{f, author = {Gil, Al}, title = {F}, booktitle = {Words}, volume = 7}")
+    assert lines(gate, "chicago", ["b", "f"]) == [
+        "Doe, Al, ed. 2020. B: More. P.",
+        "Gil, Al. n.d. “F.” In Words, vol. 7.",
+    ]
     assert lines(gate, "ieee", ["e"])[0].startswith("[1] E. Hovland et al., “E,”")
 
 

@@ -86,17 +86,18 @@ def _avoid_pandocs_faults(style: Element, items: list[dict[str, Any]]) -> None:
     style.append(fromstring(_NEWER_TERMS))
     types = {item["type"] for item in items}
     for branch in (*style.iter(f"{_CSL}if"), *style.iter(f"{_CSL}else-if")):
-        # They forget that there is an editor once one has been printed as a substitute.
+        # They forget that there is an author or editor once one has been printed as a substitute.
         if variables := branch.get("variable"):
-            branch.set("variable", re.sub(r"(?<!\S)editor(?!\S)", "has-editor", variables))
+            branch.set("variable", re.sub(r"(?<!\S)(author|editor)(?!\S)", r"has-\1", variables))
+        if branch.get("locator") == "page":  # they take no locator for a page; a list has no locator of any kind
+            branch.set("locator", "verse")
         # They take seconds to unfold a large style, so what is only for other types of work is removed.
         is_by_type = branch.attrib.keys() - {"match"} == {"type"} and branch.get("match") != "none"
         if is_by_type and types.isdisjoint(branch.attrib["type"].split()):
             del branch[:]
     page_format = style.attrib.pop("page-range-format", "")
     for item in items:
-        if "editor" in item:
-            item["has-editor"] = "yes"
+        item |= {f"has-{role}": "yes" for role in ("author", "editor") if role in item}
         if "page" in item:  # they shorten 1-18 to 1-8
             item["page"] = _PAGE_RANGE.sub(lambda pages: _page_range(pages, page_format), str(item["page"]))
         if item.get("author", [])[-1:] == [{"literal": "others"}]:  # they print the word
