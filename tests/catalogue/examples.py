@@ -78,6 +78,7 @@ NOTE_WRITES = [
     call("delete_note", id=PLAN),
     call("delete_note", id=LIST),
     call("restore_note", id="<gone>"),
+    call("withdraw").but(idle=True),
     *(call("undo", changeId=f"<{name}>") for name in ("appending", "moving", "deleting", "anchoring", "tagging")),
     *failing(
         "not_found",
@@ -94,6 +95,7 @@ NOTE_WRITES = [
         call("merge_notes", keep=LIST, drop="Work/Marked.md"),
         call("create_note", title="New", template="Diary"),
         call("undo", changeId="<hiddenChange>"),
+        call("withdraw", ids=[PLAN]),
     ),
     *failing("bad_argument", call("edit_note", id=PLAN, old="Twice.", new="Once.")),
     *failing("conflict", call("set_properties", id=LOG, set={"a": 1}, revision="<revision>")),

@@ -83,7 +83,7 @@ def test_requests_about_sources_have_true_headings_and_diffs(page, open_console,
     gate.merge_sources(kept, dropped)
     gate.delete_source_folder("Empty")
     page.goto(console.link)
-    headings = ["edit the source Frost", "merge the source Frost again into another", "delete the source folder Empty"]
+    headings = ["edit the source Frost", "merge the source Frost again into “Frost”", "delete the source folder Empty"]
     expect(page.locator("article h2")).to_contain_text(headings)
     expect(page.locator("ins").first).to_have_text('title: The "Best" [sic]')
 

@@ -93,8 +93,8 @@ def test_the_console_warns_of_lines_that_hide_nothing_and_notes_that_became_visi
 
 def test_a_folder_that_is_hidden_again_is_private_as_a_whole(open_console, vault):
     console = open_console({"Tax/a.md": "a", "Tax/2024/b.md": "b", "Tax/scan.txt": "scan", "Open.md": ""})
-    for action in ("hide", "release"):
-        console.api(action, path="Tax")
+    console.api("hide", path="Tax")
+    (vault / ".aiignore").write_text("")
     assert console.api("hidden")["things"] == []
     console.api("hide-again")
     assert (vault / ".aiignore").read_text() == "/Tax/\n"

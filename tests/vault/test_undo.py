@@ -43,7 +43,7 @@ def test_a_move_is_undone_although_a_repaired_link_was_edited_away(open_gate, va
 def test_undo_raises_the_effects_of_what_it_does(open_gate):
     gate = open_gate({"n.md": "a"})
     created, appended = gate.create_note("c", "x").unwrap(), gate.append_to_note("n.md", "b").unwrap()
-    assert gate.undo(created.change_id).code == "approval_required"
+    assert gate.restrict(policy=Policy.preset("ask-first")).undo(created.change_id).code == "approval_required"
     assert gate.restrict(policy=Policy.preset("read-only")).undo(appended.change_id).code == "rejected"
     assert gate.restrict(folder="Elsewhere").undo(appended.change_id) == gate.undo("c0")
 

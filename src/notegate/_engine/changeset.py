@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Set
 from typing import Any, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
-from notegate._base.change import Outdated
+from notegate._base.change import Outdated, content_hash
+from notegate._engine.intents import Intent, deletes
 from notegate._engine.jobs.table import Job
 from notegate._stores.steps import Blobs, Plan, Step
 
@@ -23,24 +24,34 @@ class ChangeSet(Struct):
     undoes: list[str] = field(default_factory=list)
     jobs: list[Job] = field(default_factory=list)
     title: str = ""
-    ties: list[list[str]] = field(default_factory=list)  # ids of steps that were planned as one, such as a move's
+    intents: list[Intent] = field(default_factory=list)
 
     @property
     def steps(self) -> list[Step]:
         return list(self.by_id.values())
 
-    def add(self, plan: Plan[Any], *, tied: bool = True) -> None:
+    def add(self, plan: Plan[Any]) -> None:
         """`plan` was made on top of the steps that are here already."""
         for step in plan.steps:
             earlier: Any = self.by_id.get(step.id)
             if earlier and step.before and earlier.latest.content != step.before.content:
                 raise Outdated
             self.by_id[step.id] = earlier.then(step) if earlier else step
-        self.ties += [[step.id for step in plan.steps]] if tied and plan.steps[1:] else []
         self.owner_notices += plan.owner_notices
         self.blobs |= plan.blobs
         if len(self.blobs) > 5 * len(self.by_id):  # a thousand edits of one note must not keep a thousand texts
             self.drop_unused_blobs()
+
+    def reword_intent(self, **fields: Any) -> None:
+        """Say more of the last plan than its steps tell."""
+        self.intents[-1] = structs.replace(self.intents[-1], **fields)
+
+    def titled_intents(self) -> list[Intent]:
+        """Each with the change's title, and only once: ten edits of one note are one thing to ask for."""
+        unique = {
+            (intent.verb, intent.name, intent.to, intent.to_folder, *intent.ids): intent for intent in self.intents
+        }
+        return [structs.replace(intent, title=intent.title or self.title) for intent in unique.values()]
 
     def only(self, ids: Set[str]) -> "ChangeSet":
         """The part with these steps. It counts as an undo only if it is whole."""
@@ -52,7 +63,7 @@ class ChangeSet(Struct):
             list(self.undoes) if ids >= self.by_id.keys() else [],
             [job for job in self.jobs if job.subject in ids],
             self.title,
-            [tie for tie in self.ties if not ids.isdisjoint(tie)],
+            [intent for intent in self.intents if not ids.isdisjoint([*intent.ids, *intent.repairs])],
         )
 
     def drop_unused_blobs(self) -> None:
@@ -64,8 +75,20 @@ class ChangeSet(Struct):
 
     def deleted(self) -> dict[str, str]:
         """The revision of each thing that it puts in the trash, which no diff shows."""
-        trashing = (step for step in self.steps if step.latest.trashed and step.before and not step.before.trashed)
-        return {step.id: step.versions[0].content for step in trashing}
+        return {step.id: step.versions[0].content for step in self.steps if deletes(step)}
+
+    def fingerprints(self) -> dict[str, str]:
+        """By id, what each step does, however it was asked for. Other edits of the note make no difference."""
+
+        def fingerprint(step: Step) -> str:
+            old, new = (set(text.splitlines()) for text in step.texts(self.blobs.__getitem__))
+            # A new note has another id each time that it is planned.
+            target = step.id if step.before else f"{step.latest.folder}/{step.latest.title}"
+            place = "trash" if deletes(step) else step.moves and step.latest.place
+            content = step.latest.content if step.rewrites and old == new else sorted(old ^ new)
+            return content_hash(ascii((target, place, content)).encode())
+
+        return {step.id: fingerprint(step) for step in self.steps if step.id in self.subjects}
 
     def diff(self) -> str:
         return diff_of(self.steps, self.blobs.__getitem__)

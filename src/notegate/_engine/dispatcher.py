@@ -25,8 +25,9 @@ from notegate._engine.operation import Arguments, Catalogue, Nothing, Operation,
 from notegate._engine.project import Entitlement, Project
 from notegate._engine.proposals.review import Review, accept_proposal, reject_proposal, review
 from notegate._engine.workspace import Workspace, run_operation
-from notegate._engine.writer.commit import APPLYING, Claim, Command, dry_run
+from notegate._engine.writer.commit import Claim, Command, dry_run
 from notegate._engine.writer.isolation import Isolation
+from notegate._engine.writer.repeats import APPLYING
 from notegate._engine.writer.writer import Writer
 
 T = TypeVar("T")
@@ -55,6 +56,8 @@ class Dispatcher:
     ) -> Envelope:
         """Never raises: every failure comes back in the envelope."""
         tiers: list[Tier] = ["public"] if caller.route in ("mcp", "bridge") else ["public", "maintainer"]
+        if caller.owner and name == "undo_changes":
+            tiers.append("internal")
         return enveloped(lambda: self._asking(caller, self._find(name, tiers), arguments, approver, command_id, claim))
 
     def _asking(
@@ -169,8 +172,9 @@ class Dispatcher:
 
     def approve_and_apply(self, approval_id: str, by: str) -> dict[str, Any] | None:
         """Returns the write's result, which its caller's repeat gets too. None if the question is about no write."""
-        self.project.approvals.answer(approval_id, approve=True, by=by)
+        request = self.project.approvals.answer(approval_id, approve=True, by=by)
         if (stored := self.project.approvals.command_to_apply(approval_id)) is None:
+            self.project.approvals.log_answer(request, "approve", by)
             return None
         command = msgspec.json.decode(stored, type=Command)
         caller = msgspec.structs.replace(command.caller, needs_host=False)
@@ -180,6 +184,7 @@ class Dispatcher:
             # The owner is told that nothing happened, so no approval may stay behind for later.
             self.project.approvals.discard(approval_id)
             raise
+        self.project.approvals.log_answer(request, "approve", by)
         self.jobs.wake()
         return result
 
@@ -188,15 +193,11 @@ class Dispatcher:
         owner = Caller("console", owner=True)
         return attempt(lambda: self._call_for_a_look(owner), partial(review, proposal_id=proposal_id))
 
-    def accept(
-        self, proposal_id: str, only: list[str] | None = None, updated_at: float | None = None, route: Route = "console"
-    ) -> dict[str, Any]:
-        """With the `updated_at` of the proposal that was shown, nothing that the agent has added since gets in."""
-        arguments = {"id": proposal_id, "only": only, "updatedAt": updated_at}
-        return self._asking(Caller(route, owner=True), accept_proposal, arguments, None)
+    def accept(self, proposal_id: str, route: Route = "console", **choices: Any) -> dict[str, Any]:
+        return self._asking(Caller(route, owner=True), accept_proposal, {"id": proposal_id, **choices}, None)
 
-    def reject(self, proposal_id: str, reason: str = "", route: Route = "console") -> None:
-        self._asking(Caller(route, owner=True), reject_proposal, {"id": proposal_id, "reason": reason}, None)
+    def reject(self, proposal_id: str, route: Route = "console", **more: Any) -> None:
+        self._asking(Caller(route, owner=True), reject_proposal, {"id": proposal_id, **more}, None)
 
     def _call_for_a_look(self, caller: Caller) -> Call:
         return Call(self.project, caller, self._find("status", ["public"]), Nothing())

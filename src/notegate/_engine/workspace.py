@@ -63,7 +63,7 @@ class Workspace:
         call.view.narrow(getattr(call.args, "folder", None), getattr(args, "folder", None))
         call.budget = budget
         try:
-            return operation.run(Workspace(call), args)
+            return operation.run(call if operation.is_the_engines else Workspace(call), args)
         finally:
             call.budget = self.budget
 

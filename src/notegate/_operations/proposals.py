@@ -1,5 +1,5 @@
-"""The owner's answers to a proposal. They are the engine's own, and stand here so that the writer finds them."""
+"""Answering and withdrawing a proposal. These are the engine's own, and stand here so that the catalogue has them."""
 
-from notegate._engine.proposals.review import accept_proposal, reject_proposal
+from notegate._engine.proposals.review import accept_proposal, reject_proposal, withdraw
 
-__all__ = ["accept_proposal", "reject_proposal"]
+__all__ = ["accept_proposal", "reject_proposal", "withdraw"]

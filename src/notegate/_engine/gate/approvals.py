@@ -1,17 +1,18 @@
 """Questions for the owner, and their answers. An approval is good for one call."""
 
-import os
 import time
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
+from notegate._base.change import content_hash
 from notegate._base.clock import DAY
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError, listing
 from notegate._engine.gate.decisions import DecisionLog, Logged
-from notegate._engine.gate.effects import Effect
+from notegate._engine.gate.effects import REACHING, Effect, toolset_of
+from notegate._engine.intents import Intent, summary
 
 _MIGRATIONS = [
     """CREATE TABLE approvals (
@@ -20,6 +21,7 @@ _MIGRATIONS = [
     """CREATE TABLE IF NOT EXISTS approval_commands (
         id TEXT PRIMARY KEY, call TEXT NOT NULL, time REAL NOT NULL, is_applied INTEGER NOT NULL,
         command BLOB NOT NULL)""",
+    "ALTER TABLE approvals ADD COLUMN change TEXT NOT NULL DEFAULT ''",
 ]
 _LIFETIME = DAY
 _IS_CURRENT = f"abs(asked_at - ?) < {_LIFETIME}"  # on either side of now, since the clock may have been set back
@@ -42,6 +44,9 @@ class ApprovalRequest(Struct, frozen=True, rename="camel"):
     profile_decides: bool = False  # a rule in the profile's stored policy could answer it for good
     reasons: list[str] = []  # why it is asked although the policy may allow it
     deleted: dict[str, str] = {}  # the revision of each note that it would delete
+    intents: list[Intent] = []  # none if it asks only to read, fetch or call a model
+    fingerprints: list[str] = []  # of the steps that it asks about
+    touched: list[str] = []  # the ids of what it changes that is there already
 
     @property
     def effect(self) -> str:
@@ -52,20 +57,39 @@ class ApprovalRequest(Struct, frozen=True, rename="camel"):
     def payload(self) -> dict[str, str]:
         return self.effects[0].payload
 
-    def covers(self, effects: list[Effect], diff: str, deleted: dict[str, str]) -> bool:
-        """Whether this is still the question. An edit must not remove text that the owner was not shown."""
-        if any(self.deleted.get(note_id, revision) != revision for note_id, revision in deleted.items()):
+    def covers(self, now: "ApprovalRequest") -> bool:
+        """Whether this is still the question: it touches no other note, and removes no text that was not shown."""
+        if any(self.deleted.get(note_id, revision) != revision for note_id, revision in now.deleted.items()):
             return False
-        removed, shown = ({line for line in text.splitlines() if line[:1] == "-"} for text in (diff, self.diff))
+        if self.intents and not set(now.touched) <= set(self.touched):
+            return False
+        removed, shown = ({line for line in text.splitlines() if line[:1] == "-"} for text in (now.diff, self.diff))
         asked = set(map(msgspec.json.encode, self.effects))
-        return set(map(msgspec.json.encode, effects)) <= asked and (
-            removed <= shown or not any(e.name.endswith("::edit") for e in effects)
+        return set(map(msgspec.json.encode, now.effects)) <= asked and (
+            removed <= shown or not any(e.name.endswith("::edit") for e in now.effects)
         )
 
+    def further_effects(self) -> list[Effect]:
+        """Those in question that its intents do not tell of."""
+        return [
+            effect
+            for effect in self.effects
+            if not (self.intents and toolset_of(effect.name)) or effect.name in REACHING or "loss" in effect.payload
+        ]
+
     def __str__(self) -> str:
-        described = list(dict.fromkeys(effect.describe() for effect in self.effects))
+        described = dict.fromkeys(
+            filter(None, [summary(self.intents), *(e.describe() for e in self.further_effects())])
+        )
         reasons = "".join(f" ({why})" for why in self.reasons)
         return f"{self.operation} wants to {listing(described, 5, separator='; ')}{reasons}"
+
+
+def _change_key(request: ApprovalRequest) -> str:
+    touched = sorted(request.touched)
+    return content_hash(
+        msgspec.json.encode((request.profile, sorted(request.fingerprints), touched, len(request.intents)))
+    )
 
 
 class Approval(Struct, frozen=True):
@@ -92,8 +116,8 @@ class Approvals:
         """Approvals that are not used yet, and rejections that stand."""
         return [approval for approval in self._select("state != ?", "pending") if approval.state != "declined"]
 
-    def has_rejections(self) -> bool:
-        return bool(self._database.value("SELECT 1 FROM approvals WHERE state = 'rejected'"))
+    def rejections(self, profile: str) -> list[Approval]:
+        return self._select("state = 'rejected' AND profile = ?", profile)
 
     def pending_ids(self) -> list[str]:
         """Oldest first, without loading their diffs."""
@@ -103,27 +127,35 @@ class Approvals:
     def for_call(self, call: str) -> Approval | None:
         return next(iter(self._select("call = ?", call)), None)
 
+    def for_change(self, request: ApprovalRequest) -> Approval | None:
+        """The question about the same change, whichever call asked it."""
+        return next(iter(self._select("change = ?", _change_key(request))), None) if request.fingerprints else None
+
     def get(self, approval_id: str) -> Approval:
         if found := self._select("id = ?", approval_id):
             return found[0]
         hint = "It was used, or is older than a day. `notegate approvals` lists the open ones."
         raise NotegateError("not_found", f"There is no question {approval_id!r}.", hint)
 
-    def ask(self, call: str, **fields: Any) -> ApprovalRequest:
+    def ask(self, call: str, request: ApprovalRequest) -> ApprovalRequest:
         """Put a question, unless this very one is open already."""
-        request = ApprovalRequest(id="a" + os.urandom(6).hex(), asked_at=time.time(), **fields)
         with self._database.transaction():
-            if (earlier := self.for_call(call)) and earlier.request.covers(
-                request.effects, request.diff, request.deleted
-            ):
+            if (earlier := self.for_call(call) or self.for_change(request)) and earlier.request.covers(request):
                 return earlier.request
             self._database.run("DELETE FROM approvals WHERE call = ?", call)
             sql = f"SELECT count(*) FROM approvals WHERE profile = ? AND state = 'pending' AND {_IS_CURRENT}"
             if self._database.value(sql, request.profile, request.asked_at) >= _MOST_PENDING:
                 hint = "Wait until the owner has answered them with `notegate approvals`."
                 raise NotegateError("too_large", f"{_MOST_PENDING} questions are open already.", hint)
-            row = (request.id, call, request.profile, request.asked_at, msgspec.json.encode(request))
-            self._database.run("INSERT INTO approvals VALUES (?, ?, 'pending', '', ?, ?, ?)", *row)
+            row = (
+                request.id,
+                call,
+                request.profile,
+                request.asked_at,
+                msgspec.json.encode(request),
+                _change_key(request),
+            )
+            self._database.run("INSERT INTO approvals VALUES (?, ?, 'pending', '', ?, ?, ?, ?)", *row)
         return request
 
     def answer(self, approval_id: str, *, approve: bool, by: str, lasting: bool = True) -> ApprovalRequest:
@@ -138,14 +170,15 @@ class Approvals:
                 raise NotegateError("rejected", "The owner has rejected this call.", hint)
             state = "approved" if approve else "rejected" if lasting else "declined"
             self._database.run("UPDATE approvals SET state = ?, answered_by = ? WHERE id = ?", state, by, approval_id)
-        request = approval.request
-        if self._log and lasting:  # otherwise the waiting call logs it
-            who, rule = (
-                (time.time(), "owner", request.route, request.operation),
-                f"answered by {by}, for {request.profile}",
-            )
-            self._log.add([Logged(*who, request.effect, request.payload, "approve" if approve else "reject", rule)])
-        return request
+        if lasting and not approve:  # a waiting call logs its own answer, and an approval is logged once it has worked
+            self.log_answer(approval.request, "reject", by)
+        return approval.request
+
+    def log_answer(self, request: ApprovalRequest, action: str, by: str) -> None:
+        who, rule = (time.time(), "owner", request.route, request.operation), f"answered by {by}, for {request.profile}"
+        payload = {**request.payload, "intents": summary(request.intents)} if request.intents else request.payload
+        if self._log:
+            self._log.add([Logged(*who, request.effect, payload, action, rule)])
 
     def keep_command(self, approval_id: str, call: str, command: bytes) -> None:
         """The write that a question is about, so that approving it can also apply it."""

@@ -17,6 +17,7 @@ from notegate._engine.gate.stores import OpenStores
 from notegate._engine.gate.view import View
 from notegate._engine.operation import Arguments, Operation
 from notegate._engine.project import Project
+from notegate._engine.proposals.table import Decided
 from notegate._engine.reads import PartlyRead
 from notegate._formats.masks.masking import Passage
 from notegate._stores.interface import Store
@@ -54,7 +55,9 @@ class Call:
         self.carried: dict[bytes, Passage] = {}  # by placeholder, the passages that the next new note may take over
         self.reads_asked: set[str] = set()  # ids and whole stores
         self.partly_read = PartlyRead()  # for a write: what its sender has read only a part of
-        self.accepts: tuple[str, list[str], Caller] | None = None  # a proposal, some of its steps, and its author
+        self.accepts: tuple[Decided, ChangeSet, Caller] | None = None  # of a proposal: the answer, the rest, the author
+        self.withdraws = False  # it takes something out of its caller's proposal
+        self.unmade: set[str] = set()  # notes that an undo takes away from the profile that made them
 
     def require(self, verb: str, item: Item, decision: Decision | None = None) -> None:
         """Raise the effect of doing this to an item. `decision` overrules the policy."""

@@ -1,14 +1,15 @@
 """The gate as one call meets it: effects are raised, questions are gathered, decisions are logged."""
 
+import os
 import time
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError, clip, concerning
-from notegate._engine.gate.approvals import Approvals
+from notegate._engine.changeset import ChangeSet
+from notegate._engine.gate.approvals import ApprovalRequest, Approvals
 from notegate._engine.gate.decisions import Logged
 from notegate._engine.gate.effects import READING, Effect, warnings_about
 from notegate._engine.gate.policy import Decision
@@ -51,12 +52,19 @@ class Checkpoint:
         identity = (self._rules.caller.name, self._operation, self.arguments, len(self.granted))
         return content_hash(msgspec.json.encode(identity))
 
-    def _require_not_rejected(self) -> None:
-        """The owner's rejection stands, even if the policy would allow the call by now."""
-        earlier = self._approvals.for_call(self.call) if self._approvals.has_rejections() else None
-        if earlier and earlier.state == "rejected":
-            self.log(earlier.request.effects[0], "reject", f"rejected by {earlier.answered_by}")
-            raise NotegateError("rejected", "The owner rejected this call.", "Do not repeat it unasked.")
+    def _mind_rejections(self, changes: ChangeSet) -> None:
+        """The owner's rejection stands, however the change is asked for, and even if the policy allows it by now."""
+        if not (rejections := self._approvals.rejections(self._rules.caller.name)):
+            return
+        same_call, steps = self._approvals.for_call(self.call), set(changes.fingerprints().values())
+        for earlier in rejections:
+            refused = set(earlier.request.fingerprints)
+            if earlier == same_call or (refused and refused <= steps):
+                self.log(earlier.request.effects[0], "reject", f"rejected by {earlier.answered_by}")
+                raise NotegateError("rejected", "The owner rejected this call.", "Do not repeat it unasked.")
+            if refused & steps and not (self._questions or self._proposed):
+                why = Decision("ask", "the owner rejected this as part of a larger request")
+                self._questions.append((earlier.request.effects[0], why, False))
 
     @property
     def asks_only_to_read(self) -> bool:
@@ -86,9 +94,10 @@ class Checkpoint:
                 "Pass a `folder` that is allowed." if unconfined else "Do not retry; only the owner can allow it.",
             )
 
-    def settle(self, diff: Callable[[], str] = str, deleted: dict[str, str] | None = None) -> None:
+    def settle(self, changes: ChangeSet | None = None) -> None:
         """Go on only if every question so far has been answered with yes."""
-        self._require_not_rejected()
+        changes = changes or ChangeSet()
+        self._mind_rejections(changes)
         questions, self._questions, self.used_unapproved_text = self._questions, [], False
         if not questions:
             return None
@@ -104,8 +113,25 @@ class Checkpoint:
             return log("approve", "; answered by --yes")
         call = self.call
         earlier = self._approvals.for_call(call)
-        shown = clip(diff(), _LONGEST_SHOWN)
-        if earlier and earlier.state == "approved" and earlier.request.covers(effects, shown, deleted or {}):
+        overruled = (decision for effect, decision, _ in questions if decision != self._rules.decide(effect))
+        reasons = list(dict.fromkeys(decision.rule for decision in overruled))[:3]
+        request = ApprovalRequest(
+            id="a" + os.urandom(6).hex(),
+            asked_at=time.time(),
+            operation=self._operation,
+            arguments={k: clip(v, _LONGEST_SHOWN) if isinstance(v, str) else v for k, v in self.arguments.items()},
+            profile=caller.name,
+            route=caller.route,
+            effects=effects,
+            diff=clip(changes.diff(), _LONGEST_SHOWN),
+            deleted=changes.deleted(),
+            intents=changes.titled_intents(),
+            fingerprints=_in_question(changes, [] if reasons else effects),
+            touched=[step.id for step in changes.steps if step.before],
+            reasons=[*warnings_about(effects), *reasons],
+            profile_decides=all(self._rules.only_profile_asks(effect, decision) for effect, decision, _ in questions),
+        )
+        if earlier and earlier.state == "approved" and earlier.request.covers(request):
             self.granted.append(earlier.request.id)
             return log("approve", f"; approved by {earlier.answered_by}")
         if earlier and earlier.state != "pending":
@@ -115,20 +141,7 @@ class Checkpoint:
                 raise NotegateError("rejected", "The owner rejected this call.", "Do not repeat it unasked.")
             log("reject", "; the target changed after the approval")
             raise NotegateError("conflict", "The target changed after it was approved.", "Call again to ask anew.")
-        overruled = (decision for effect, decision, _ in questions if decision != self._rules.decide(effect))
-        reasons = list(dict.fromkeys(decision.rule for decision in overruled))[:3]
-        request = self._approvals.ask(
-            call,
-            operation=self._operation,
-            arguments={k: clip(v, _LONGEST_SHOWN) if isinstance(v, str) else v for k, v in self.arguments.items()},
-            profile=caller.name,
-            route=caller.route,
-            effects=effects,
-            diff=shown,
-            deleted=deleted or {},
-            reasons=[*warnings_about(effects), *reasons],
-            profile_decides=all(self._rules.only_profile_asks(effect, decision) for effect, decision, _ in questions),
-        )
+        request = self._approvals.ask(call, request)
         log("ask", "")
         hint = (
             f"Nothing was changed. The owner can run `notegate approvals approve {request.id}`; then repeat the call."
@@ -160,10 +173,16 @@ class Explained(Exception):
 class Explaining(Checkpoint):
     """Stops the call at the point where it would ask or go ahead."""
 
-    def settle(self, diff: Callable[[], str] = str, deleted: dict[str, str] | None = None) -> None:
+    def settle(self, changes: ChangeSet | None = None) -> None:
         for effect, decision, _ in self._questions:
             self.log(effect, *decision)
         raise Explained
+
+
+def _in_question(changes: ChangeSet, effects: list[Effect]) -> list[str]:
+    """The fingerprints of the steps that these effects name, or else of all."""
+    steps, named = changes.fingerprints(), {effect.payload.get("id") for effect in effects}
+    return [steps[step_id] for step_id in steps if step_id in named or not named or not named <= steps.keys()]
 
 
 def _shown(effect: Effect, nameable: bool) -> str:

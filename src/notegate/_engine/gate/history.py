@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from notegate._base.errors import NotegateError
-from notegate._engine.changeset import by_store
+from notegate._engine.changeset import ChangeSet, by_store
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.drafting.steps import add_steps, judge, leave_unreadable
 from notegate._engine.gate.masks import is_unseen, revision_after
@@ -89,23 +89,71 @@ class History:
         first: Step = next(steps, plans[0].steps[0])
         return first.item(first.latest)
 
-    def undo_what_fits(self, change_id: str) -> list[str]:
-        """Like `undo`, but a note that was changed later does not hold up the rest. Returns the ids of those."""
-        change, kept = self._open_change(change_id), []
+    def undo_run(self, change_ids: list[str]) -> tuple[list[str], list[tuple[Item, str]]]:
+        """Take back these changes, newest first, except in the notes where that cannot be done.
+
+        Returns the changes that are undone whole, and each note that is kept, with the reason.
+        """
+        call, changes = self._call, list(map(self._open_change, dict.fromkeys(change_ids)))
+        changes = [change for change in changes if not self._journal.undone_by(change.id)]
+        kept: dict[str, str] = {}
+        while True:
+            known = len(kept)
+            for change in changes:
+                self._undo_around(change, kept)
+            if kept:
+                self._keep_moved_text([step for change in changes for step in change.steps], kept)
+            if len(kept) == known:
+                steps = {step.id: step for change in changes[::-1] for step in change.steps}
+                now = {
+                    i: call.stores[steps[i].store].items.by_id.get(i) or steps[i].item(steps[i].latest) for i in kept
+                }
+                return list(call.changes.undoes), [(now[step_id], why) for step_id, why in kept.items()]
+            # A note is kept whole, also from the changes that were taken back before its conflict showed.
+            call.stores.forget_draft()
+            call.changes = ChangeSet()
+
+    def _undo_around(self, change: Change, kept: dict[str, str]) -> None:
+        """Adds to `kept` the notes that stand in the way."""
+        staying = (change.subject_ids & kept.keys()) | (change.subject_ids - {s.id for s in self.in_force(change)})
+        moves = any(step.moves and not step.latest.trashed for step in change.steps)
+        for intent in change.asked_for() if staying else ():
+            if intent.verb == "merge" and not kept.keys().isdisjoint(intent.ids):
+                kept |= {i: "It is part of a merge that cannot be undone." for i in intent.ids if i not in kept}
+                staying.update(intent.ids)
+            if not staying.isdisjoint(intent.ids):  # the links to whatever does move back are repaired afresh
+                staying.update(set(intent.repairs) - change.subject_ids)
+        steps = [step for step in change.steps if step.id not in staying and (moves or step.id not in kept)]
+        if self._try(change, steps) is None:
+            self._call.changes.undoes += [change.id] if kept.keys().isdisjoint(change.subject_ids) else []
+            return
+        for step in reversed(steps):
+            if (step.id in change.subject_ids or not moves) and (why := self._try(change, [step])):
+                kept[step.id] = why
+
+    def _try(self, change: Change, steps: list[Step]) -> str | None:
+        """Draft the undo of these steps, or say why it cannot be done."""
         try:
-            self._draft(change, self._planned(change, change.steps))
+            self._draft(change, self._planned(change, steps))
         except NotegateError as error:
-            if error.code != "conflict":
+            if error.code not in ("conflict", "not_found", "unsupported"):
                 raise
-            for step in reversed(self.in_force(change)):
-                try:
-                    self._draft(change, self._planned(change, [step]))
-                except NotegateError as error:
-                    if error.code != "conflict":
-                        raise
-                    kept.append(step.id)
-        self._call.changes.undoes += [] if kept else [change.id]
-        return kept
+            return error.message
+        return None
+
+    def _keep_moved_text(self, steps: list[Step], kept: dict[str, str]) -> None:
+        """Text that cannot go back to the note that it came from stays where it went."""
+        from notegate._engine.proposals.hunk import Hunk
+        from notegate._engine.proposals.ties import tie_moved_text
+
+        hunks = []
+        for step in (step for step in steps if step.kind == "note"):
+            old, new = (set(text.splitlines()) for text in step.texts(self._journal.blob))
+            sides = (old - new, ()) if step.id in kept else ((), new - old)
+            hunks.append(Hunk(step, "edited", b"\n".join(sides[0]), b"\n".join(sides[1])))
+        tie_moved_text(hunks)
+        for hunk in (hunk for hunk in hunks if hunk.old):
+            kept |= {other.step.id: f"It holds text that cannot go back to {hunk.path}." for other in hunk.needs}
 
     def in_force(self, change: Change) -> list[Step]:
         """The change's subjects that are not back in the state that they had before it."""
@@ -158,6 +206,7 @@ class History:
 
     def _draft(self, change: Change, plans: list[Plan[Any]]) -> None:
         for plan in plans:
+            self._call.unmade.update(self._own_untouched(change, plan))
             # First the subjects, so that it is known whether the call asks anyway.
             moves = [step for step in plan.steps if step.moves and not step.rewrites]
             judge(self._call, Plan(moves))
@@ -166,3 +215,13 @@ class History:
             exempt = self._call.checkpoint.exempt
             exempt.add_undo(change.steps, plan.steps, self._call.changes.by_id, self._journal.blob)
             add_steps(self._call, plan, subjects=subjects)
+            if (said := self._call.changes.intents[-1]).verb in ("edit", "merge") or said.ids[1:]:
+                self._call.changes.reword_intent(verb="undo")
+
+    def _own_untouched(self, change: Change, plan: Plan[Any]) -> Iterator[str]:
+        """The notes that the caller made unasked in this change, and that are still as and where it made them."""
+        if change.profile == self._call.caller.name and not change.accepts:
+            made = {(s.id, s.latest.place, s.latest.content) for s in change.steps if not s.before and s.kind == "note"}
+            for step in (s for s in plan.steps if s.before and (s.id, s.before.place, s.before.content) in made):
+                if self._call.view.verdict("create", step.item(step.before)) == "approve":
+                    yield step.id

@@ -10,7 +10,7 @@ from notegate._base.errors import NotegateError
 from notegate._engine.changeset import ChangeSet
 from notegate._engine.gate.caller import Caller
 from notegate._engine.project import Project
-from notegate._engine.proposals.rebase import OpenProposal
+from notegate._engine.proposals.open_proposal import OpenProposal
 from notegate._stores.interface import NoteStore, Store
 from notegate._stores.items import Kind
 from notegate._stores.registry import missing_store
@@ -116,6 +116,11 @@ class OpenStores:
             yield
         finally:
             self.sees_proposal = saw_proposal
+
+    def forget_draft(self) -> None:
+        """For a call that starts its draft again."""
+        self._end_preview()
+        self._proposal = None
 
     def _end_preview(self) -> None:
         self._unseen.clear()

@@ -80,9 +80,10 @@ def release(files: VaultFiles, things: list[Hidden]) -> None:
     _change(files, released)
 
 
-def dismiss(files: VaultFiles) -> None:
-    """The owner has seen which notes became visible."""
-    seen = files.privacy.memory.revealed.items()
+def dismiss(files: VaultFiles, within: str = ROOT) -> None:
+    """The owner has seen which notes became visible, at or below this path."""
+    notes, revealed = files.identities.by_id, files.privacy.memory.revealed.items()
+    seen = {(i, why) for i, why in revealed if i not in notes or is_within(notes[i].path, within)}
     _change(files, lambda old: structs.replace(old, revealed=dict(old.revealed.items() - seen)))
 
 

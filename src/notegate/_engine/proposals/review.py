@@ -1,132 +1,304 @@
-"""The owner's side of a proposal. These operations are internal, so no agent's route reaches them."""
+"""Answering a proposal. The owner's operations are internal, so no agent's route reaches them."""
 
 import time
-from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+from collections.abc import Collection, Iterable
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
 from notegate._base.errors import NotegateError, did_you_mean
+from notegate._base.merge import diff_of_edit
 from notegate._base.names import fold
+from notegate._base.paragraphs import edits_between, lines_of
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.decisions import Logged
+from notegate._engine.gate.drafting.replay import replay
 from notegate._engine.gate.drafting.steps import add_steps
-from notegate._engine.gate.effects import warnings_about
+from notegate._engine.gate.effects import TOOLSETS, Effect, NotesWrite, SourcesWrite, warnings_about
 from notegate._engine.gate.reach import Reach
+from notegate._engine.gate.reading.lookup import candidates
+from notegate._engine.intents import Intent, summary
 from notegate._engine.operation import Result, WriteArguments, operation
-from notegate._engine.proposals.rebase import Group, rebase
-from notegate._engine.proposals.table import Proposal
-from notegate._stores.steps import Step
+from notegate._engine.proposals.hunk import Hunk, name_of, with_dependents, with_needs
+from notegate._engine.proposals.pending import Pending
+from notegate._engine.proposals.table import Decided, Outcome, Proposal
+from notegate._engine.proposals.ties import Links
+from notegate._formats.markdown.frontmatter import is_sound
+from notegate._stores.items import Item
+from notegate._stores.steps import Plan, Step
 
 PROPOSAL = "std::proposals::accept"  # stands for the effect in the log of decisions
+_Reason = Annotated[str, Meta(max_length=2000)]
+_MOST_OUTCOMES = 100
 
 
 class Review(NamedTuple):
     proposal: Proposal
-    groups: list[Group]
-    blobs: dict[str, bytes]
-    warnings: list[list[str]]  # for each group, what its text would run, load or instruct
+    groups: list[tuple[Intent, list[Hunk]]]
+    notices: list[str]
 
 
-def name_of(step: Step) -> str:
-    """By which the owner picks it."""
-    version = step.versions[0] if step.latest.trashed else step.latest
-    return step.item(version).path or version.title
+def _is_visible(item: Item) -> bool:
+    return not item.hidden
 
 
-def _names(step: Step) -> set[str]:
-    paths = (step.item(version).path or version.title for version in step.versions)
-    return {fold(name) for path in (step.id, *paths) for name in (path, path.removesuffix(".md"))}
+def _pending(call: Call, proposal: Proposal) -> tuple[Pending, list[Hunk], list[Plan[Any]]]:
+    """With the hunks that the owner is shown, and the plans that would make all of them that fit."""
+    changes = call.project.proposals.changes(proposal)
+    replay(call, changes, call.project.proposals.author(proposal))
+    pending = Pending(changes, call.stores.__getitem__)
+    shown = [hunk for hunk in pending.hunks if not hunk.is_void]
+    try:
+        plans = pending.plans(pending.fitting, _is_visible)
+    except NotegateError as error:
+        plans = []
+        for hunk in pending.fitting:
+            hunk.conflict = error.message
+    if pending.vault and any(hunk.step.moves for hunk in pending.fitting):
+        drafted = {s.id: _text(p, s) for p in pending.plans(pending.fitting, lambda _: False) for s in p.steps}
+        fresh = [hunk for plan in plans for hunk in _fresh_repairs(plan, drafted)]
+        links = Links([hunk for hunk in pending.fitting if hunk.step.store == "vault"], changes.intents, pending.vault)
+        shown += filter(links.tie_repair, fresh)
+        pending.name(fresh)
+    return pending, shown, plans
 
 
-def _groups(call: Call, proposal: Proposal) -> Iterator[Group]:
-    return rebase(call.project.proposals.changes(proposal), call.stores.__getitem__, lambda item: not item.hidden)
+def _text(plan: Plan[Any], step: Step) -> bytes | None:
+    return plan.blobs.get(step.latest.content) if step.rewrites else None
+
+
+def _fresh_repairs(plan: Plan[Any], drafted: dict[str, bytes | None]) -> Iterable[Hunk]:
+    """Of the links that were written since the draft was."""
+    for step in plan.steps:
+        if (new := _text(plan, step)) is not None and new != drafted.get(step.id):
+            old, path = lines_of(drafted.get(step.id) or plan.blobs[step.before.content]), name_of(step)
+            if not step.has_item:
+                yield Hunk(step, "edited", b"".join(old), new, step.diff(plan.blobs.__getitem__), is_fresh=True)
+            for edit in edits_between(old, lines_of(new)) if step.has_item else ():
+                texts = b"".join(old[edit.start : edit.end]), b"".join(edit.lines)
+                yield Hunk(
+                    step, "edited", *texts, f"--- {path}\n+++ {path}\n{diff_of_edit(old, edit)}", edit, is_fresh=True
+                )
 
 
 def review(call: Call, proposal_id: str) -> Review:
+    """Whatever the owner answers next covers no more than this."""
     proposal = call.project.proposals.get(proposal_id)
-    groups = [group for group in _groups(call, proposal) if group.steps]
-    blobs = call.project.proposals.changes(proposal).blobs
-    for group in groups:
-        blobs |= group.plan.blobs if group.plan else {}
-    # Of the steps as they would apply now, since later edits are merged into them.
-    reach = Reach(call.stores.all, call.checkpoint.exempt)
-    found = (warnings_about(effect for _, effect in reach.effects(group.steps, blobs)) for group in groups)
-    return Review(proposal, groups, blobs, [[f"Take care: {words}." for words in warnings] for warnings in found])
+    pending, shown, plans = _pending(call, proposal)
+    intents, effects = pending.changes.intents, dict[str, list[Effect]]()
+    for plan in plans:
+        # Of the steps as they would apply now, since later edits are merged into them.
+        for step, effect in Reach(call.stores.all, call.checkpoint.exempt).effects(plan.steps, plan.blobs):
+            hunks = pending.by_step.get(step.id, [])
+            is_as_drafted = hunks and step.latest.content == hunks[0].step.latest.content
+            if not (is_as_drafted and all(intents[number].is_copy for hunk in hunks for number in hunk.intents)):
+                effects.setdefault(step.id, []).append(effect)
+    groups: dict[int, list[Hunk]] = {}
+    for hunk in shown:
+        hunk.warnings[:0] = [f"Take care: {words}." for words in warnings_about(effects.get(hunk.step.id, ()))]
+        groups.setdefault(hunk.intents[0], []).append(hunk)
+    notices = [*pending.changes.owner_notices, *(notice for plan in plans for notice in plan.owner_notices)]
+    notices += [
+        f"{name_of(s)}: it is private now, so it is left alone" for s in pending.changes.steps if s.id in pending.hidden
+    ]
+    call.project.proposals.mark_shown(proposal, [hunk.id for hunk in shown if not hunk.conflict])
+    return Review(proposal, [(intents[n], hunks) for n, hunks in sorted(groups.items())], list(dict.fromkeys(notices)))
 
 
-class Accept(WriteArguments):
+class Answer(WriteArguments):
     id: str
-    only: list[str] | None = None
+    reason: _Reason = ""
     updated_at: float | None = None  # of the proposal that the owner was shown
+
+
+def _as_shown(call: Call, args: Answer) -> tuple[Proposal, Collection[str] | None]:
+    """With the ids of the hunks that were last shown, if it was shown at all."""
+    proposal = call.project.proposals.get(args.id)
+    updated_at, hunks = call.project.proposals.last_shown(proposal) or (proposal.updated_at, None)
+    if (args.updated_at or updated_at) != proposal.updated_at:
+        raise _changed("The agent has added to the proposal since it was shown.", proposal)
+    return proposal, hunks
+
+
+def _changed(message: str, proposal: Proposal) -> NotegateError:
+    hint = f"Nothing was changed. Look at it again, in the console or with `notegate proposals show {proposal.id}`."
+    return NotegateError("conflict", message, hint)
+
+
+class Accept(Answer):
+    only: list[str] | None = None  # notes
+    skip: list[str] = []
+    hunks: list[str] | None = None  # exactly these
+    reword: dict[str, str] = {}
 
 
 class Accepted(Result):
     accepted: list[str]
     open: list[str]
+    held: list[str] = []
 
 
-@operation(toolsets=("notes", "sources"), tier="internal")
-def accept_proposal(call: Call, args: Accept) -> Accepted:
-    """Make one change of the groups that hold these notes, or of all that fit."""
-    proposal = call.project.proposals.get(args.id)
-    if args.updated_at not in (None, proposal.updated_at):
-        raise NotegateError("conflict", "The agent has added to the proposal since it was shown.", "Look at it again.")
-    drafted, wanted = call.project.proposals.changes(proposal), {fold(name) for name in args.only or ()}
-    known = {name for step in drafted.steps for name in _names(step)}
-    result, taken, conflicts = Accepted([], []), set[str](), []
-    for group in _groups(call, proposal):
-        names = {
-            name for step in (*group.steps, *map(drafted.by_id.__getitem__, group.drafted)) for name in _names(step)
-        }
-        known |= names
-        is_wanted = args.only is None or not group.steps or not wanted.isdisjoint(names)
-        conflicts += [group.conflict] if is_wanted and group.conflict else []
-        if is_wanted and group.plan:
-            taken.update(group.drafted)
-            if group.steps:
-                add_steps(
-                    call, group.plan, subjects=[step.id for step in group.steps if step.id in drafted.subjects] or None
-                )
-        (result.accepted if is_wanted and group.plan else result.open).extend(map(name_of, group.steps))
-    if unknown := [name for name in args.only or () if fold(name) not in known]:
-        hint = (
-            did_you_mean(unknown[0], map(name_of, drafted.steps))
-            + f"`notegate proposals show {proposal.id}` lists them."
-        )
+def _named(hunks: list[Hunk], names: list[str], proposal: Proposal) -> list[Hunk]:
+    """By their own ids, or by those or the paths of their notes."""
+    known: dict[str, list[Hunk]] = {}
+    for hunk in hunks:
+        paths = (hunk.step.item(version).path or version.title for version in hunk.step.versions)
+        for name in {fold(name).removesuffix(".md") for name in (hunk.id, hunk.step.id, hunk.path, *paths)}:
+            known.setdefault(name, []).append(hunk)
+    if unknown := [name for name in names if fold(name).removesuffix(".md") not in known]:
+        hint = did_you_mean(unknown[0], {hunk.path for hunk in hunks})
+        hint += f"`notegate proposals show {proposal.id}` lists what it has now."
         raise NotegateError("not_found", f"The proposal does not change {unknown[0]!r}.", hint)
+    return [hunk for name in names for hunk in known[fold(name).removesuffix(".md")]]
+
+
+def _chosen(
+    shown: list[Hunk], args: Accept, proposal: Proposal, seen: Collection[str] | None
+) -> tuple[list[Hunk], list[str]]:
+    """Also returns why each other hunk that was asked for is held back."""
+    wanted = shown if args.only is None else _named(shown, args.only, proposal)
+    if args.hunks is not None:
+        seen = set(args.hunks)
+        wanted = [hunk for hunk in shown if hunk.id in seen and not hunk.conflict]
+    skipped = set(_named(shown, args.skip, proposal))
+    taken = with_needs(hunk for hunk in wanted if not hunk.conflict) - (left := with_dependents(skipped))
+    chosen = [hunk for hunk in shown if hunk in taken]
+    ids = {hunk.id for hunk in chosen}
+    if seen is not None and (not ids <= set(seen) or (args.hunks is not None and ids != seen)):
+        raise _changed("The notes have changed since the proposal was shown.", proposal)
+    held = [hunk for hunk in wanted if hunk not in taken and hunk not in skipped]
+    return chosen, [hunk.conflict or next(why for other, why in hunk.needs.items() if other in left) for hunk in held]
+
+
+@operation(toolsets=TOOLSETS, tier="internal")
+def accept_proposal(call: Call, args: Accept) -> Accepted:
+    """Make one change of the hunks that were chosen, or of all that fit."""
+    proposal, seen = _as_shown(call, args)
+    pending, shown, _ = _pending(call, proposal)
+    chosen, held = _chosen(shown, args, proposal, seen)
+    reworded = {
+        hunk.id: _rewording(hunk, args.reword[hunk.id])
+        for hunk in chosen
+        if hunk.can_be_reworded and hunk.id in args.reword
+    }
+    if stray := args.reword.keys() - reworded.keys():
+        raise NotegateError("bad_argument", f"{min(stray)} is no accepted hunk of text.", "Only those can be reworded.")
+    drafted, taken = pending.changes, set(chosen)
+    for plan in pending.plans(chosen, _is_visible, reworded):
+        for step in (step for step in plan.steps if step.rewrites and step.store == "vault" and step.has_item):
+            old, new = step.texts(plan.blobs.__getitem__)
+            if (
+                not is_sound(new)
+                and is_sound(old)
+                and any(h not in taken or h.id in reworded for h in pending.by_step.get(step.id, ()))
+            ):
+                message = f"That would leave the properties of {name_of(step)} unreadable."
+                raise NotegateError("bad_argument", message, "Take or leave the changes to them together.")
+        add_steps(call, plan, subjects=[step.id for step in plan.steps if step.id in drafted.subjects] or None)
     if not call.changes.by_id:
-        why = conflicts[0] if conflicts else "It changes nothing any more."
+        why = held[0] if held else "All of it is left out." if args.skip else "It changes nothing any more."
         raise NotegateError(
             "conflict", f"Nothing of that can be accepted. {why}", "Reject it, or ask the agent to redo it."
         )
-    part, author = drafted.only(taken), call.project.proposals.author(proposal)
-    call.changes.jobs, call.changes.undoes = part.jobs, part.undoes
-    call.changes.title = part.title or f"Proposal {proposal.id}"
-    call.changes.owner_notices += part.owner_notices
-    call.accepts = (proposal.id, sorted(taken), author)
-    return result
+    rest = pending.rest(made=chosen)
+    part = drafted.only({hunk.step.id for hunk in chosen})
+    call.changes.jobs, call.changes.undoes = part.jobs, [] if rest.by_id else drafted.undoes
+    call.changes.title = drafted.title or f"Proposal {proposal.id}"
+    call.changes.owner_notices += drafted.owner_notices
+    call.changes.intents = [drafted.intents[n] for n in sorted({n for hunk in chosen for n in hunk.intents})]
+    outcomes = _outcomes(drafted.intents, shown, taken, args.reword) if rest.by_id or reworded else []
+    outcome = Decided(
+        proposal.id, "partly accepted" if rest.by_id else "accepted", None, args.reason.strip() or None, outcomes
+    )
+    call.accepts = (outcome, rest, call.project.proposals.author(proposal))
+    left = (hunk for hunk in shown if hunk not in taken and not hunk.is_fresh)
+    return Accepted(*(list(dict.fromkeys(names)) for names in ((h.path for h in chosen), (h.path for h in left), held)))
 
 
-class Reject(WriteArguments):
-    id: str
-    reason: Annotated[str, Meta(max_length=2000)] = ""
+def _rewording(hunk: Hunk, text: str) -> bytes:
+    """The empty lines that set a paragraph apart stay, since nobody would think of typing them."""
+    if not (hunk.new.strip() and text.strip()):
+        return text.encode()
+    start, end = len(hunk.new) - len(hunk.new.lstrip(b"\r\n")), len(hunk.new.rstrip(b"\r\n"))
+    return hunk.new[:start] + text.strip("\r\n").encode() + hunk.new[end:]
+
+
+def _outcomes(intents: list[Intent], shown: list[Hunk], taken: set[Hunk], reworded: dict[str, str]) -> list[Outcome]:
+    """Those that were not simply accepted come first, since only so many are kept."""
+    by_intent: dict[int, list[Hunk]] = {}
+    for hunk in shown:
+        for number in hunk.intents:
+            by_intent.setdefault(number, []).append(hunk)
+    outcomes = []
+    for number, hunks in sorted(by_intent.items()):
+        left = [hunk for hunk in hunks if hunk not in taken]
+        texts = [reworded[hunk.id] for hunk in hunks if hunk.id in reworded]
+        if not left:
+            state = "reworded" if texts else "accepted"
+        else:
+            state = "partly accepted" if left != hunks else "conflict" if left[0].conflict else "left out"
+        outcomes.append(Outcome(intents[number].uncounted(), state, intents[number].ids[0], texts))
+    return sorted(outcomes, key=lambda outcome: outcome.outcome == "accepted")[:_MOST_OUTCOMES]
 
 
 class Rejected(Result):
     rejected: str
 
 
-@operation(toolsets=("notes", "sources"), tier="internal")
-def reject_proposal(call: Call, args: Reject) -> Rejected:
+@operation(toolsets=TOOLSETS, tier="internal")
+def reject_proposal(call: Call, args: Answer) -> Rejected:
     """Drop a proposal. Its agent is told the reason."""
-    reason = args.reason.strip()
-    proposal, route = call.project.proposals.get(args.id), call.caller.route
-    call.project.proposals.reject(proposal, reason)
+    reason, route, proposals = args.reason.strip(), call.caller.route, call.project.proposals
+    proposal, _ = _as_shown(call, args)
+    intents = proposals.changes(proposal).intents
+    outcomes = [Outcome(intent.uncounted(), "rejected", intent.ids[0]) for intent in intents[:_MOST_OUTCOMES]]
+    proposals.reject(proposal, Decided(proposal.id, "rejected", None, reason or None, outcomes))
     # An accepted one is in the journal.
-    payload = {"title": f"Proposal {proposal.id}", "count": str(proposal.count), "reason": reason}
+    payload = {
+        "title": f"Proposal {proposal.id}",
+        "count": str(proposal.count),
+        "reason": reason,
+        "intents": summary(intents),
+    }
     rule = f"answered by {route}, for {proposal.profile}"
     call.project.decisions.add(
         [Logged(time.time(), "owner", route, "reject_proposal", PROPOSAL, payload, "reject", rule)]
     )
     return Rejected(args.id)
+
+
+class Withdraw(WriteArguments):
+    ids: Annotated[list[Annotated[str, Meta(max_length=1000)]], Meta(min_length=1, max_length=1000)] | None = None
+
+
+class Withdrawn(Result):
+    withdrawn: list[str]  # the paths or titles of what has left the proposal, in whole or in part
+    remaining: int
+
+
+@operation(*sorted(name.removeprefix("std::") for name in NotesWrite | SourcesWrite), needs_proposal=True)
+def withdraw(call: Call, args: Withdraw) -> Withdrawn:
+    """Take notes or sources out of your own proposal, with the changes that need them. Without `ids`, everything."""
+    proposals = call.project.proposals
+    if (proposal := proposals.of(call.caller.name)) is None or not call.stores.sees_proposal:
+        if args.ids is None:
+            return Withdrawn([], 0)
+        raise NotegateError("not_found", "You have no open proposal.", "`undo` takes back a change that was made.")
+    if call.changes.by_id or call.withdraws:
+        raise NotegateError("bad_argument", "`withdraw` must be the first step of a batch.", "Send it by itself.")
+    found = (next(iter(candidates(call, name, ("note", "source"))), None) for name in args.ids or ())
+    names = [
+        item.id if item and call.view.sees(item) else name for item, name in zip(found, args.ids or (), strict=True)
+    ]
+    with call.stores.without_draft():
+        pending = Pending(proposals.changes(proposal), call.stores.__getitem__)
+        # A repair is not named, since that would tell of a link that the caller may not be able to read.
+        steps = (s for s in pending.changes.steps if s.id not in pending.hidden and s.id in pending.changes.subjects)
+        known = {step.id for step in steps if step.before is None or call.view.sees_step(step)}
+    shown = [hunk for hunk in pending.hunks if hunk.step.id in known]
+    dropped = with_dependents(pending.hunks if args.ids is None else _named(shown, names, proposal))
+    rest = pending.rest(dropped=dropped)
+    paths = dict.fromkeys(hunk.path for hunk in shown if hunk in dropped)
+    rest.owner_notices += [f"{path}: the agent withdrew a change" for path in paths]
+    call.withdraws, call.stores.proposal().stored = True, rest  # the writer saves it
+    return Withdrawn(list(paths), len(known & rest.by_id.keys()))

@@ -6,12 +6,13 @@ from collections.abc import Collection
 from typing import Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError
 from notegate._engine.changeset import ChangeSet
 from notegate._engine.gate.caller import Caller
+from notegate._engine.intents import intent_of
 from notegate._stores.registry import with_known_steps
 
 _MIGRATIONS = [
@@ -21,6 +22,8 @@ _MIGRATIONS = [
     CREATE TABLE proposal_decisions (profile TEXT NOT NULL, time REAL NOT NULL, decision BLOB NOT NULL);
     CREATE TABLE proposal_receipts (
         key TEXT PRIMARY KEY, time REAL NOT NULL, fingerprint TEXT NOT NULL, result BLOB NOT NULL)""",
+    """CREATE TABLE proposal_showings (id TEXT PRIMARY KEY, updated_at REAL NOT NULL, hunks TEXT NOT NULL);
+    CREATE TABLE proposal_rests (id TEXT PRIMARY KEY, decision BLOB NOT NULL, changes BLOB NOT NULL)""",
 ]
 _MOST_STEPS = 20_000
 _MOST_BYTES = 200 * 2**20
@@ -35,13 +38,33 @@ class Proposal(Struct, frozen=True, rename="camel"):
     count: int  # notes, files and sources
 
 
+class Outcome(Struct, frozen=True, omit_defaults=True):
+    """What became of one intent. A stored format."""
+
+    intent: str
+    outcome: str  # accepted, reworded, partly accepted, left out, conflict or rejected
+    id: str  # of its subject
+    reworded: list[str] = []  # what the owner wrote in place of the agent's text
+
+
+class _Tied(Struct):
+    """Before there were intents, a proposal kept only which steps were planned together."""
+
+    ties: list[list[str]] = []
+
+
 class Decided(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """What the owner did with a proposal, or with part of one. A stored format."""
 
     proposal_id: str
-    outcome: Literal["accepted", "partly accepted", "rejected"]
+    outcome: Literal["accepted", "partly accepted", "rejected", "undone"]
     change_id: str | None = None
     reason: str | None = None
+    intents: list[Outcome] = []  # none if all was accepted as it stood
+
+
+def _decoded(stored: bytes) -> ChangeSet:
+    return msgspec.msgpack.decode(stored, type=with_known_steps(ChangeSet, "by_id"))
 
 
 class Proposals:
@@ -69,14 +92,20 @@ class Proposals:
     def changes(self, proposal: Proposal) -> ChangeSet:
         """As they were drafted. The notes may have changed since."""
         stored = self._database.value("SELECT changes FROM proposals WHERE id = ?", proposal.id)
-        return msgspec.msgpack.decode(stored, type=with_known_steps(ChangeSet, "by_id")) if stored else ChangeSet()
+        changes = _decoded(stored) if stored else ChangeSet()
+        if changes.by_id and not changes.intents:
+            ties = [[i for i in tie if i in changes.by_id] for tie in msgspec.msgpack.decode(stored, type=_Tied).ties]
+            tied = {step_id for tie in ties for step_id in tie}
+            for ids in filter(None, [*ties, *([step_id] for step_id in changes.by_id if step_id not in tied)]):
+                changes.intents.append(intent_of([changes.by_id[step_id] for step_id in ids], changes.subjects))
+        return changes
 
     def author(self, proposal: Proposal) -> Caller:
         return msgspec.json.decode(
             self._database.value("SELECT caller FROM proposals WHERE id = ?", proposal.id), type=Caller
         )
 
-    def save(self, caller: Caller, changes: ChangeSet) -> str:
+    def save(self, caller: Caller, changes: ChangeSet, *, updated_at: float | None = None) -> str:
         """Replace the profile's open proposal, or open one. Returns its id."""
         changes.drop_unused_blobs()
         if len(changes.by_id) > _MOST_STEPS or sum(map(len, changes.blobs.values())) > _MOST_BYTES:
@@ -84,30 +113,51 @@ class Proposals:
             raise NotegateError("too_large", message, "Ask the owner to review it before you go on.")
         now = time.time()
         proposal = self.of(caller.name) or Proposal("r" + os.urandom(6).hex(), caller.name, now, now, 0)
-        row = (proposal.id, caller.name, proposal.created_at, now, len(changes.by_id))
+        row = (proposal.id, caller.name, proposal.created_at, updated_at or now, len(changes.by_id))
         encoded = (msgspec.json.encode(caller), msgspec.msgpack.encode(changes))
         self._database.run("REPLACE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?)", *row, *encoded)
         self._database.run("DELETE FROM proposals WHERE count = 0")
         return proposal.id
 
+    def mark_shown(self, proposal: Proposal, hunks: list[str]) -> None:
+        row = (proposal.id, proposal.updated_at, " ".join(hunks))
+        self._database.run("REPLACE INTO proposal_showings VALUES (?, ?, ?)", *row)
+
+    def last_shown(self, proposal: Proposal) -> tuple[float, list[str]] | None:
+        """When the agent had last written to it then, and the hunks that could be accepted."""
+        rows = self._database.rows("SELECT updated_at, hunks FROM proposal_showings WHERE id = ?", proposal.id)
+        return (rows[0][0], rows[0][1].split()) if rows else None
+
+    def prepare(self, decided: Decided, rest: ChangeSet) -> None:
+        """Keep what will be left of a proposal, for whichever writer finishes the change that accepts part of it."""
+        rest.drop_unused_blobs()
+        row = (decided.proposal_id, msgspec.json.encode(decided), msgspec.msgpack.encode(rest))
+        self._database.run("REPLACE INTO proposal_rests VALUES (?, ?, ?)", *row)
+
     def take(self, proposal_id: str, step_ids: Collection[str], change_id: str) -> None:
-        """These steps have become that change. Call inside its last transaction."""
+        """Part or all of it has become that change. Call inside the change's last transaction."""
+        prepared = self._database.rows("SELECT decision, changes FROM proposal_rests WHERE id = ?", proposal_id)
+        self._database.run("DELETE FROM proposal_rests WHERE id = ?", proposal_id)
         if not (found := self._select("id = ?", proposal_id)):
             return  # rejected while a dead writer's change waited
         (proposal,) = found
-        changes = self.changes(proposal)
-        rest = changes.only(changes.by_id.keys() - step_ids)
+        if prepared:
+            decided, rest = msgspec.json.decode(prepared[0][0], type=Decided), _decoded(prepared[0][1])
+        else:  # an earlier version began the change, and accepted whole steps
+            rest = (changes := self.changes(proposal)).only(changes.by_id.keys() - step_ids)
+            decided = Decided(proposal_id, "partly accepted" if rest.by_id else "accepted")
         if rest.by_id:
-            self.save(self.author(proposal), rest)
-        self._decide(proposal, Decided(proposal.id, "partly accepted" if rest.by_id else "accepted", change_id))
+            self.save(self.author(proposal), rest, updated_at=proposal.updated_at)
+        self._decide(proposal, structs.replace(decided, change_id=change_id))
 
-    def reject(self, proposal: Proposal, reason: str) -> None:
+    def reject(self, proposal: Proposal, decided: Decided) -> None:
         with self._database.transaction():
-            self._decide(proposal, Decided(proposal.id, "rejected", reason=reason or None))
+            self._decide(proposal, decided)
 
     def _decide(self, proposal: Proposal, decided: Decided) -> None:
         if decided.outcome != "partly accepted":
-            self._database.run("DELETE FROM proposals WHERE id = ?", proposal.id)
+            for table in ("proposals", "proposal_showings"):
+                self._database.run(f"DELETE FROM {table} WHERE id = ?", proposal.id)
         row = (proposal.profile, time.time(), msgspec.json.encode(decided))
         self._database.run("INSERT INTO proposal_decisions VALUES (?, ?, ?)", *row)
 

@@ -6,13 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from notegate._base.change import Outdated, content_hash
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, listing
 from notegate._engine.arguments import parse_arguments
 from notegate._engine.gate.call import Call, attempt
 from notegate._engine.gate.caller import Caller
+from notegate._engine.gate.effects import REACHING
 from notegate._engine.gate.masks import revision_after
 from notegate._engine.gate.reading.reader import Reader
 from notegate._engine.operation import Catalogue, Written
@@ -22,11 +23,10 @@ from notegate._engine.reads import PartlyRead
 from notegate._engine.workspace import run_operation
 from notegate._engine.writer.journal import Change
 from notegate._engine.writer.protocol import carry_out, recover, withdrawn
-from notegate._engine.writer.repeats import earlier_result
+from notegate._engine.writer.repeats import APPLYING, earlier_result
 from notegate._engine.writer.sizes import Size, apply_brake, sizes_of
 
 Claim = Callable[[], bool]  # asked at the last moment: does the sender still want it?
-APPLYING = "approval-"  # starts the id of a command that the owner applies by approving it
 
 
 class Command(Struct, frozen=True):
@@ -74,6 +74,8 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
         except NotegateError as error:
             if error.approval_id and operation.tier == "public":
                 project.approvals.keep_command(error.approval_id, identity, msgspec.json.encode(command))
+            if applied and error.code == "rejected":  # it has been told, and may ask again
+                project.approvals.forget_command(applied)
             raise
         if applied:
             project.approvals.forget_command(applied)
@@ -88,7 +90,7 @@ def _is_proposed(call: Call) -> bool:
         call.stores.proposal().stored.by_id
     )
     if all(call.stores.all[step.store].keeps_drafts for step in call.changes.steps):
-        return call.checkpoint.proposes or builds_on_it
+        return call.checkpoint.proposes or builds_on_it or call.withdraws
     if builds_on_it:
         message = "These steps change both Apple Notes and something that waits in your proposal."
         raise NotegateError("unsupported", message, "Send them in two calls.")
@@ -100,8 +102,13 @@ def _propose(
     call: Call, result: dict[str, Any], receipts: list[str], fingerprint: str, claim: Claim | None
 ) -> dict[str, Any]:
     project = call.project
-    call.checkpoint.settle(call.changes.diff, call.changes.deleted())
-    whole, written = call.stores.proposal().extended(call.changes), _written(call, sizes_of(call))
+    call.checkpoint.settle(call.changes)
+    draft, exempt = call.stores.proposal(), call.checkpoint.exempt
+    reaches = any(decision.effect in REACHING for decision in call.checkpoint.decisions)
+    whole = draft.extended(call.changes, is_copy=bool(exempt.templates or exempt.undone) and not reaches)
+    if warning := _replaced(call):
+        result["warning"] = f"{result.get('warning') or ''} {warning}".strip()
+    written = _written(call, sizes_of(call))
     if claim is not None and not claim():
         raise withdrawn()
     with project.database.transaction():
@@ -110,6 +117,18 @@ def _propose(
         project.proposals.keep_receipts(receipts, fingerprint, result)
         call.checkpoint.use_approvals()
     return result
+
+
+def _replaced(call: Call) -> str:
+    """What this write pushes out of the proposal, in words for its caller."""
+    draft = call.stores.proposal()
+    hunks = (hunk for hunk in draft.replaced_by(call.changes.by_id.keys()) if not hunk.is_void)
+    seen = (
+        h for h in hunks if h.step.id in draft.stored.subjects and (not h.step.before or call.view.sees_step(h.step))
+    )
+    if not (paths := dict.fromkeys(hunk.path for hunk in seen)):
+        return ""
+    return f"Your earlier change to {listing(paths, 20)} no longer fitted the owner's edits, and has left the proposal."
 
 
 def _require_not_stuck(call: Call, stuck: list[tuple[Change, Exception]], fingerprint: str) -> None:
@@ -124,7 +143,7 @@ def _commit(
     project, changes, author = call.project, call.changes, call.accepts[2] if call.accepts else call.caller
     sizes = sizes_of(call)
     counted = apply_brake(call, sizes)
-    call.checkpoint.settle(changes.diff, changes.deleted())
+    call.checkpoint.settle(changes)
     if not changes.steps:
         return result
     change_id = "c" + os.urandom(8).hex()
@@ -145,11 +164,17 @@ def _commit(
         also_undoes=changes.undoes[1:],
         subjects=[] if list(changes.subjects) == [changes.steps[0].id] else list(changes.subjects),
         title=changes.title,
-        accepts=call.accepts[:2] if call.accepts else None,
+        accepts=(call.accepts[0].proposal_id, []) if call.accepts else None,
     )
+    intents = [
+        structs.replace(one, lines=[]) for one in (changes.intents if call.accepts else changes.titled_intents())
+    ]
+    change = change if intents == change.asked_for() else structs.replace(change, intents=intents)
     changes.drop_unused_blobs()
     with project.database.transaction():
         project.journal.begin(change, changes.blobs, receipts)
+        if call.accepts:
+            project.proposals.prepare(*call.accepts[:2])
         project.jobs.hold(change.id, changes.jobs, author)
         if counted and not call.checkpoint.was_answered:  # what the owner has seen does not count
             project.brake.count(change.profile, change.id, counted)
@@ -180,7 +205,7 @@ def dry_run(call: Call) -> dict[str, Any]:
     is_partial = not changes.subjects.keys() <= shown
     if is_partial or call.checkpoint.used_unapproved_text or any(step.loss for step in changes.steps):
         is_only_reading = call.checkpoint.asks_only_to_read
-        call.checkpoint.settle(changes.diff, changes.deleted())
+        call.checkpoint.settle(changes)
         if is_only_reading:  # otherwise the answer stays good for the write itself
             call.checkpoint.use_approvals()
     result = {**msgspec.to_builtins(_written(call, sizes_of(call), dry_run=True)), **result}

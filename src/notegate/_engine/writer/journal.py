@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from notegate._base.database import Database
+from notegate._engine.intents import Intent, intent_of
 from notegate._engine.writer.texts import WORTH_A_DELTA, Texts
 from notegate._stores.registry import with_known_steps
 from notegate._stores.steps import Step
@@ -45,10 +46,21 @@ class Change(Struct, frozen=True, omit_defaults=True, dict=True):
     subjects: list[str] = []  # the ids of what the caller asked to change, unless that is only the first step's
     title: str = ""
     accepts: tuple[str, list[str]] | None = None  # a proposal, and the steps of it that this change makes
+    intents: list[Intent] = []  # unless its steps tell them
 
     @cached_property
     def subject_ids(self) -> set[str]:
         return set(self.subjects or [self.steps[0].id])
+
+    def asked_for(self) -> list[Intent]:
+        verb = {"append_to_note": "append", "undo": "undo"}.get(self.operation, "edit")
+        if self.intents:
+            return self.intents
+        if self.operation in ("batch", "accept_proposal"):
+            parts = [[step] for step in self.steps if step.id in self.subject_ids]
+        else:
+            parts = [self.steps]
+        return [structs.replace(intent_of(part, self.subject_ids, verb), title=self.title) for part in parts]
 
 
 class Journal:
@@ -151,6 +163,11 @@ class Journal:
         while undo := self._database.value(sql, chain[-1]):
             chain.append(undo)
         return chain[1] if len(chain) % 2 == 0 else None
+
+    def in_force(self, run: list[Change]) -> list[Change]:
+        """Without what the run took back itself: undoing that undo would make the change again."""
+        own = {change.id for change in run}
+        return [c for c in run if not self.undone_by(c.id) and not (c.undoes and own >= {c.undoes, *c.also_undoes})]
 
     def purge(self, before: float) -> None:
         with self._database.transaction():

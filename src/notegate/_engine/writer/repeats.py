@@ -5,6 +5,8 @@ from typing import Any
 from notegate._base.errors import NotegateError
 from notegate._engine.gate.call import Call
 
+APPLYING = "approval-"  # starts the id of a command that the owner applies by approving it
+
 
 def earlier_result(call: Call, receipts: list[str], fingerprint: str) -> dict[str, Any] | None:
     """The first receipt is the command's own id."""
@@ -15,6 +17,10 @@ def earlier_result(call: Call, receipts: list[str], fingerprint: str) -> dict[st
         if found[0] != fingerprint:
             message = "That idempotency key or command id was used for a different call."
             raise NotegateError("conflict", message, "Use a new one for each new change.")
+        is_approval = receipt != receipts[0] and receipt.startswith(f"command:{APPLYING}")
+        if change and is_approval and call.project.journal.undone_by(change.id):
+            message = "The owner approved this call, and then undid the change."
+            raise NotegateError("rejected", message, "Do not repeat it unasked.")
         for step in change.steps if change and receipt != receipts[0] else ():
             item = call.stores[step.store].items.by_id.get(step.id)
             if change and step.id in change.subject_ids and item and not call.view.sees(item):

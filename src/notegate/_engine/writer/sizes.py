@@ -7,6 +7,7 @@ from notegate._engine.gate.brake import Edit
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.masks import as_shown
 from notegate._engine.gate.policy import Decision
+from notegate._engine.intents import deletes
 from notegate._stores.steps import Step
 
 
@@ -41,12 +42,13 @@ def apply_brake(call: Call, sizes: dict[str, Size]) -> dict[str, Edit]:
     steps = [step for step in steps if step.has_item or (step.rewrites and not step.is_repair)]
     steps = [step for step in steps if step.before != step.after and (step.moves or not step.is_repair)]
     edits = {}
-    for step in steps:
+    for step in (step for step in steps if step.id not in call.unmade):
         added, removed, before = sizes[step.id]
-        is_deleted = step.latest.trashed and step.before and not step.before.trashed
         edits[step.id] = (
-            Edit(max(before, 1), 0, before) if is_deleted else Edit(before, before + added - removed, removed)
+            Edit(max(before, 1), 0, before) if deletes(step) else Edit(before, before + added - removed, removed)
         )
     if why := edits and call.project.brake.objection(call.caller.name, limits, edits):
-        call.require("edit", steps[0].item(steps[0].versions[0]), Decision("ask", why))
+        first = next(filter(deletes, steps), steps[0])
+        verb = "delete" if deletes(first) else "create" if first.before is None else "move" if first.moves else "edit"
+        call.require(verb, first.item(first.versions[0]), Decision("ask", why))
     return edits

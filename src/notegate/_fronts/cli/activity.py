@@ -7,9 +7,10 @@ from itertools import islice
 import msgspec
 
 from notegate._base.clock import iso, parse_since
-from notegate._base.errors import NotegateError, listing, quoted
+from notegate._base.errors import listing
 from notegate._engine.changeset import diff_of
 from notegate._engine.gate.effects import Effect
+from notegate._engine.intents import summary
 from notegate._engine.writer.journal import Change, Journal
 from notegate._fronts.cli.naming import NOTE_HELP, call_on_note
 from notegate._fronts.cli.notes import add_write_options, place, write
@@ -59,9 +60,9 @@ def _log(shell: Shell) -> None:
     def lines(_: Json) -> Iterator[str]:
         for change, row in zip(changes, rows, strict=True):
             places = listing(row["places"], 1, len(change.steps))
-            title = f" {quoted(change.title)}:" if change.title else ""
-            what = f"{change.operation}{title} {places}{' (undone)' if row['undoneBy'] else ''}"
+            what = f"{summary(change.asked_for())}{' (undone)' if row['undoneBy'] else ''}"
             yield f"{change.id}  {_local(change.time)}  {change.profile} via {change.route}  {what}"
+            yield f"    {change.operation} {places}"
             yield from (f"    allowed by {rule}" for rule in change.rules)
             yield from (f"    ! {notice}" for notice in change.owner_notices)
             if row.get("diff"):
@@ -97,6 +98,7 @@ def _row(journal: Journal, change: Change, *, with_diff: bool) -> Json:
         "operation": change.operation,
         "profile": change.profile,
         "route": change.route,
+        "intents": list(map(str, change.asked_for())),
         "rules": change.rules,
         **({"title": change.title} if change.title else {}),
         "ids": [step.id for step in change.steps],
@@ -151,31 +153,24 @@ def _accepted_change(shell: Shell) -> Change | None:
 
 def _undo_run(shell: Shell, since: float) -> int:
     shell.act_as_owner()
-    project = shell.owners_project()
-    journal, changes = project.journal, []
-    cancelled: set[str | None] = set()
-    for change in _changes(journal, None, shell.options.profile, since):
-        earlier = journal.get(change.undoes) if change.undoes else None
-        if change.id in cancelled or journal.undone_by(change.id):
-            continue
-        if earlier and earlier.time >= since and shell.options.profile in (None, earlier.profile):
-            cancelled.add(earlier.id)  # the run took it back itself
-        else:
-            changes.append(change)
-    undone, failed = [], []
-    for change in project.progress(changes, "Undoing"):
-        try:
-            if not shell.options.dry_run:
-                shell.call("undo", {"changeId": change.id})
-            undone.append(change)
-        except NotegateError as error:
-            failed.append({"changeId": change.id, **error.to_json()})
+    journal, is_dry = shell.owners_project().journal, shell.options.dry_run
+    changes = journal.in_force(list(_changes(journal, None, shell.options.profile, since)))
+    result = shell.call("undo_changes", {"changeIds": [change.id for change in changes], "dryRun": is_dry})
+    undone, reasons = set(result["undone"]), {row["id"]: row["reason"] for row in result["kept"]}
+    failed = [
+        {"changeId": change.id, "code": "conflict", "message": next(filter(None, map(reasons.get, ids)), "")}
+        for change in changes
+        if change.id not in undone and (ids := [step.id for step in change.steps])
+    ]
 
     def lines(_: Json) -> Iterator[str]:
-        verb = "Would undo" if shell.options.dry_run else "Undid"
-        yield from (f"{verb} {change.id}  {change.operation} {change.steps[0].latest.title}" for change in undone)
-        yield from (f"Kept  {row['changeId']}  {row['code']}: {row['message']}" for row in failed)
+        verb = "Would undo" if is_dry else "Undid"
+        yield from (f"{verb} {change.id}  {summary(change.asked_for())}" for change in changes if change.id in undone)
+        yield from (f"Kept  {row.get('path', row['title'])}: {row['reason']}" for row in result["kept"])
+        yield from filter(None, [result.get("diff", "").rstrip("\n")])
         yield f"{verb} {len(undone)} of {len(changes)} changes."
+        if failed:
+            yield "Of the others, only what they did to the notes named here is kept."
 
-    shell.show({"undone": [change.id for change in undone], "failed": failed}, lines)
+    shell.show({**result, "failed": failed}, lines)
     return 1 if failed else 0

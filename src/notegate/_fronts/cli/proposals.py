@@ -6,8 +6,8 @@ import msgspec
 
 from notegate._base.clock import iso
 from notegate._base.errors import counted
-from notegate._engine.changeset import diff_of
-from notegate._engine.proposals.review import name_of
+from notegate._engine.intents import summary
+from notegate._engine.proposals.hunk import Hunk
 from notegate._engine.proposals.table import Proposal
 from notegate._fronts.cli.asking import require_owner
 from notegate._fronts.cli.parser import Parser
@@ -19,7 +19,7 @@ def proposals_command(parser: Parser) -> None:
     actions = parser.add_subparsers(metavar="ACTION")
     actions.add_parser("list", help="list the open proposals")
     for name, run, text in (
-        ("show", _show, "print a proposal's diff"),
+        ("show", _show, "print what it would do, hunk by hunk"),
         ("accept", _accept, "make it one change, except where you have since edited the same place"),
         ("reject", _reject, "drop it"),
     ):
@@ -27,9 +27,13 @@ def proposals_command(parser: Parser) -> None:
         action.add_argument("id")
         action.set_defaults(run=run)
         if run is _accept:
-            text = "only these notes, with the steps that they depend on"
+            text = "only these notes, with the hunks that they need"
             action.add_argument("--only", nargs="+", action="extend", metavar="PATH", help=text)
-        if run is _reject:
+            text = "leave out these hunks, and those that need them"
+            action.add_argument("--skip", nargs="+", action="extend", default=[], metavar="HUNK", help=text)
+            text = "write your own text in place of what a hunk adds"
+            action.add_argument("--reword", nargs=2, action="append", default=[], metavar=("HUNK", "TEXT"), help=text)
+        if run is not _show:
             action.add_argument("--reason", default="", metavar="TEXT", help="the agent is told this")
 
 
@@ -53,38 +57,59 @@ def _list(shell: Shell) -> None:
 
 def _show(shell: Shell) -> None:
     require_owner(shell.options)
-    proposal, groups, blobs, warnings = shell.open(narrowed=False)[0].review(shell.options.id)
+    proposal, groups, notices = shell.open(narrowed=False)[0].review(shell.options.id)
+    hunks = [hunk for _, own in groups for hunk in own]
     rows = [
         {
-            "paths": list(map(name_of, group.steps)),
-            "diff": diff_of(group.steps, blobs.__getitem__),
-            "conflict": group.conflict,
-            "warnings": words,
+            "intent": summary([intent]),
+            "hunks": [hunk.id for hunk in own],
+            "paths": list(dict.fromkeys(hunk.path for hunk in own)),
+            "conflict": next(filter(None, (hunk.conflict for hunk in own)), None),
+            "warnings": list(dict.fromkeys(warning for hunk in own for warning in hunk.warnings)),
         }
-        for group, words in zip(groups, warnings, strict=True)
+        for intent, own in groups
     ]
 
-    def lines(result: Json) -> Iterator[str]:
+    def lines(_: Json) -> Iterator[str]:
         yield _line(proposal)
-        for row in result["groups"]:
-            yield f"\n! This cannot be accepted now: {row['conflict']}" if row["conflict"] else ""
-            yield from (f"! {warning}" for warning in row["warnings"])
-            yield row["diff"].rstrip("\n")
+        yield from (f"! {notice}" for notice in notices)
+        for intent, own in groups:
+            yield f"\n# {summary([intent])}"
+            for hunk in own:
+                yield f"\nHunk {hunk.id}"
+                yield from ([f"! This cannot be accepted now: {hunk.conflict}"] if hunk.conflict else [])
+                yield from (f"! {warning}" for warning in hunk.warnings)
+                yield from (f"Needs {other.id}: {why}" for other, why in hunk.needs.items() if not other.is_void)
+                yield hunk.diff.rstrip("\n")
 
-    shell.show({**_row(proposal), "groups": rows, "diff": "".join(str(row["diff"]) for row in rows)}, lines)
+    parts = {"groups": rows, "hunks": list(map(_hunk_row, hunks)), "notices": notices}
+    shell.show({**_row(proposal), **parts, "diff": "".join(hunk.diff for hunk in hunks)}, lines)
+
+
+def _hunk_row(hunk: Hunk) -> Json:
+    return {
+        "id": hunk.id,
+        "path": hunk.path,
+        "diff": hunk.diff,
+        "conflict": hunk.conflict,
+        "warnings": hunk.warnings,
+        "needs": {other.id: why for other, why in hunk.needs.items() if not other.is_void},
+    }
 
 
 def _accept(shell: Shell) -> None:
     def lines(result: Json) -> Iterator[str]:
-        yield f"Accepted {len(result['accepted'])} as one change."
+        yield f"Accepted changes to {counted(len(result['accepted']), 'file')}, as one change."
         yield from (f"Still open: {name}" for name in result["open"])
+        yield from (f"Held back: {why}" for why in result.get("held", ()))
         yield way_back(result)
 
-    require_owner(shell.options)
-    shell.show(shell.open(narrowed=False)[0].accept(shell.options.id, shell.options.only, route="cli"), lines)
+    require_owner(options := shell.options)
+    choices = {"only": options.only, "skip": options.skip, "reword": dict(options.reword), "reason": options.reason}
+    shell.show(shell.open(narrowed=False)[0].accept(options.id, "cli", **choices), lines)
 
 
 def _reject(shell: Shell) -> None:
     require_owner(shell.options)
-    shell.open(narrowed=False)[0].reject(shell.options.id, shell.options.reason, route="cli")
-    shell.show({"rejected": shell.options.id}, lambda _: ["Rejected. No file was changed."])
+    shell.open(narrowed=False)[0].reject(shell.options.id, "cli", reason=shell.options.reason)
+    shell.show({"rejected": shell.options.id}, lambda _: ["Rejected. What was still open has changed no file."])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from notegate._base.errors import did_you_mean
+from notegate._base.errors import counted, did_you_mean
 from notegate._base.names import clean_folder
 from notegate._engine.config import Config, write_config
 from notegate._engine.home import Home, typed_path
@@ -29,10 +29,17 @@ def _status_lines(status: Json) -> Iterator[str]:
                 if (n := store.get("unreadable"))
             ),
             ("writes", "possible" if status["writable"] else status["reason"]),
+            *([("proposal", _proposal_line(status["proposal"]))] if "proposal" in status else []),
+            *(("decided", f"{one['proposalId']} {one['outcome']}") for one in status.get("decided", ())),
             ("host", "running" if status["hostRunning"] else "not running"),
             ("bridge", status["bridgePath"]),
         ]
     )
+
+
+def _proposal_line(proposal: Json) -> str:
+    conflicts = f", of which {len(proposal['conflicts']):,} in conflict" if "conflicts" in proposal else ""
+    return f"{proposal['id']} is open, with changes to {counted(proposal['count'], 'file')}{conflicts}"
 
 
 def config_command(parser: Parser) -> None:

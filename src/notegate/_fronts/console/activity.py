@@ -2,29 +2,30 @@
 
 import heapq
 import math
+import time
 from collections.abc import Iterable, Iterator
-from itertools import groupby, islice, takewhile
+from itertools import chain, groupby, islice, takewhile
 from typing import Annotated, Literal, cast
 
 from msgspec import Meta
 
-from notegate._base.errors import NotegateError, counted
+from notegate._base.errors import NotegateError, counted, listing
 from notegate._base.names import fold
 from notegate._engine.changeset import diff_of
 from notegate._engine.gate.decisions import Logged
 from notegate._engine.gate.effects import READING, Effect
+from notegate._engine.intents import Intent, intent_of
 from notegate._engine.proposals.review import PROPOSAL
 from notegate._engine.writer.journal import Change, Journal
 from notegate._fronts.console.diffs import LONGEST_DIFF, rows_of
 from notegate._fronts.console.owner import ById, Input, Json, Owner
 from notegate._fronts.console.wording import Phrase, phrase_of_change, phrase_of_effect, reason
-from notegate._stores.steps import Step
 
 _PAGE = 40
 _SHOWN_OF_A_RUN = 4
 _MOST_STEPS_SHOWN = 200
 _PAUSE_SECONDS = 600
-_LONGEST_RUN = 1000  # as many undos as a batch takes
+_LONGEST_RUN = 1000
 
 
 def pulse(owner: Owner, given: Input) -> Json:
@@ -68,27 +69,34 @@ def timeline(owner: Owner, given: Timeline) -> Json:
 def _changes(owner: Owner, given: Timeline) -> Iterator[Json]:
     journal = owner.project.journal
 
-    def named_step(change: Change) -> Step | None:
-        return next((step for step in change.steps if any(given.names(v.title) for v in step.versions)), None)
+    def named(change: Change) -> Intent | None:
+        """What it was for, or else what it did to a note with that title."""
+        asked = (i for i in change.asked_for() if given.names(f"{i.name} {i.to} {i.title}"))
+        steps = (step for step in change.steps if any(given.names(version.title) for version in step.versions))
+        return next(chain(asked, (intent_of([step], ()) for step in steps)), None)
 
     recent = takewhile(lambda change: change.time >= given.since, journal.newest_first())
-    wanted = (c for c in recent if c.time < given.until and given.profile in (None, c.profile) and named_step(c))
+    wanted = (c for c in recent if c.time < given.until and given.profile in (None, c.profile) and named(c))
     for run in in_runs(wanted) if given.in_runs else ([change] for change in wanted):
         if run[0].time < given.before:
-            yield _run_row(journal, run) if len(run) > 1 else _change_row(journal, run[0], named_step(run[0]))
+            yield _run_row(journal, run) if len(run) > 1 else _change_row(journal, run[0], named(run[0]))
 
 
-def _change_row(journal: Journal, change: Change, step: Step | None = None) -> Json:
-    undo = journal.get(journal.undone_by(change.id) or "")
+def _change_row(journal: Journal, change: Change, intent: Intent | None = None) -> Json:
+    undo, intents = journal.get(journal.undone_by(change.id) or ""), change.asked_for()
+    intent = intent or intents[0]
+    also = [] if change.also_undoes else [str(other.words(past=True)) for other in intents if other != intent]
     return {
         "kind": "change",
         "id": change.id,
         "time": change.time,
         "profile": change.profile,
-        "phrase": phrase_of_change(change, step or change.steps[0], _undo_depth(journal, change)),
-        "title": "" if change.accepts else change.title,
+        "phrase": phrase_of_change(change, intent, _undo_depth(journal, change)),
+        "title": intent.title,
+        "also": listing(also, _SHOWN_OF_A_RUN, separator="; "),
         "wasProposed": bool(change.accepts),
         "others": len(change.steps) - 1,
+        "repaired": len({step.id for step in change.steps} - {i for one in intents for i in one.ids}),
         "undoneBy": undo and undo.id,
         "undoneWithOthers": bool(undo and undo.also_undoes),
         "notices": change.owner_notices,
@@ -111,7 +119,7 @@ def _run_row(journal: Journal, run: list[Change]) -> Json:
         "began": run[-1].time,
         "profile": run[0].profile,
         "ids": [change.id for change in run],
-        "inForce": in_force(journal, run),
+        "inForce": [change.id for change in journal.in_force(run)],
         "touched": len({step.id for change in run for step in change.steps}),
         "changes": [_change_row(journal, change) for change in run[:_SHOWN_OF_A_RUN]],
     }
@@ -128,7 +136,8 @@ def changes(owner: Owner, given: Changes) -> Json:
 
 def _decisions(owner: Owner, given: Timeline, since: float) -> Iterator[Json]:
     def is_wanted(decision: Logged) -> bool:
-        if decision.time >= min(given.before, given.until) or not given.names(decision.payload.get("title", "")):
+        names = decision.payload.get("intents") or decision.payload.get("title", "")
+        if decision.time >= min(given.before, given.until) or not given.names(names):
             return False
         if decision.profile == "owner":
             asker = _asker(decision)
@@ -139,9 +148,18 @@ def _decisions(owner: Owner, given: Timeline, since: float) -> Iterator[Json]:
             return decision.action == "approve" and decision.effect.endswith(READING)
         return decision.action in ("reject", "hide")
 
+    def kind_of(one: Logged) -> tuple[object, ...]:
+        """An agent that is stuck repeats one call many times, and the owner answers many requests in one go."""
+        is_answer = _asker(one) and one.effect != PROPOSAL
+        return (
+            one.profile,
+            one.action,
+            one.rule,
+            time.localtime(one.time)[:3] if is_answer else (one.effect, one.payload),
+        )
+
     logged = filter(is_wanted, owner.project.decisions.newest_first(since))
-    # An agent that is stuck repeats one call many times.
-    for _, group in groupby(logged, lambda d: (d.profile, d.effect, d.payload, d.action, d.rule)):
+    for _, group in groupby(logged, kind_of):
         decision, *repeats = group
         asker, is_approved = _asker(decision), decision.action == "approve"
         yield {
@@ -152,6 +170,7 @@ def _decisions(owner: Owner, given: Timeline, since: float) -> Iterator[Json]:
             "phrase": _phrase(decision),
             "answer": "approved" if is_approved else "rejected",
             "times": 1 + len(repeats),
+            "requests": [_phrase(one) for one in (decision, *repeats)] if asker and repeats else [],
             "reason": reason(decision.action, decision.rule),
             "rule": decision.rule,
             "told": decision.payload.get("reason") if decision.effect == PROPOSAL else None,
@@ -159,6 +178,8 @@ def _decisions(owner: Owner, given: Timeline, since: float) -> Iterator[Json]:
 
 
 def _phrase(decision: Logged) -> Phrase:
+    if intents := decision.payload.get("intents"):
+        return Phrase(intents)
     if decision.effect != PROPOSAL:
         return phrase_of_effect(Effect(decision.effect, decision.payload))
     count = int(decision.payload["count"])
@@ -208,22 +229,17 @@ def in_runs(changes: Iterable[Change]) -> Iterator[list[Change]]:
     yield from waiting
 
 
-def _may_take(run: list[Change], time: float) -> bool:
-    return run[0].profile != "owner" and len(run) < _LONGEST_RUN and run[-1].time - time <= _PAUSE_SECONDS
-
-
-def in_force(journal: Journal, run: list[Change]) -> list[str]:
-    """Without what the agent took back itself: undoing that undo would make the change again."""
-    own = {change.id for change in run}
-    return [c.id for c in run if not journal.undone_by(c.id) and not (c.undoes and own >= {c.undoes, *c.also_undoes})]
+def _may_take(run: list[Change], when: float) -> bool:
+    return run[0].profile != "owner" and len(run) < _LONGEST_RUN and run[-1].time - when <= _PAUSE_SECONDS
 
 
 class UndoRun(Input):
     ids: Annotated[list[str], Meta(min_length=1)]  # those that the owner saw, newest first
     preview: bool = False
+    keeps: list[str] | None = None  # what the preview said would be kept
 
 
 def undo_run(owner: Owner, given: UndoRun) -> Json:
-    steps = [{"op": "undo", "args": {"changeId": change_id}} for change_id in given.ids]
-    diff = owner.call("batch", steps=steps, dryRun=given.preview).get("diff") or ""
-    return {"diff": rows_of(diff), "isCut": len(diff) > LONGEST_DIFF}
+    result = owner.call("undo_changes", changeIds=given.ids, keeps=given.keeps, dryRun=given.preview)
+    diff = result.get("diff") or ""
+    return {"diff": rows_of(diff), "isCut": len(diff) > LONGEST_DIFF, "kept": result["kept"]}

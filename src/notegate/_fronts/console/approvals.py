@@ -17,7 +17,7 @@ from notegate._stores.accepted_losses import AcceptedLosses, kinds_in
 
 _BY = "the owner in the console"
 _LONGEST_ARGUMENT = 2000
-_MOST_PREVIEWS = 5
+_MOST_PREVIEWS = 20
 _PREVIEW_CHARACTERS = 3000
 _MOST_BACKLINKS = 1000
 
@@ -29,16 +29,17 @@ def question(owner: Owner, given: ById) -> Json:
         always = kinds_in(effect.payload for effect in request.effects) or _granted(owner, request)[1]
     except NotegateError as error:
         only_once = error.message
-    deleted = [effect.payload.get("id", "") for effect in request.effects if effect.name == "std::notes::delete"]
+    deleted = [intent.ids[0] for intent in request.intents if (intent.verb, intent.noun) == ("delete", "")]
+    deleted = deleted or [e.payload.get("id", "") for e in request.effects if e.name == "std::notes::delete"]
     return {
         "id": request.id,
         "profile": request.profile,
         "askedAt": request.asked_at,
         "phrases": phrases_of_request(request),
-        "group": [request.profile, request.operation, request.effect, request.payload.get("folder", "")],
         "title": request.arguments.get("title") if request.operation == "batch" else None,
         "reasons": request.reasons,
         "deletes": [_doomed(owner, note_id) for note_id in deleted[:_MOST_PREVIEWS]],
+        "moreDeletes": max(len(deleted) - _MOST_PREVIEWS, 0),
         "losses": _losses(request),
         "diff": [] if request.operation == "delete_note" else rows_of(request.diff),
         "isCut": len(request.diff) >= LONGEST_DIFF,
@@ -60,10 +61,10 @@ def _doomed(owner: Owner, note_id: str) -> Json:
     except NotegateError as error:
         return {"problem": error.message}
     data = note["body"].encode()
-    body = data[frontmatter.body_start(data) :].decode().strip()
+    body = data[frontmatter.body_start(data) :].decode().strip() or note["body"].strip()
     return {
         "title": note["title"],
-        "text": clip(body or note["body"].strip(), _PREVIEW_CHARACTERS),
+        "text": clip(body, _PREVIEW_CHARACTERS),
         "words": len(body.split()),
         "characters": len(body),
         "backlinks": [{"id": other["id"], "title": other["title"]} for other in linking],

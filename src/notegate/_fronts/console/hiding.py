@@ -66,6 +66,7 @@ def release(owner: Owner, given: OfPath) -> Json:
             _delete_line(files, *line)
         else:
             raise NotegateError("conflict", "That cannot be released from here any more.", "Reload the page.")
+        changes.dismiss(files, given.path)  # it was done on purpose
         still = _thing_at(files, given.path)
     return {"stillHidden": still and still.why}
 

@@ -8,8 +8,9 @@ from msgspec import structs
 
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
-from notegate._base.names import ROOT, clean_folder
+from notegate._base.names import ROOT, clean_folder, fold, join
 from notegate._engine.gate.brake import Limits
+from notegate._engine.gate.effects import NotesWrite, SourcesWrite, parse_allow
 from notegate._engine.gate.presets import PRESETS, preset_rules
 from notegate._engine.gate.profiles import Profile
 from notegate._fronts.console.owner import Input, Json, Owner
@@ -32,6 +33,8 @@ def settings_of(profile: Profile) -> Json:
         "presets": PRESETS,
         "inbox": inbox,
         "folder": profile.folder or "",
+        "allow": profile.allow,
+        "mayWrite": profile.allow is None or not parse_allow(profile.allow).isdisjoint(NotesWrite | SourcesWrite),
         "limits": profile.limits or Limits(),
         "revision": _revision(profile),
     }
@@ -62,17 +65,27 @@ class Settings(Input):
     limits: Limits = Limits()
 
 
+def _real_folder(owner: Owner, typed: str) -> str:
+    """Rules match exact letters, so a folder that exists is named as it is spelt."""
+    known, path = owner.look(lambda workspace: workspace.reader.named_folders()), ROOT
+    for name in filter(None, clean_folder(typed.strip() or ROOT).split("/")):
+        path = join(path, name)
+        path = path if path in known else next((other for other in known if fold(other) == fold(path)), path)
+    return path
+
+
 def save(owner: Owner, given: Settings) -> Json:
     profiles = owner.project.profiles
-    folder = clean_folder(given.folder.strip() or ROOT)
+    folder = _real_folder(owner, given.folder)
     confined = None if folder == ROOT else folder
     if given.preset == "one-folder" and confined is None:
         raise NotegateError("bad_argument", "“One folder” needs a folder.", "Choose one under “Keep it to the folder”.")
+    inbox = _real_folder(owner, given.inbox) if given.inbox.strip() else None
     with owner.editing:
         earlier = profiles.get(given.profile)
         if _revision(earlier) != given.revision:
             raise NotegateError("conflict", "This agent's rules were changed meanwhile.", "Look at them again.")
-        named = given.inbox.strip() or None if given.preset == "inbox" else confined
+        named = inbox if given.preset == "inbox" else confined
         policy = preset_rules(given.preset, named) if given.preset else earlier.policy
         limits = given.limits if earlier.limits or given.limits != Limits() else None
         profiles.save(given.profile, structs.replace(earlier, policy=policy, folder=confined, limits=limits))

@@ -3,11 +3,10 @@
 from msgspec import Struct, structs
 
 from notegate._base.errors import clip
-from notegate._base.names import ROOT
 from notegate._engine.gate.approvals import ApprovalRequest
 from notegate._engine.gate.effects import REACHING_VERBS, READING, Effect, noun_of, toolset_of
+from notegate._engine.intents import Intent, folder_name
 from notegate._engine.writer.journal import Change
-from notegate._stores.steps import Step
 
 _LONGEST_NAME = 200
 _VERBS = {
@@ -59,21 +58,17 @@ def _verb(effect_name: str) -> str:
     return effect_name.rpartition("::")[2]
 
 
-def _place_name(folder: str) -> str:
-    return "the top folder" if folder == ROOT else clip(folder, _LONGEST_NAME)
-
-
 def phrase_of_effect(effect: Effect) -> Phrase:
     verb, payload, toolset = _verb(effect.name), effect.payload, toolset_of(effect.name)
     words = _VERBS.get(verb, verb)
-    place = f"in {_place_name(payload['folder'])}" if payload.get("folder") else ""
+    place = f"in {folder_name(payload['folder'])}" if payload.get("folder") else ""
     if toolset is None:
         return Phrase(words, payload.get("path") or payload.get("model") or payload.get("host", ""))
     if payload.get("query"):
         return Phrase(f"search your {toolset} for", clip(payload["query"], _LONGEST_NAME), place)
     is_folder = payload.get("title", "") in ("", payload.get("folder", "").rstrip("/") + "/")  # its title is its path
     if is_folder and toolset == "sources" and verb not in READING:
-        return Phrase(f"{words} the source folder", _place_name(payload.get("folder", "")))
+        return Phrase(f"{words} the source folder", folder_name(payload.get("folder", "")))
     if not payload.get("title"):
         return Phrase(f"{words} your {noun_of(effect.name)}", "", place)
     title, target = clip(payload["title"], _LONGEST_NAME), payload.get("id") or None
@@ -84,71 +79,24 @@ def phrase_of_effect(effect: Effect) -> Phrase:
     return Phrase(words, title, place, note=target)
 
 
-def phrases_of_effects(effects: list[Effect]) -> list[Phrase]:
-    """A move raises one effect for where the note is and one for where it goes, which make one phrase here."""
-    phrases: list[Phrase] = []
-    stops: dict[str, tuple[int, Effect]] = {}
-    for effect in effects:
-        if _verb(effect.name) != "move" or (target := effect.payload.get("id", "")) not in stops:
-            if _verb(effect.name) == "move":
-                stops[effect.payload.get("id", "")] = (len(phrases), effect)
-            phrases.append(phrase_of_effect(effect))
-            continue
-        position, origin = stops[target]
-        first = phrase_of_effect(origin)
-        route = _route(*((e.payload.get("folder", ""), e.payload.get("title", "")) for e in (origin, effect)))
-        phrases[position] = Phrase(first.verb, first.subject, route or first.place, first.note, first.source)
-    return list(dict.fromkeys(phrases))
+def phrase_of_intent(intent: Intent, *, past: bool = False) -> Phrase:
+    is_one = intent.verb != "merge" and (past or intent.verb not in ("create", "add"))
+    note, source = (intent.ids[0] if is_one and intent.noun == noun else None for noun in ("", "source"))
+    return Phrase(*intent.words(past=past), note, source)
 
 
 def phrases_of_request(request: ApprovalRequest) -> list[Phrase]:
-    """The first is the heading. To the gate a merge is an edit and a delete, and it may ask about only one of them."""
-    phrases = phrases_of_effects(request.effects)
-    dropped = next((phrase for phrase in phrases if phrase.verb.startswith("delete")), None)
-    if request.operation.startswith("merge_") and dropped:
-        merge = structs.replace(dropped, verb=dropped.verb.replace("delete", "merge"), place="into another")
-        return [merge, *(phrase for phrase in phrases if phrase is not dropped)]
-    return phrases
+    """The first is the heading."""
+    phrases = (*map(phrase_of_intent, request.intents), *map(phrase_of_effect, request.further_effects()))
+    return list(dict.fromkeys(phrases))
 
 
-def _route(start: tuple[str, str], end: tuple[str, str]) -> str:
-    """Between two places, each a folder and a title."""
-    moved = f"from {_place_name(start[0])} to {_place_name(end[0])}" if start[0] != end[0] else ""
-    renamed = f"{'as' if moved else 'to'} “{clip(end[1], _LONGEST_NAME)}”" if start[1] != end[1] else ""
-    return f"{moved} {renamed}".strip()
-
-
-def phrase_of_step(step: Step, operation: str) -> Phrase:
-    before, after = step.before, step.after
-    if not step.has_item and step.store == "sources":
-        old, new = (_place_name(version.folder) if version else "" for version in (before, after))
-        verb = "renamed" if old and new else "deleted" if old else "created"
-        return Phrase(f"{verb} the source folder", old or new, f"to “{new}”" if old and new else "")
-    title, place = step.latest.title, f"in {_place_name(step.latest.folder or ROOT)}"
-    if before is None:
-        verb = "added" if step.store == "sources" else "created"
-    elif after is None or (after.trashed and not before.trashed):
-        verb = "deleted"
-    elif before.trashed and not after.trashed:
-        verb = "brought back"
-    elif route := _route((before.folder, before.title), (after.folder, after.title)):
-        verb, title, place = "renamed" if before.folder == after.folder else "moved", before.title, route
-    else:
-        verb = {"append_to_note": "added to", "undo": "undid a change to"}.get(operation, "edited")
-    if step.store == "sources":
-        return Phrase(f"{verb} the source", clip(title, _LONGEST_NAME), place, source=step.id)
-    return Phrase(verb, clip(title, _LONGEST_NAME), place, note=step.id if step.has_item else None)
-
-
-def phrase_of_change(change: Change, step: Step, undo_depth: int) -> Phrase:
-    phrase = phrase_of_step(step, change.operation)
+def phrase_of_change(change: Change, intent: Intent, undo_depth: int) -> Phrase:
+    phrase = phrase_of_intent(intent, past=True)
     is_redo = undo_depth > 0 and undo_depth % 2 == 0
     if change.also_undoes:
         return Phrase(f"{'redid' if is_redo else 'undid'} {1 + len(change.also_undoes):,} changes")
-    if is_redo:
-        place = f"in {_place_name(step.latest.folder or ROOT)}"
-        return structs.replace(phrase, verb="redid a change to", place=place)
-    return phrase
+    return structs.replace(phrase, verb=phrase.verb.replace("undid", "redid")) if is_redo else phrase
 
 
 def permission(effect_name: str, values: dict[str, str]) -> str:
@@ -161,7 +109,7 @@ def permission(effect_name: str, values: dict[str, str]) -> str:
         elif key in values:
             words.append((_HOSTS.get(verb, pattern) if key == "host" else pattern).format(values[key]))
     if "folder" in values:
-        words.append(f"in {_place_name(values['folder'])}")
+        words.append(f"in {folder_name(values['folder'])}")
     elif toolset:
         words.append("in every folder")
     return " ".join(words) + (" (Apple Notes)" if values.get("store") == "apple" else "")

@@ -94,7 +94,7 @@ class _Handlers:
         self, context: Context, caller: Caller, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         arguments = tool_arguments(params)
-        if arguments.get("folder") and self._rules(caller).folder:
+        if arguments.get("folder") and self._rules(caller).folder and params.name != "create_note":
             raise NotegateError("bad_argument", "`folder` is locked by the owner.", "Leave it out.")
 
         async def send() -> Envelope:

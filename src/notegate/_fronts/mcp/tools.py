@@ -39,7 +39,7 @@ def tools_for(rules: Rules) -> list[types.Tool]:
 
 
 def _tool(operation: Operation, locked: list[str]) -> types.Tool:
-    schema = tool_schema(operation, locked)
+    schema = tool_schema(operation, () if operation.name == "create_note" else locked)  # it may use a subfolder
     for field in schema["properties"].values():
         # No model comes near these bounds, and every character of the list is paid for in each conversation.
         for bound in ("minLength", "maxLength", "minimum"):

@@ -140,7 +140,8 @@ def undo_batch(workspace: Workspace, args: OneBatch) -> UndoneBatch:
     """Take back all that a batch wrote, newest first. Without `batchId`, the latest that wrote."""
     progress = _find(workspace, args.batch_id)
     rows = progress.report().written[::-1]
-    kept = workspace.maintenance.submit("undo_changes", {"changeIds": [row.change_id for row in rows]})["kept"]
+    result = workspace.maintenance.submit("undo_changes", {"changeIds": [row.change_id for row in rows]})
+    kept = {row["id"] for row in result["kept"]}
     undone = [row for row in rows if row.id not in kept]
     if kept:
         names = ", ".join(row.path or row.title for row in rows if row.id in kept)
@@ -152,16 +153,20 @@ def undo_batch(workspace: Workspace, args: OneBatch) -> UndoneBatch:
 
 
 class UndoChanges(WriteArguments):
-    change_ids: list[str]
+    change_ids: list[str]  # newest first
+    keeps: list[str] | None = None  # the ids of what the owner was told would be kept
 
 
-class Kept(Result):
-    kept: list[str]
+class UndoneChanges(Result):
+    undone: list[str]  # the changes that are taken back whole
+    kept: list[Left]
 
 
 @operation(*_UNDO_EFFECTS, tier="internal")
-def undo_changes(workspace: Workspace, args: UndoChanges) -> Kept:
-    """Take back these changes as one, except in the notes that were changed later."""
-    return Kept(
-        [note for change in dict.fromkeys(args.change_ids) for note in workspace.history.undo_what_fits(change)]
-    )
+def undo_changes(workspace: Workspace, args: UndoChanges) -> UndoneChanges:
+    """Take back a run of changes as one, except in the notes that were changed later."""
+    undone, kept = workspace.history.undo_run(args.change_ids)
+    if args.keeps is not None and set(args.keeps) != {item.id for item, _ in kept}:
+        raise NotegateError("conflict", "The notes have changed since this was shown.", "Look at it again.")
+    workspace.sources.resume_extracting()
+    return UndoneChanges(undone, [left(item, why) for item, why in kept])

@@ -1,14 +1,14 @@
 """Planning changes to a vault. Nothing here writes."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from msgspec import structs
 
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError, quoted
-from notegate._base.merge import merge
+from notegate._base.merge import merge, with_newlines
 from notegate._base.names import ROOT, fold, join, leaf, parent
 from notegate._formats.markdown.edits import Edit
 from notegate._formats.markdown.frontmatter import is_sound
@@ -74,7 +74,15 @@ class Planner:
         path = free_path(item.folder or ROOT, item.title, self._files.is_taken, (item.path or "")[-3:])
         return self.add(Plan(), item, path)
 
-    def undo(self, steps: list[VaultStep], blobs: Blobs, sees: Sees) -> Plan[VaultStep]:
+    def undo(
+        self,
+        steps: list[VaultStep],
+        blobs: Blobs,
+        sees: Sees,
+        originals: Mapping[str, str] | None = None,
+        merged: Mapping[str, str] | None = None,
+    ) -> Plan[VaultStep]:
+        """The last two are for a redo: the hashes of the whole drafted texts, and which notes merge into which."""
         # A canvas has no id to follow it by. One that was renamed since is repaired afresh below.
         listed, files = self._files.listing.attachments, [step for step in steps if not step.details.directory]
         kept = (s for s in files if s.has_item or s.moves or s.details.edited or s.latest.place in listed)
@@ -97,13 +105,19 @@ class Planner:
             if now not in self._files.listing.folders:
                 raise NotegateError("conflict", "The folder was moved or deleted since.", "Undo that change first.")
             plan.steps.append(self.folder_step(now, old, []))
-        if any(not item.trashed and not in_trash(path) for item, path in paths.items()):
+        notes = self._files.items.by_id
+        kept_by = {item: notes[merged[item.id]] for item in paths if merged and merged.get(item.id, "") in notes}
+        targets = paths | {item: paths.get(other, other.path or "") for item, other in kept_by.items()}
+        if any(not item.trashed and not in_trash(path) for item, path in targets.items()):
             # Links that were written or edited since the move are repaired afresh.
-            restored = {e.id: Restored(text, blobs(undone[e].versions[0].content)) for e, (_, text) in texts.items()}
+            hashes = {step.id: step.versions[0].content for step in steps} | dict(originals or {})
+            restored = {e.id: Restored(text, blobs(hashes[undone[e].id])) for e, (_, text) in texts.items()}
             skip = {note_id for step in steps for note_id in step.details.newly_linked}
-            repairs = plan_repairs(self._links, paths, sees, skip, restored)
+            repairs = plan_repairs(self._links, targets, sees, skip, restored)
             plan.owner_notices = repairs.owner_notices
-            texts |= {note: (texts.get(note, pair)[0], pair[1]) for note, pair in repairs.texts.items()}
+            texts |= {
+                note: (texts.get(note, pair)[0], pair[1]) for note, pair in repairs.texts.items() if note not in kept_by
+            }
         for item in dict.fromkeys([*undone, *texts]):
             details = undone[item].details if item in undone else Details()
             if item in paths or item in texts or not plan.steps:
@@ -144,7 +158,7 @@ class Planner:
                 raise NotegateError(
                     "conflict", "The note was moved, deleted or restored since.", "Undo that later change first."
                 )
-            if step.before is None and (item.revision or self._hash_of(item)) != step.latest.content:
+            if step.before is None and not self.has_content(item, step.latest.content):
                 raise NotegateError(
                     "conflict", "The note was edited after it was created.", "Undo the edits first, or delete the note."
                 )
@@ -158,6 +172,13 @@ class Planner:
 
     def _hash_of(self, file: Item) -> str:
         return content_hash(self._attached.text(file.path or ""))
+
+    def has_content(self, item: Item, content: str) -> bool:
+        """Whether the file still has this hash, or would if its line ends were converted back."""
+        if (item.revision or self._hash_of(item)) == content:
+            return True
+        text = linking_text(self._links, item)
+        return bool(text) and content in (content_hash(with_newlines(text, end)) for end in (b"\n", b"\r\n"))
 
     def is_taken(self, path: str) -> bool:
         is_listed = path in self._files.listing.attachments or (not is_note(path) and self._attached.at(path))

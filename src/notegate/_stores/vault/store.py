@@ -32,7 +32,7 @@ from notegate._stores.vault.parsing import parsed_by_helpers, parsed_note
 from notegate._stores.vault.planner import Planner, is_utf8, is_wide
 from notegate._stores.vault.preview import Preview
 from notegate._stores.vault.recording import identify
-from notegate._stores.vault.redo import plan_redo
+from notegate._stores.vault.redo import Redo
 from notegate._stores.vault.scan import in_trash, is_note
 from notegate._stores.vault.settings import ObsidianSettings
 from notegate._stores.vault.step import VaultStep
@@ -215,8 +215,8 @@ class VaultStore(NoteStore[VaultStep]):
     def plan_undo(self, steps: list[VaultStep], left_out: list[VaultStep], blobs: Blobs, sees: Sees) -> Plan[VaultStep]:
         return self._planner.undo(steps, blobs, sees)
 
-    def plan_redo(self, steps: list[VaultStep], blobs: Blobs, sees: Sees) -> Plan[VaultStep]:
-        return plan_redo(self.files, self._planner, steps, blobs, sees)
+    def redo(self, draft: list[VaultStep]) -> Redo:
+        return Redo(self.files, self._planner, draft)
 
     def preview(self, plan: Plan[VaultStep]) -> None:
         self._preview.add(plan)

@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import structs
 
@@ -25,8 +25,11 @@ from notegate._engine.gate.reading.listing import folders_of, named_folders
 from notegate._engine.gate.reading.lookup import current, locate
 from notegate._formats.markdown.references import dataview_name, in_queries
 from notegate._formats.periods import USUAL_FORMATS
-from notegate._stores.items import Item
+from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
+
+if TYPE_CHECKING:
+    from notegate._stores.vault.reshaping import Reshaper
 
 _EXTENSION = re.compile(r"\.[A-Za-z][A-Za-z0-9]{1,5}")
 _FOLDER_IN_BASE = r"""(?:folder|file\.path)\b[^\n]{0,200}?["']/?%s["'/]"""
@@ -59,38 +62,15 @@ class Renames:
         return renamed._replace(repairs=renamed.repairs._replace(mentions=mentions))
 
     def tag(self, old: str, new: str) -> Renamed:
-        from notegate._formats.bases.renaming import of_tag
-        from notegate._formats.markdown.renaming import TagRename
-
-        rename = TagRename(old, new)
-
-        def in_note(data: bytes) -> bytes:
-            return in_queries(rename.in_note(data), "tag", rename.renamed)
-
-        plan = self._vault.reshaper.rewrite(
-            rename.old, in_note, rename.in_text, of_tag(rename.renamed), may_repair(self._call)
-        )
-        return self._mentioning(self._everywhere(plan, "tag", rename.old), rename.old, rename.new)
+        return self._everywhere("tag", old, new)
 
     def property(self, old: str, new: str) -> Renamed:
-        from notegate._formats.bases.renaming import of_property
-        from notegate._formats.markdown.renaming import PropertyRename
+        return self._everywhere("property", old, new)
 
-        rename = PropertyRename(old, new)
-        bases = of_property(rename.old, rename.new)
-
-        def renamed(name: str) -> str:
-            return rename.new if dataview_name(name) == dataview_name(rename.old) else name
-
-        def in_note(data: bytes) -> bytes:
-            return in_queries(rename.in_note(data), "property", renamed)
-
-        plan = self._vault.reshaper.rewrite(rename.old, in_note, None, bases, may_repair(self._call))
-        return self._mentioning(self._everywhere(plan, "property", rename.old), rename.old, rename.new)
-
-    def _everywhere(self, plan: Plan[Any], noun: str, old: str) -> Renamed:
+    def _everywhere(self, noun: str, old: str, new: str) -> Renamed:
         """The subjects are the notes that may be read. The others are treated as a move treats those that link."""
         call, vault = self._call, self._vault
+        plan, old, new = plan_everywhere(vault.reshaper, noun, old, new, may_repair(call))
         if call.view.verdict_on_store("read", vault) == "ask":
             call.browse("read", [vault])
         plan.steps = [step for step in plan.steps if call.view.finds(step.item(step.before))]
@@ -111,7 +91,9 @@ class Renames:
         judge(call, Plan(subjects))
         ids = {step.id for step in subjects}
         plan.steps = subjects + [step for step in plan.steps if step.id not in ids]
-        return Renamed(None, len(notes), self._draft(plan, [step.id for step in subjects]))
+        renamed = Renamed(None, len(notes), self._draft(plan, [step.id for step in subjects]))
+        call.changes.reword_intent(verb="rename", noun=noun, name=old, to=new, folder=call.view.confinement("vault"))
+        return self._mentioning(renamed, old, new)
 
     def _bases_naming(self, folder: str) -> list[str]:
         use, attached = re.compile(_FOLDER_IN_BASE % re.escape(fold(folder))), self._vault.attached
@@ -131,7 +113,9 @@ class Renames:
     def heading(self, note: Item, old: str, new: str) -> Renamed:
         (note,) = self._readable(note)
         plan = self._vault.reshaper.rename_heading(note, old, new, may_repair(self._call, note))
-        return self._mentioning(Renamed(note, 1, self._draft(plan, [note.id])), old, new)
+        renamed = Renamed(note, 1, self._draft(plan, [note.id]))
+        self._call.changes.reword_intent(verb="rename", noun="heading", name=old, to=new)
+        return self._mentioning(renamed, old, new)
 
     def _readable(self, *notes: Item) -> list[Item]:
         found = [current(self._call, note) for note in notes]
@@ -215,6 +199,28 @@ class Renames:
             message = "A folder cannot be moved onto itself, into itself, or onto a folder above it."
             raise NotegateError("bad_argument", message, "Give its whole new path, such as Archive/2025.")
         return path
+
+
+def plan_everywhere(reshaper: "Reshaper", noun: str, old: str, new: str, sees: Sees) -> tuple[Plan[Any], str, str]:
+    """The renaming of a tag or a property, with both names as they are understood."""
+    from notegate._formats.bases.renaming import of_property, of_tag
+    from notegate._formats.markdown.renaming import PropertyRename, TagRename
+
+    rename = TagRename(old, new) if noun == "tag" else PropertyRename(old, new)
+
+    def renamed(name: str) -> str:
+        if isinstance(rename, TagRename):
+            return rename.renamed(name)
+        return rename.new if dataview_name(name) == dataview_name(rename.old) else name
+
+    def in_note(data: bytes) -> bytes:
+        return in_queries(rename.in_note(data), noun, renamed)
+
+    if isinstance(rename, TagRename):
+        plan = reshaper.rewrite(rename.old, in_note, rename.in_text, of_tag(rename.renamed), sees)
+    else:
+        plan = reshaper.rewrite(rename.old, in_note, None, of_property(rename.old, rename.new), sees)
+    return plan, rename.old, rename.new
 
 
 def destination(file: Item, new: str) -> tuple[str, str]:

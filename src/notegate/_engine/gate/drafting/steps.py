@@ -12,8 +12,10 @@ from msgspec import structs
 from notegate._base.errors import NotegateError, listing, quoted
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.masks import has_masks, is_unseen, judge_masks
+from notegate._engine.gate.policy import Decision
 from notegate._engine.gate.reach import Reach
 from notegate._engine.gate.step_effects import effects_of
+from notegate._engine.intents import intent_of
 from notegate._formats.markdown.references import mentioning_line
 from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
@@ -47,6 +49,8 @@ def judge(call: Call, plan: Plan[Any], verb: str = "edit") -> None:
     """Raise the effects of a plan's steps."""
     for step in plan.steps:
         for item, effect, decision in effects_of(call.view, step, verb):
+            if step.id in call.unmade and decision is None and call.rules.decide(effect).action == "ask":
+                decision = Decision("approve", "it takes back its own note, which nobody has touched")
             call.raise_effect(effect, item, decision)
 
 
@@ -56,7 +60,9 @@ def add_steps(call: Call, plan: Plan[Any], verb: str = "edit", subjects: Iterabl
     judge(call, plan, verb)
     judge_masks(call, plan)
     call.changes.add(plan)
-    for subject in [plan.steps[0].id] if subjects is None else subjects:
+    asked = dict.fromkeys([plan.steps[0].id] if subjects is None else subjects)
+    call.changes.intents.append(intent_of(plan.steps, asked, verb))
+    for subject in asked:
         call.changes.subjects.setdefault(subject, call.step)
     call.stores.show(plan)
 

@@ -1,9 +1,10 @@
 """The state of the project and of its jobs, as the caller may know it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, cast
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError, explain
@@ -14,7 +15,8 @@ from notegate._engine.gate.rules import Rules
 from notegate._engine.gate.view import View
 from notegate._engine.jobs.table import Job
 from notegate._engine.project import Project
-from notegate._engine.proposals.table import Decided
+from notegate._engine.proposals.table import Decided, Outcome
+from notegate._formats.masks.masking import Masking
 from notegate._stores.items import Item, Kind
 
 if TYPE_CHECKING:
@@ -81,7 +83,30 @@ class Health:
         return opened.id, len(seen), [step_id for step_id in seen if step_id in draft.conflicts]
 
     def decisions(self) -> list[Decided]:
-        return self._call.project.proposals.decisions(self._call.caller.name)
+        """The owner's words are masked as a note's are, and say nothing of a note that is hidden by now."""
+        told = []
+        for one in self._call.project.proposals.decisions(self._call.caller.name):
+            is_undone = one.change_id and self._call.project.journal.undone_by(one.change_id)
+            outcome, intents = "undone" if is_undone else one.outcome, list(filter(None, map(self._told, one.intents)))
+            told.append(
+                structs.replace(one, outcome=outcome, reason=one.reason and self._masked(one.reason), intents=intents)
+            )
+        return told
+
+    def _told(self, outcome: Outcome) -> Outcome | None:
+        call = self._call
+        items = (call.stores[name].items.by_id.get(outcome.id) for name in sorted(call.stores.touched))
+        if (item := next(filter(None, items), None)) and not call.view.may_name(item):
+            return None
+        # A rewording may lie inside a masked passage, so it is told only as the note shows it.
+        body = ""
+        if outcome.reworded and item and item.kind == "note" and call.may_read(item):
+            with suppress(NotegateError):
+                body = call.stores.notes(item.store).read(item, None, None).body.replace("\r\n", "\n")
+        return structs.replace(outcome, reworded=[text for text in outcome.reworded if body and text.strip() in body])
+
+    def _masked(self, text: str) -> str:
+        return Masking.of(self.config()).apply(text.encode(), "reason").text.decode()
 
     def job(self, job_id: str) -> Job | None:
         job = self._call.project.jobs.get(job_id)

@@ -22,7 +22,8 @@ const STORED_ONLY =
   "An agent that is started with a policy file or a folder of its own follows that too, or instead.";
 
 export function accessView(root, { profile }, pulse) {
-  const body = el("div.stack", el("p.aside", "Looking through your notes…"));
+  const loading = () => el("p.aside", "Looking through your notes…");
+  const body = el("div.stack", loading());
   const memory = new Map(); // for each tree, what is open and what is searched for
   let [version, turn, isLoading] = [undefined, 0, false];
   profile ??= agentOptions(pulse.profiles)[0][0];
@@ -49,6 +50,7 @@ export function accessView(root, { profile }, pulse) {
 
   const agents = agentChoice(profile, (chosen) => {
     remember("access", { profile: (profile = chosen) });
+    fill(body, loading());
     show();
   });
   const lead = "What each agent can see and change, folder by folder.";

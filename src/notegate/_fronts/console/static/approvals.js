@@ -1,15 +1,15 @@
-// Requests from agents, oldest first, with those of one kind together. Nothing moves while the pointer is on them.
+// Requests from agents, oldest first, with those of one agent together. Nothing moves while the pointer is on them.
 
 import { answeredList } from "./answered.js";
 import { api } from "./api.js";
 import { confirmation } from "./dialog.js";
 import { add, address, el, fill } from "./dom.js";
-import { button, choice, empty, heading, problem } from "./parts.js";
+import { button, choice, empty, heading, notice, problem, subjectOf } from "./parts.js";
 import { isPointedAt } from "./place.js";
 import { questionCard, wish } from "./question.js";
 import { agentName, count, moment } from "./words.js";
 
-const AT_ONCE = 50;
+const AT_ONCE = 100;
 const TABS = [
   ["waiting", "Waiting"],
   ["answered", "Answered"],
@@ -37,7 +37,7 @@ export function approvalsView(root, _, firstPulse) {
 
 function waitingList() {
   const cards = new Map();
-  const groups = new Map();
+  let groups = [];
   const proposals = new Map();
   const list = el("div.stack", { onpointerleave: tidy });
   const [rest, trouble] = [el("p.aside"), el("div", { hidden: true })];
@@ -48,12 +48,20 @@ function waitingList() {
     if (isPointedAt(list)) return;
     for (const card of list.querySelectorAll(".closed")) card.classList.add("answered");
     for (const header of list.querySelectorAll(".group > header[inert]")) header.hidden = true;
+    if (document.querySelector("dialog")) return;
+    groups = groups.filter((group) => {
+      const first = groups.find((one) => one.profile === group.profile && one.isOpen());
+      if (!group.isOpen() || first === group || group.element.contains(document.activeElement)) return true;
+      first.take(...group.cards);
+      group.element.remove();
+      return false;
+    });
   }
 
   function onClosed(settled = []) {
     const words = "Allowed by the new rule. It happens when the agent tries again.";
     for (const id of settled) cards.get(id)?.close("green", words);
-    for (const group of list.querySelectorAll(".group")) group.dispatchEvent(new Event("recount"));
+    for (const group of groups) group.recount();
     tidy();
   }
 
@@ -64,13 +72,11 @@ function waitingList() {
     const loaded = outcomes.map(({ value }) => value).filter(Boolean);
     const failure = outcomes.find(({ reason }) => reason && !reason.isLost && reason.code !== "not_found");
     fill(trouble, failure && problem(failure.reason)).hidden = !failure;
-    // Under the pointer, a group neither grows nor comes to mean more than it did: newcomers start one below.
-    if (isPointedAt(list) || list.contains(document.activeElement)) groups.clear();
     for (const question of loaded) {
-      const key = JSON.stringify(question.group);
-      if (!groups.get(key)?.isOpen()) groups.set(key, requestGroup(list));
-      cards.set(question.id, questionCard(question, onClosed));
-      groups.get(key).take(cards.get(question.id));
+      let group = groups.findLast((one) => one.profile === question.profile);
+      // Under the pointer, nothing moves, and a group does not come to mean more than it did: newcomers start one below.
+      if (!group?.isOpen() || isAtOrAbovePointer(group.element)) groups.push((group = requestGroup(list, question.profile)));
+      group.take(cards.set(question.id, questionCard(question, onClosed)).get(question.id));
     }
     isLoading = false;
   }
@@ -102,6 +108,10 @@ function waitingList() {
   return { element: el("div.stack", list, trouble, rest, calm), update };
 }
 
+function isAtOrAbovePointer(element) {
+  return Boolean(element) && (isPointedAt(element) || isAtOrAbovePointer(element.nextElementSibling));
+}
+
 function proposalSummary({ id, profile, count: size, updatedAt }) {
   return [
     el(
@@ -113,38 +123,58 @@ function proposalSummary({ id, profile, count: size, updatedAt }) {
   ];
 }
 
-function requestGroup(list) {
+/** One agent's requests. Its buttons answer those that are ticked, or else all. */
+function requestGroup(list, profile) {
   const cards = [];
   const open = () => cards.filter((card) => card.isOpen());
+  const ticked = () => open().filter((card) => card.box.checked);
   const label = el("h2.what");
-  const approve = button("plain", "Approve all…", () => answerAll("once", "Approve"));
-  const reject = button("danger", "Reject all…", () => answerAll("reject", "Reject"));
+  const approve = button("plain", "", () => answerTogether("once", "Approve", "Approved"));
+  const reject = button("danger", "", () => answerTogether("reject", "Reject", "Rejected"));
   const header = el("header", { hidden: true }, label, el("div.buttons", approve, reject));
-  const element = el("section.group.stack", { onrecount: recount }, header);
+  const report = el("div", { role: "status", hidden: true });
+  const element = el("section.group.stack", { onchange: recount }, header, report);
 
-  function answerAll(answer, verb) {
+  function answerTogether(answer, verb, past) {
+    const which = ticked().length ? "ticked" : "all";
     // What cannot be undone needs an answer of its own.
-    const chosen = open().filter((card) => answer === "reject" || !card.question.losses.length);
-    const items = chosen.map((card) => el("li", wish(card.question, "wants")));
-    confirmation(`${verb} ${count(chosen.length, "request")}?`, el("ul.listed", items), `${verb} all`, async () => {
-      for (const card of chosen) if (card.isOpen()) await card.answer(answer);
+    const chosen = (ticked().length ? ticked() : open()).filter((card) => answer === "reject" || !card.question.losses.length);
+    const phrases = chosen.flatMap((card) => card.question.phrases);
+    const reasons = new Set(chosen.flatMap((card) => card.question.reasons));
+    const content = [
+      el("ul.listed", { tabindex: 0 }, phrases.map((phrase) => el("li", phrase.verb, subjectOf(phrase)))),
+      answer !== "reject" && [...reasons].map((why) => notice("amber", `You are asked because ${why}.`)),
+    ];
+    confirmation(`${verb} ${count(chosen.length, "request")}?`, content, `${verb} ${which}`, async (isCancelled) => {
+      const failures = [];
+      let done = 0;
+      for (const card of chosen) {
+        if (isCancelled() || !card.isOpen()) continue;
+        const why = await card.answer(answer);
+        if (why) failures.push(el("span.own-line", wish(card.question, "asked"), ". Not done: ", why));
+        else done++;
+      }
+      const waiting = chosen.filter((card) => card.isOpen()).length;
+      const words = [`${past} ${done} of ${count(chosen.length, "request")}.`, waiting > 0 && ` ${waiting} still waiting.`];
+      fill(report, done < chosen.length ? notice("amber", words, failures) : el("div.notice.green", el("p", words))).hidden = false;
     });
   }
 
   function recount() {
     const waiting = open();
-    const size = waiting.length > 1 ? waiting.length : cards.length;
-    fill(label, `${count(size, "similar request")} from ${agentName(cards[0].question.profile)}`);
-    approve.hidden = cards.every((card) => card.question.losses.length);
+    const which = ticked().length ? `${ticked().length} ticked…` : "all…";
+    fill(label, `${count(waiting.length > 1 ? waiting.length : cards.length, "request")} from ${agentName(profile)}`);
+    fill(approve, `Approve ${which}`).hidden = cards.every((card) => card.question.losses.length);
+    fill(reject, `Reject ${which}`);
     header.inert = waiting.length < 2;
   }
 
-  function take(card) {
-    cards.push(card);
-    add(element, card.element);
+  function take(...more) {
+    cards.push(...more);
+    add(element, more.map((card) => card.element));
     header.hidden = open().length < 2;
     recount();
   }
   add(list, element);
-  return { take, isOpen: () => open().length > 0 };
+  return { profile, cards, element, take, recount, isOpen: () => open().length > 0 };
 }

@@ -40,7 +40,13 @@ function withDetails(item, label, load) {
 
 export function decisionRow(row) {
   const { verb } = row.phrase;
-  const answer = `${row.answer} ${row.profile === "owner" ? "your" : `${agentName(row.profile)}'s`} request to ${verb}`;
+  const whose = row.profile === "owner" ? "your" : `${agentName(row.profile)}'s`;
+  if (row.requests.length) {
+    const sentence = [who("owner"), ` ${row.answer} ${row.times.toLocaleString()} of ${whose} requests`];
+    const item = frame({ ...row, phrase: {} }, el("span.disc.amber", icon("ask")), sentence, []);
+    return withDetails(item, "Which", () => el("ul.listed", row.requests.map((one) => el("li", one.verb, subjectOf(one)))));
+  }
+  const answer = `${row.answer} ${whose} request to ${verb}`;
   const [tone, mark, sentence] = {
     read: ["blue", "eye", [who(row.profile), " ", verb.replace(/^\w+/, (word) => PAST[word] ?? word)]],
     refusal: ["red", "refused", [who(row.profile), ` was not allowed to ${verb}`]],
@@ -74,7 +80,8 @@ export function changeRow(row, refresh) {
   const remarks = [
     row.wasProposed && "You accepted this proposal",
     row.title && `“${row.title}”`,
-    row.others > 0 && row.phrase.subject && `also changed ${count(row.others, "other")}`,
+    row.also && `also ${row.also}`,
+    row.repaired > 0 && row.phrase.subject && `repaired links in ${count(row.repaired, "file")}`,
     row.undoneBy && "Undone",
     ...row.notices,
   ];
@@ -97,14 +104,21 @@ export async function runCard(run, unfolded, refresh) {
     const title = `Undo ${count(inForce.length, "change")} by ${agentName(run.profile)}?`;
     try {
       const preview = await api("undo-run", { ids: inForce, preview: true });
-      const content = [el("p", "This is what would happen. Later edits elsewhere in the notes stay."), diffView(preview)];
-      confirmation(title, content, "Yes, undo", async () => {
-        await api("undo-run", { ids: inForce });
-        toast(`Undone: ${count(inForce.length, "change")} by ${agentName(run.profile)}`);
+      const { kept, diff } = preview;
+      const names = kept.map(({ path, title, reason }) => el("span.own-line", el("strong", path ?? title), `: ${reason}`));
+      const content = [
+        kept.length > 0 && notice("amber", `${count(kept.length, "note")} cannot be taken back, and will be kept:`, names),
+        el("p", diff.length ? "This is what would happen. Later edits elsewhere in the notes stay." : "No text would change."),
+        diffView(preview),
+      ];
+      confirmation(title, content, kept.length ? "Yes, undo the rest" : "Yes, undo", async () => {
+        await api("undo-run", { ids: inForce, keeps: kept.map(({ id }) => id) });
+        const except = kept.length > 0 && `, except in ${count(kept.length, "note")}`;
+        toast(`Undone: ${count(inForce.length, "change")} by ${agentName(run.profile)}`, except);
         await refresh();
       });
     } catch (error) {
-      confirmation(title, notice("amber", el("strong", "This run cannot be undone as one. "), undoFailure(error)));
+      confirmation(title, notice("amber", el("strong", "This run cannot be undone. "), undoFailure(error)));
     }
   }
 

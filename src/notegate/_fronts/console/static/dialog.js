@@ -3,12 +3,15 @@
 import { el, fill } from "./dom.js";
 import { button, problem } from "./parts.js";
 
-/** `work` runs when the owner agrees. If it fails, the dialog stays and says why. Without it there is only Close. */
+/**
+ * `work` runs when the owner agrees. If it fails, the dialog stays and says why. Without it there is only Close.
+ * It is given a function that says whether the owner has cancelled since.
+ */
 export function confirmation(title, content, label, work) {
   const trouble = el("div", { role: "alert" });
   const cancel = button("plain", work ? "Cancel" : "Close", () => dialog.close());
   const agree = button("primary.weighty", label, () =>
-    work().then(
+    work(() => !dialog.open).then(
       () => dialog.close(),
       (error) => fill(trouble, problem(error)),
     ),
@@ -19,5 +22,5 @@ export function confirmation(title, content, label, work) {
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();
-  (body.querySelector("textarea") ?? cancel).focus();
+  (body.querySelector("[autofocus]") ?? cancel).focus();
 }

@@ -13,10 +13,10 @@ function line({ sign, parts, number }) {
   return el(`${TAGS[sign]}.line`, { "data-number": number }, el("span", { dir: "auto" }, marked(parts)));
 }
 
-export function diffView({ diff, isCut }) {
+export function diffView({ diff, isCut }, firstLines = FIRST_LINES) {
   const rows = [...diff];
   if (!rows.length) return null;
-  const lines = el("div.lines", rows.splice(0, FIRST_LINES).map(line));
+  const lines = el("div.lines", rows.splice(0, firstLines).map(line));
   const label = () => `Show more (${count(rows.length, "line")})`;
   const more = button("quiet", label(), () => {
     add(lines, rows.splice(0, MORE_LINES).map(line));

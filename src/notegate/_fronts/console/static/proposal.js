@@ -1,44 +1,38 @@
-// Reviewing a proposal. Files that depend on each other form a group, which is taken or left as a whole.
+// Reviewing a proposal, intent by intent. Each hunk can be taken, left out or reworded.
 
 import { api } from "./api.js";
 import { confirmation } from "./dialog.js";
-import { diffView } from "./diff.js";
 import { add, address, el, fill } from "./dom.js";
+import { KINDS, intentCard, sizes, tick, warning } from "./hunks.js";
 import { button, empty, heading, notice, offer, problem } from "./parts.js";
 import { agentName, count, moment } from "./words.js";
 
-const KINDS = {
-  created: ["green", "New"],
-  edited: ["blue", "Edited"],
-  moved: ["amber", "Moved"],
-  deleted: ["red", "Deleted"],
-  restored: ["green", "Restored"],
-  repaired: ["grey", "Links repaired"],
-};
 const DIFFS_AT_ONCE = 25;
 const PAUSE_MILLISECONDS = 30;
 const KEYS = [
   ["j", "next"],
   ["k", "previous"],
   ["x", "include or leave out"],
+  ["e", "reword"],
   ["a", "accept"],
   ["r", "reject"],
 ];
 
 export function proposalView(root, { id = "" }) {
-  const leftOut = new Set();
   const news = offer("This proposal has changed. Show the latest", () => load());
   let shown;
 
   async function load(outcome) {
+    if (outcome) document.querySelector("dialog")?.close(); // so that the new page can take the focus
     shown = undefined;
     news.hidden = true;
     try {
       const review = await api("proposal", { id });
-      fill(root, reviewPage(review, leftOut, outcome, load), news);
+      fill(root, reviewPage(review, outcome, load), news);
       shown = review.proposal.updatedAt;
     } catch (error) {
       const over = empty("check", "This proposal is closed", "Nothing of it is left to review.");
+      if (error.code === "not_found") sessionStorage.removeItem(id);
       fill(root, el("div.stack", outcome, error.code === "not_found" ? over : problem(error)));
     }
     if (outcome) scrollTo(0, 0);
@@ -50,67 +44,105 @@ export function proposalView(root, { id = "" }) {
   };
 }
 
-function reviewPage({ proposal, groups }, leftOut, outcome, reload) {
+/** What the owner has ticked and reworded, which outlasts a reload. No hunk is ticked without those that it needs. */
+function choiceOf(id, hunks, onChange) {
+  const { left = [], reworded = {} } = JSON.parse(sessionStorage.getItem(id) ?? "{}");
+  const byId = new Map(hunks.map((hunk) => [hunk.id, hunk]));
+  const neededBy = Map.groupBy(hunks.flatMap((hunk) => Object.keys(hunk.needs).map((id) => [id, hunk])), ([id]) => id);
+  const leftOut = new Set();
+
+  function spread(some, isIncluded) {
+    const reached = new Set(some);
+    for (const hunk of reached) {
+      leftOut[isIncluded ? "delete" : "add"](hunk.id);
+      if (isIncluded) for (const id of Object.keys(hunk.needs)) reached.add(byId.get(id));
+      else for (const [, other] of neededBy.get(hunk.id) ?? []) reached.add(other);
+    }
+  }
+
+  function set(some, isIncluded) {
+    spread(some, isIncluded);
+    sessionStorage.setItem(id, JSON.stringify({ left: [...leftOut], reworded }));
+    onChange();
+  }
+
+  function reword(hunk, text) {
+    if (text === hunk.text) delete reworded[hunk.id];
+    else reworded[hunk.id] = text;
+    set([hunk], true);
+  }
+  spread(left.flatMap((id) => byId.get(id) ?? []), false);
+  return { byId, reworded, set, reword, has: (hunk) => !hunk.conflict && !leftOut.has(hunk.id) };
+}
+
+function reviewPage({ proposal, groups, notices, isPartlyAccepted }, outcome, reload) {
   const { id, profile, updatedAt } = proposal;
-  const files = groups.flatMap((group) => group.files);
-  const chosen = () => groups.filter((group) => !group.conflict && !group.files.some((file) => leftOut.has(file.id)));
-  const items = groups.map((group, index) => groupItem(group, () => goTo(index), toggle));
+  const hunks = groups.flatMap((group) => group.hunks);
+  const choice = choiceOf(id, hunks, showChoice);
+  const items = groups.map((group) => intentItem(group, choice, (stop) => goTo(stops.indexOf(stop))));
+  const stops = items.flatMap((item) => item.stops.map((stop) => Object.assign(stop, { row: item.row })));
   const accept = button("primary.weighty", "", confirmAccept);
   const reject = button("danger", "Reject…", confirmReject);
-  const all = el("input", { type: "checkbox", onchange: () => toggle(groups, all.checked) });
+  const all = tick("Include everything", hunks, choice);
+  const reasonField = (field) => el("label.field", "Tell the agent why (optional)", field);
   let position = -1;
 
-  function toggle(some, isIncluded) {
-    for (const file of some.flatMap((group) => group.files)) leftOut[isIncluded ? "delete" : "add"](file.id);
-    const taken = new Set(chosen());
-    groups.forEach((group, index) => items[index].show(taken.has(group)));
-    const size = [...taken].flatMap((group) => group.files).length;
-    all.checked = taken.size > 0 && groups.every((group) => group.conflict || taken.has(group));
-    fill(accept, size === files.length ? "Accept all" : `Accept ${size.toLocaleString()} of ${files.length}`);
+  function showChoice() {
+    const size = hunks.filter(choice.has).length;
+    for (const part of [all, ...items]) part.show();
+    fill(accept, size === hunks.length ? "Accept all" : `Accept ${size.toLocaleString()} of ${hunks.length.toLocaleString()}`);
     accept.disabled = !size;
   }
 
+  function mark(index) {
+    stops[position]?.row.removeAttribute("aria-current");
+    stops[(position = index)].row.ariaCurrent = "true";
+  }
+
   function goTo(index) {
-    if (!items.length) return;
-    items[position]?.row.removeAttribute("aria-current");
-    position = Math.min(Math.max(index, 0), items.length - 1);
-    const { row, card } = items[position];
-    row.ariaCurrent = "true";
+    if (!stops.length) return;
+    mark(Math.min(Math.max(index, 0), stops.length - 1));
+    const { row, element } = stops[position];
     row.scrollIntoView({ block: "nearest" });
-    card.focus({ preventScroll: true });
-    card.scrollIntoView({ block: "start" });
+    element.focus({ preventScroll: true });
+    element.scrollIntoView({ block: "start" });
   }
 
   function confirmAccept() {
-    const taken = chosen().flatMap((group) => group.files);
-    const left = files.length - taken.length;
-    const rest = left > 0 && ` The other ${count(left, "file")} will stay in the proposal.`;
-    const warnings = [...new Set(chosen().flatMap((group) => group.warnings))].map((words) => notice("red", words));
-    const content = [summary(taken), warnings, el("p.aside", "It becomes one change, which you can undo under Activity.", rest)];
-    confirmation(`Accept changes to ${count(taken.length, "file")}?`, content, "Yes, accept", async () => {
-      const only = left === 0 ? null : chosen().map((group) => group.files[0].id);
-      const { accepted } = await api("accept", { id, updatedAt, only });
+    const taken = hunks.filter(choice.has);
+    const [left, reason] = [hunks.length - taken.length, el("textarea", { rows: 2, maxlength: 2000 })];
+    const rest = left > 0 && ` What you left out, ${count(left, "part")}, will stay in the proposal.`;
+    const warnings = [...new Set(taken.flatMap((hunk) => hunk.warnings))].map(warning);
+    const undo = el("p.aside", "It becomes one change, which you can undo under Activity.", rest);
+    const content = [summary(taken), warnings, undo, left > 0 && reasonField(reason)];
+    confirmation(`Accept changes to ${count(filesOf(taken), "file")}?`, content, "Yes, accept", async () => {
+      const ids = taken.map((hunk) => hunk.id);
+      const reword = Object.fromEntries(ids.filter((id) => id in choice.reworded).map((id) => [id, choice.reworded[id]]));
+      try {
+        await api("accept", { id, updatedAt, hunks: ids, reword, reason: reason.value });
+      } catch (error) {
+        if (error.code !== "conflict") throw error;
+        return reload(notice("amber", el("strong", "Nothing was accepted. "), error.message, " This is how it stands now."));
+      }
       const activity = el("a", { href: address("activity") }, "Activity");
-      await reload(done(`Accepted ${count(accepted.length, "file")}. You can undo that under `, activity, "."));
+      await reload(done(`Accepted changes to ${count(filesOf(taken), "file")}. You can undo that under `, activity, "."));
     });
   }
 
   function confirmReject() {
-    const reason = el("textarea", { rows: 3, maxlength: 2000 });
-    const content = [
-      el("label.field", "Tell the agent why (optional)", reason),
-      el("p.aside", "All that is left of the proposal is dropped. Your notes stay as they are."),
-    ];
+    const reason = el("textarea", { rows: 3, maxlength: 2000, autofocus: true });
+    const content = [reasonField(reason), el("p.aside", "All that is left of the proposal is dropped. Your notes stay as they are.")];
     confirmation("Reject this proposal?", content, "Yes, reject", async () => {
-      await api("reject", { id, reason: reason.value });
-      await reload(done("Rejected. Nothing was changed."));
+      await api("reject", { id, updatedAt, reason: reason.value });
+      await reload(done(isPartlyAccepted ? "Rejected the rest. What you accepted earlier stays." : "Rejected. Nothing was changed."));
     });
   }
 
   const actions = {
     j: () => goTo(position + 1),
     k: () => goTo(position - 1),
-    x: () => items[position]?.box.click(),
+    x: () => stops[position]?.box.click(),
+    e: () => stops[position]?.reword(),
     a: () => accept.click(),
     r: () => reject.click(),
   };
@@ -120,98 +152,60 @@ function reviewPage({ proposal, groups }, leftOut, outcome, reload) {
     event.preventDefault();
     actions[event.key]();
   });
-  // The keys act on the file that was last clicked or tabbed to.
+  // The keys act on the hunk that was last clicked or tabbed to.
   page.addEventListener("focusin", ({ target }) => {
-    const index = items.findIndex(({ card, row }) => card.contains(target) || row.contains(target));
-    if (index < 0 || index === position) return;
-    items[position]?.row.removeAttribute("aria-current");
-    items[(position = index)].row.ariaCurrent = "true";
+    const index = stops.findIndex(({ element, box }) => element.contains(target) || box === target);
+    if (index >= 0) mark(index);
   });
   const lead = `Last added to: ${moment(updatedAt)}. Nothing changes until you accept.`;
-  toggle([], true);
-  drawDiffs(items);
+  const titleOf = ({ title }, index) =>
+    title && title !== groups[index - 1]?.title && el("p.batch", "The agent calls this ", el("span.subject", { dir: "auto" }, title));
+  showChoice();
+  drawDiffs(stops);
   queueMicrotask(() => page.focus({ preventScroll: true }));
   return add(
     page,
     outcome,
     heading(`Proposal by ${agentName(profile)}`, lead),
-    el("div.review-bar", summary(files), el("div.buttons", reject, accept)),
+    notices.length > 0 && notice("amber", notices.map((words) => el("span.own-line", words))),
+    el("div.review-bar", summary(hunks), el("div.buttons", reject, accept)),
     el(
       "aside.files",
-      el("label.file-row", all, el("strong", count(files.length, "file"))),
-      el("ol", { "aria-label": "Files" }, items.map((item) => item.row)),
+      el("label.file-row", all.box, el("strong", `${count(groups.length, "change")} to ${count(filesOf(hunks), "file")}`)),
+      el("ol", { "aria-label": "Changes" }, items.map((item) => item.row)),
       el("p.aside.keys", KEYS.map(([key, words]) => el("span", el("kbd", key), ` ${words}`))),
     ),
-    el("div.stack.diffs", items.map((item) => item.card)),
+    el("div.stack.diffs", items.map((item, index) => [titleOf(groups[index], index), item.card])),
   );
 }
 
 const done = (...words) => el("div.notice.green", { role: "status" }, el("p", words));
 
-function summary(files) {
+const filesOf = (hunks) => new Set(hunks.map((hunk) => hunk.file)).size;
+
+function summary(hunks) {
   const pills = Object.entries(KINDS).map(([kind, [tone, name]]) => {
-    const size = files.filter((file) => file.kind === kind).length;
+    const size = filesOf(hunks.filter((hunk) => hunk.kind === kind));
     return size > 0 && el(`span.pill.${tone}`, `${name}: ${size.toLocaleString()}`);
   });
-  const total = (key) => files.reduce((sum, file) => sum + file[key], 0);
-  return el("p.summary", pills, sizes({ added: total("added"), removed: total("removed") }));
+  return el("p.summary", pills, sizes(hunks));
 }
 
-function sizes({ added, removed }) {
-  const title = `${count(added, "line")} added, ${count(removed, "line")} removed`;
-  const figures = [added > 0 && el("span.green", `+${added}`), removed > 0 && el("span.red", `−${removed}`)];
-  return el("span.sizes", { title }, figures);
-}
-
-function groupItem(group, goTo, toggle) {
-  const hasCause = group.files.some((file) => file.kind !== "repaired");
-  const { false: main, true: repairs = [] } = Object.groupBy(group.files, (file) => hasCause && file.kind === "repaired");
-  const [{ name }] = main;
-  const checkbox = () =>
-    el("input", {
-      type: "checkbox",
-      "aria-label": `Include ${name}`,
-      disabled: Boolean(group.conflict),
-      onchange: (event) => toggle([group], event.target.checked),
-    });
-  const [box, twin] = [checkbox(), checkbox()];
-  const jumps = main.map(({ name, kind }) =>
-    el(`button.${KINDS[kind][0]}`, { type: "button", title: name, tabindex: -1, onclick: goTo }, name.match(/[^/]*\/?$/)[0]),
-  );
-  twin.tabIndex = -1;
-  const folded = el("details.repairs", el("summary", `Links repaired in ${count(repairs.length, "file")}`));
-  const unfold = () => add(folded, repairs.map((file) => add(fileHeader(file), diffView(file))));
-  folded.addEventListener("toggle", unfold, { once: true });
-  const sections = main.map((file, index) => fileHeader(file, index === 0 && box));
-  const card = el(
-    "article.card.change",
-    { tabindex: -1, "aria-label": name },
-    group.conflict && notice("amber", el("strong", "This cannot be accepted just now. "), group.conflict),
-    group.warnings.map((warning) => notice("red", warning)),
-    sections,
-    repairs.length > 0 && folded,
-    main.length > 1 && el("p.aside", "These depend on each other, so they are accepted together."),
-  );
-
-  function show(isIncluded) {
-    box.checked = twin.checked = isIncluded;
-    card.classList.toggle("left-out", !isIncluded);
-  }
-  const drawDiffs = () => main.forEach((file, index) => add(sections[index], diffView(file)));
-  return { box, card, show, drawDiffs, row: el("li.file-row", twin, el("div.what", jumps)) };
-}
-
-function fileHeader(file, box) {
-  const [tone, words] = KINDS[file.kind];
-  const name = el(file.view ? "a" : "span", { href: file.view && address(file.view, { id: file.id }) }, file.name);
-  const title = el("h2.what", { dir: "auto" }, file.from && [el("span.place", file.from), " → "], name);
-  return el("section", el("header", box, el(`span.pill.${tone}`, words), title, sizes(file)));
+/** An intent's card, and its row in the list beside the cards. */
+function intentItem(group, choice, goTo) {
+  const { card, show, stops } = intentCard(group, choice);
+  const words = `${group.phrase.verb} ${group.phrase.subject}`.replace(/^./, (first) => first.toUpperCase());
+  const twin = tick(`Include: ${words}`, group.hunks, choice);
+  const [tone] = KINDS[group.hunks.find((hunk) => hunk.kind !== "repaired")?.kind ?? "repaired"];
+  const jump = el(`button.${tone}`, { type: "button", title: words, tabindex: -1, onclick: () => goTo(stops[0]) }, words);
+  twin.box.tabIndex = -1;
+  return { card, stops, row: el("li.file-row", twin.box, el("div.what", jump)), show: () => (show(), twin.show()) };
 }
 
 /** The page shows after the first few. */
-async function drawDiffs(items) {
-  for (let start = 0; start < items.length; start += DIFFS_AT_ONCE) {
-    for (const item of items.slice(start, start + DIFFS_AT_ONCE)) item.drawDiffs();
+async function drawDiffs(stops) {
+  for (let start = 0; start < stops.length; start += DIFFS_AT_ONCE) {
+    for (const stop of stops.slice(start, start + DIFFS_AT_ONCE)) stop.draw();
     await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLISECONDS));
   }
 }

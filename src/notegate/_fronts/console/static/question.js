@@ -23,7 +23,9 @@ export function wish({ profile, phrases: [first] }, verb) {
 export function questionCard(question, onClosed) {
   const { id, profile } = question;
   const footer = el("footer");
-  const element = el("article.card.question", { tabindex: -1 }, questionBody(question), footer);
+  const box = el("input", { type: "checkbox", "aria-label": `Tick: ${question.phrases[0].verb} ${question.phrases[0].subject}` });
+  const asked = el("label.pick", box, el("span.waiting", `Asked: ${moment(question.askedAt)}`));
+  const element = el("article.card.question", { tabindex: -1 }, asked, questionBody(question), footer);
   let state = "open";
 
   /** The card keeps its size. The list shrinks it once the pointer has left. */
@@ -45,6 +47,7 @@ export function questionCard(question, onClosed) {
     close(...ELSEWHERE[rows.find((row) => row.id === id)?.state ?? "gone"]);
   }
 
+  /** Gives the reason if the answer changed nothing. */
   async function answer(kind) {
     let outcome;
     state = "answering";
@@ -54,7 +57,8 @@ export function questionCard(question, onClosed) {
       state = "open";
       const { questions } = await api("pulse");
       if (questions.includes(id)) throw error;
-      return close("grey", [el("strong", "Your answer changed nothing. "), error.message]);
+      close("grey", [el("strong", "Your answer changed nothing. "), error.message]);
+      return error.message;
     }
     const link = (view, name) => el("a", { href: address(view, { profile }) }, name);
     const retry = profile === "owner" ? "Now do it again." : "It happens when the agent tries again.";
@@ -99,13 +103,12 @@ export function questionCard(question, onClosed) {
   ];
   fill(footer, el("div.buttons", buttons), question.onlyOnce && el("p.aside", question.onlyOnce));
   const [isOpen, isAnswering] = ["open", "answering"].map((wanted) => () => state === wanted);
-  return { element, question, answer, close, closeFromElsewhere, isOpen, isAnswering };
+  return { element, box, question, answer, close, closeFromElsewhere, isOpen, isAnswering };
 }
 
 function questionBody(question) {
   const also = question.phrases.slice(1).map((phrase) => el("li", phrase.verb, subjectOf(phrase)));
   return [
-    el("p.waiting", `Asked: ${moment(question.askedAt)}`),
     el("h2", wish(question, question.profile === "owner" ? "want" : "wants")),
     question.title && el("p", "The agent calls this ", el("span.subject", { dir: "auto" }, question.title)),
     also.length > 0 && el("div", el("p", "This would also:"), el("ul.listed", { tabindex: 0 }, also)),
@@ -114,6 +117,7 @@ function questionBody(question) {
     ),
     !question.losses.length && question.reasons.map((why) => notice("amber", `You are asked because ${why}.`)),
     question.deletes.map((note) => doomed(note, question.deletes.length > 1)),
+    question.moreDeletes > 0 && el("p.aside", `The other ${count(question.moreDeletes, "note")} are named above.`),
     diffView(question),
     question.deletes.length > 0 && el("p.aside", "It would go to Recently Deleted, and you could undo that."),
     technicalDetails(question.details),

@@ -17,14 +17,16 @@ const PRESETS = {
 const OWN = "Rules of its own";
 
 export function settingsCard(profile, settings, folders, reload) {
-  const { preset, inbox, folder, limits } = settings;
+  const { preset, inbox, folder, limits, allow, mayWrite } = settings;
   const facts = [
+    allow && `Limited to ${allow.join(", ")}`,
     inbox && `Its inbox is ${folderName(inbox)}`,
     folder ? `Kept to the folder ${folderName(folder)}` : "Not kept to one folder",
     limits.changedPerHour != null && `Asks after changing ${count(limits.changedPerHour, "note")} in an hour`,
     limits.emptiedPerHour != null && `Asks after emptying ${count(limits.emptiedPerHour, "note")} in an hour`,
   ];
-  const name = preset ? (PRESETS[preset] ?? preset) : OWN;
+  const rules = preset ? (PRESETS[preset] ?? preset) : OWN;
+  const name = mayWrite ? rules : PRESETS["read-only"];
   const what = el("div.what", el("h2", name), el("p.aside", facts.filter(Boolean).join(" · ")));
   return el("section.card.row", what, button("plain", "Choose rules…", () => edit(profile, settings, folders, reload)));
 }

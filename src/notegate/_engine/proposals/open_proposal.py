@@ -1,0 +1,73 @@
+"""A profile's open proposal, as one call of that profile sees it and adds to it."""
+
+from collections.abc import Collection
+from typing import Any
+
+from msgspec import structs
+
+from notegate._base.errors import NotegateError
+from notegate._engine.changeset import ChangeSet
+from notegate._engine.proposals.hunk import Hunk, changed_lines, with_dependents
+from notegate._engine.proposals.pending import Pending
+from notegate._stores.interface import Store
+from notegate._stores.steps import Plan
+
+
+class OpenProposal:
+    def __init__(self, stored: ChangeSet) -> None:
+        self.stored = stored
+        self._shown = ChangeSet()
+        self._stale: list[Pending] = []  # the parts on which the owner has changed something
+        self.conflicts: list[str] = []  # steps with a hunk that no longer fits. The profile sees the notes without it
+
+    def show(self, store: Store[Any]) -> None:
+        """Have the store preview its part, until `end_preview`."""
+        own = self.stored.only({step.id for step in self.stored.steps if step.store == store.name})
+        pending = Pending(own, lambda _: store, split=False)
+        if pending.hidden or any(hunk.conflict for hunk in pending.hunks):
+            self._stale.append(pending := Pending(own, lambda _: store))
+        self.conflicts += [hunk.step.id for hunk in pending.hunks if hunk.conflict and not hunk.is_void]
+        try:
+            # Links that the owner has written since are repaired only when the proposal is accepted.
+            plans = pending.plans(pending.fitting, lambda item: False)
+        except NotegateError:
+            plans, self.conflicts = [], [*self.conflicts, *own.by_id]
+        for plan in plans:
+            store.preview(plan)
+            self._shown.by_id |= {step.id: step for step in plan.steps}
+            self._shown.blobs |= plan.blobs
+
+    def replaced_by(self, written: Collection[str]) -> list[Hunk]:
+        """A write to a note replaces those of its hunks that no longer fit, and so the hunks that need them."""
+        hunks = [hunk for pending in self._stale for hunk in pending.hunks]
+        replaced = with_dependents(hunk for hunk in hunks if hunk.conflict and hunk.step.id in written)
+        return [hunk for hunk in hunks if hunk in replaced]
+
+    def extended(self, later: ChangeSet, *, is_copy: bool = False) -> ChangeSet:
+        """With steps that were planned on top of it."""
+        whole, replaced = self.stored.only(self.stored.by_id.keys()), self.replaced_by(later.by_id.keys())
+        for pending in self._stale if replaced else ():
+            rest = pending.rest(dropped=replaced)
+            whole = whole.only(whole.by_id.keys() - (pending.changes.by_id.keys() - rest.by_id.keys()))
+            whole.by_id |= rest.by_id
+            whole.blobs |= rest.blobs
+        paths = dict.fromkeys(hunk.path for hunk in replaced if not hunk.is_void)
+        whole.owner_notices += [f"{path}: a change that no longer fitted gave way to a later one" for path in paths]
+        for step_id in later.by_id.keys() & whole.by_id.keys():
+            if step_id in self._shown.by_id:
+                whole.by_id[step_id] = self._shown.by_id[step_id]
+            else:
+                del whole.by_id[step_id]
+        whole.blobs |= self._shown.blobs
+        whole.add(Plan(later.steps, later.blobs, later.owner_notices))
+        whole.subjects |= later.subjects
+        lines = {step.id: changed_lines(*step.texts(later.blobs.__getitem__)) for step in later.steps if step.rewrites}
+        for intent in later.titled_intents():
+            own = {line for step_id in (*intent.ids, *intent.repairs) for line in lines.get(step_id, ())}
+            whole.intents.append(structs.replace(intent, lines=sorted(own), is_copy=is_copy))
+        whole.jobs += later.jobs
+        whole.undoes += later.undoes
+        whole.title = later.title or whole.title
+        # What was drafted and then taken back needs no review.
+        void = (s for s in whole.steps if s.before == s.after or (s.before is None and s.latest.trashed))
+        return whole.only(whole.by_id.keys() - {step.id for step in void})

@@ -1,0 +1,241 @@
+"""A change that waits, as hunks that are fitted to whatever the owner has done to the notes since it was drafted."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, cast
+
+from msgspec import structs
+
+from notegate._base.change import content_hash
+from notegate._base.errors import NotegateError
+from notegate._base.merge import Edit, diff_of_edit, unified_diff
+from notegate._base.paragraphs import bare, edited, edits_between, fitted, lines_of
+from notegate._engine.changeset import ChangeSet, by_store
+from notegate._engine.intents import NAMES_IN_TEXT, deletes
+from notegate._engine.proposals.hunk import Hunk, changed_lines, name_of, with_dependents
+from notegate._engine.proposals.ties import tie
+from notegate._formats.markdown.frontmatter import is_sound
+from notegate._stores.interface import Store
+from notegate._stores.items import Sees
+from notegate._stores.steps import Plan, Step, Version
+
+if TYPE_CHECKING:
+    from notegate._stores.vault.step import VaultStep
+    from notegate._stores.vault.store import VaultStore
+
+
+class Pending:
+    """The stores must show no draft while it is used."""
+
+    def __init__(self, changes: ChangeSet, open_store: Callable[[str], Store[Any]], *, split: bool = True) -> None:
+        """Without `split` each step is one hunk, which is quicker, and enough if nothing has changed since."""
+        self.changes = changes
+        self.stores = {name: open_store(name) for name in by_store(changes.steps)}
+        self.vault = cast("VaultStore | None", self.stores.get("vault"))
+        if self.vault:
+            self._redo = self.vault.redo(cast("list[VaultStep]", by_store(changes.steps)["vault"]))
+        self._texts: dict[str, bytes] = {}  # as they are now, of the notes that are split
+        self.hidden = {step.id for step in changes.steps if _is_hidden(self.stores[step.store], step)}
+        self.by_step = {step.id: list(self._hunks(step, split)) for step in changes.steps}
+        self.hunks = [hunk for hunks in self.by_step.values() for hunk in hunks]
+        if split:
+            self._attribute()
+            tie(self.hunks, changes.intents, self.vault)
+            self._spread_conflicts()
+            self.name(self.hunks)
+
+    @property
+    def fitting(self) -> list[Hunk]:
+        return [hunk for hunk in self.hunks if not (hunk.conflict or hunk.is_void)]
+
+    def _blob(self, key: str) -> bytes:
+        return self.changes.blobs[key]
+
+    def _hunks(self, step: Step, split: bool) -> Iterator[Hunk]:
+        kind, is_note = kind_of(step), step.store == "vault" and step.has_item
+        edits = []
+        if split and is_note and step.rewrites and not any(version.trashed for version in step.versions):
+            edits = edits_between(*(lines_of(self._blob(version.content)) for version in step.versions))
+        if step.moves or not edits:
+            own = _with_text(step, step.versions[0].content) if edits else step
+            hunk = Hunk(step, kind, conflict=self._obstacle(own))
+            if split:
+                hunk.old, hunk.new = own.texts(self._blob)
+                hunk.diff = own.diff(self._blob)
+            if split and is_note and kind in ("deleted", "restored"):
+                text = self._redo.text(step.id)
+                hunk.old, hunk.new = (text, b"") if kind == "deleted" else (b"", hunk.new or text)
+                # The step's own diff says only where the note goes, but the owner must see what goes.
+                hunk.diff += unified_diff(text, b"", name_of(step), "/dev/null") if kind == "deleted" else ""
+            yield hunk
+        if edits:
+            yield from self._paragraphs(step, edits)
+
+    def _obstacle(self, step: Step) -> str | None:
+        try:
+            if step.store != "vault":
+                self.stores[step.store].plan_redo([step], self._blob, _nothing)
+                return None
+            step = cast("VaultStep", step)
+            if (why := self._redo.obstacle(step)) or not step.rewrites or step.id in self.hidden:
+                return why
+            if step.has_item and self.stores["vault"].items.by_id[step.id].revision != step.versions[0].content:
+                return f"{name_of(step)} was edited meanwhile."
+            if not step.has_item:
+                self._redo.plan([step], self._blob, _nothing, {})
+        except NotegateError as error:
+            return f"{name_of(step)}: {error.message}"
+        return None
+
+    def _paragraphs(self, step: Step, edits: list[Edit]) -> Iterator[Hunk]:
+        base, after = (self._blob(version.content) for version in step.versions)
+        why = self._redo.obstacle(cast("VaultStep", step), in_place=True)
+        item = self.stores["vault"].items.by_id.get(step.id)
+        is_same = why or item is None or item.revision == step.versions[0].content
+        now = self._texts[step.id] = base if is_same else self._redo.text(step.id)
+        old_lines, lines = lines_of(base), lines_of(now)
+        fits: list[Edit | None] = list(edits if is_same else fitted(edits, old_lines, lines))
+        # Edits on different lines can still clash, such as two that add the same property.
+        if not is_same and is_sound(now) and is_sound(after) and not is_sound(edited(now, list(filter(None, fits)))):
+            fits = [None] * len(edits)
+        path = item.path if item and not (why or step.moves) else name_of(step)
+        for edit, fit in zip(edits, fits, strict=True):
+            shown, among = (fit, lines) if fit else (edit, old_lines)
+            old, diff = among[shown.start : shown.end], f"--- {path}\n+++ {path}\n{diff_of_edit(among, shown)}"
+            conflict = why or (None if fit else f"{path} was edited meanwhile, in the same place.")
+            is_made = bare(old) == bare(shown.lines)
+            yield Hunk(step, "edited", b"".join(old), b"".join(shown.lines), diff, edit, fit, conflict, is_made)
+
+    def _attribute(self) -> None:
+        """Find the intents that each hunk serves."""
+        intents = self.changes.intents
+        on_step: dict[str, list[int]] = {}
+        for number, intent in enumerate(intents):
+            for step_id in (*intent.ids, *intent.repairs):
+                on_step.setdefault(step_id, []).append(number)
+        lines = [set(intent.lines) for intent in intents]
+        for hunk in self.hunks:
+            every = hunk.intents = on_step.get(hunk.step.id, [])
+            if hunk.edit and every[1:]:
+                changed, old = changed_lines(hunk.old, hunk.new), hunk.old.decode(errors="replace").lower()
+                own = [n for n in every if lines[n] & changed and intents[n].verb not in ("move", "delete")]
+                renames = [n for n in own if intents[n].noun in NAMES_IN_TEXT and intents[n].name.lower() in old]
+                hunk.intents = renames + [n for n in own if intents[n].verb != "rename"] or own or every[-1:]
+            elif hunk.kind != "created" and not hunk.edit:
+                asked = [n for n in every[::-1] if hunk.step.id in intents[n].ids]
+                placing = [n for n in asked if intents[n].verb not in ("edit", "append", "create")]
+                hunk.intents = [n for n in placing if intents[n].noun not in NAMES_IN_TEXT] or asked or every
+
+    def _spread_conflicts(self) -> None:
+        for hunk in self.hunks:
+            if hunk.step.id in self.hidden:
+                hunk.conflict, hunk.is_void = "It depends on a note or file that is private now.", True
+            if hunk.kind == "repaired" and hunk.needs and (hunk.conflict or hunk.is_void):
+                hunk.conflict, hunk.is_void = None, True  # the move repairs the link as it stands now
+        for source in [hunk for hunk in self.hunks if hunk.conflict]:
+            waiting = [source]
+            while waiting:
+                hunk = waiting.pop()
+                for other in (other for other in hunk.needed_by if not other.conflict):
+                    other.conflict = source.conflict if source.is_void else f"{other.needs[hunk]} {source.conflict}"
+                    other.is_void |= other.kind == "repaired" and source.is_void
+                    waiting.append(other)
+
+    def name(self, hunks: list[Hunk]) -> None:
+        """An id stays the same for as long as the hunk does the same."""
+        seen = Counter[str]()
+        for hunk in hunks:
+            whole = None if hunk.edit else hunk.diff or hunk.step.latest.content
+            key = ascii((hunk.step.id, hunk.is_fresh, whole, bare(lines_of(hunk.old)), bare(lines_of(hunk.new))))
+            seen[key] += 1
+            hunk.id = "h" + content_hash(f"{key}{seen[key]}".encode())[:10]
+
+    def plans(
+        self, chosen: Collection[Hunk], sees: Sees, reworded: Mapping[str, bytes] | None = None
+    ) -> list[Plan[Any]]:
+        """One for each store, as it is now. Links are repaired afresh in what `sees` allows."""
+        texts, taken, steps, reworded = Plan[Step](blobs=dict(self.changes.blobs)), set(chosen), [], reworded or {}
+        for step_id, hunks in self.by_step.items():
+            if not (own := [hunk for hunk in hunks if hunk in taken and not hunk.is_void]):
+                continue
+            step = own[0].step
+            if step_id in self._texts:
+                now = self._texts[step_id]
+                edits = [
+                    hunk.fitted._replace(lines=lines_of(reworded[hunk.id])) if hunk.id in reworded else hunk.fitted
+                    for hunk in own
+                    if hunk.fitted
+                ]
+                new = self._edited(step, now, edits)
+                before, after = step.versions[0], step.versions[0] if own[0].edit else step.latest
+                step = structs.replace(step, before=_holding(before, texts, now), after=_holding(after, texts, new))
+            elif own[0].id in reworded:
+                step = _with_text(step, texts.keep(reworded[own[0].id]))
+            steps += [step] if step.before != step.after or (not step.rewrites and step_id not in self._texts) else []
+        merges = (intent.ids for intent in self.changes.intents if intent.verb == "merge")
+        merged = {dropped: kept for kept, dropped, *_ in merges}
+        return [
+            self._redo.plan(cast("list[VaultStep]", group), texts.blobs.__getitem__, sees, merged)
+            if name == "vault"
+            else self.stores[name].plan_redo(group, texts.blobs.__getitem__, sees)
+            for name, group in by_store(steps).items()
+        ]
+
+    def _edited(self, step: Step, text: bytes, edits: list[Edit]) -> bytes:
+        """With all of its edits, a note that has not changed since is as drafted, to the byte."""
+        base, after = (self._blob(version.content) for version in step.versions)
+        is_whole = text == base and edits == [hunk.edit for hunk in self.by_step[step.id] if hunk.edit]
+        return after if is_whole else edited(text, edits) if edits else text
+
+    def rest(self, made: Collection[Hunk] = (), dropped: Collection[Hunk] = ()) -> ChangeSet:
+        """The draft once these hunks have been made, and those have been taken out of it."""
+        gone = {*made, *dropped}
+        # A void hunk stays only beside one that it is tied to.
+        left = with_dependents(hunk for hunk in self.hunks if hunk not in gone and not hunk.is_void) - gone
+        left |= {other for hunk in left for other in hunk.needs if other.is_void and other not in gone}
+        done = {*made, *(hunk for hunk in self.hunks if hunk.is_void and hunk not in left and hunk not in gone)}
+        rest = self.changes.only({hunk.step.id for hunk in left})
+        texts = Plan[Step](blobs=rest.blobs)
+        for step in (step for step in rest.steps if step.id in self._texts):
+            hunks, (old, new) = self.by_step[step.id], step.versions
+            base, move = self._blob(old.content), hunks[0] if step.moves else None
+            before, after = (
+                _holding(
+                    new if move in part else old,
+                    texts,
+                    self._edited(step, base, [h.edit for h in hunks if h.edit and h in part]),
+                )
+                for part in (done.intersection(hunks), {hunk for hunk in hunks if hunk in done or hunk in left})
+            )
+            rest.by_id[step.id] = structs.replace(step, before=before, after=after)
+        serving = {number for hunk in left for number in hunk.intents}
+        rest.intents = [intent for number, intent in enumerate(self.changes.intents) if number in serving]
+        rest.undoes = rest.undoes if not gone else []
+        return rest
+
+
+def kind_of(step: Step) -> str:
+    if step.before is None:
+        return "created"
+    if deletes(step) or step.after is None:
+        return "deleted"
+    if step.before.trashed and not step.latest.trashed:
+        return "restored"
+    return "moved" if step.moves else "edited"
+
+
+def _nothing(item: object) -> bool:
+    return False
+
+
+def _holding(version: Version, texts: Plan[Step], text: bytes) -> Version:
+    return structs.replace(version, content=texts.keep(text))
+
+
+def _with_text(step: Step, content: str) -> Step:
+    return structs.replace(step, after=structs.replace(step.latest, content=content))
+
+
+def _is_hidden(store: Store[Any], step: Step) -> bool:
+    item = store.items.by_id.get(step.id)
+    return bool(item and item.hidden and not item.unreadable) or any(map(store.hides, step.versions))

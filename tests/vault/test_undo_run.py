@@ -1,0 +1,38 @@
+"""Taking back all that an agent did, around what the owner has done since."""
+
+import json
+
+from support import APPROVE_ALL, run_cli, snapshot, write_files
+
+
+def test_a_run_is_one_change_that_names_what_it_keeps_and_loses_no_moved_text(open_gate, vault):
+    files = {"Inbox.md": "call the plumber\n", "House.md": "house\n", "A.md": "a\n", "B.md": "[[A]]\n"}
+    gate = open_gate(files, policy=APPROVE_ALL)
+    gate.edit_note("Inbox.md", "call the plumber", "emptied").unwrap()
+    gate.append_to_note("House.md", "call the plumber").unwrap()
+    gate.append_to_note("A.md", "more").unwrap()
+    gate.move_note("A.md", title="Z").unwrap()
+    write_files(vault, {"Inbox.md": "my own words\n"})
+    before = snapshot(vault)
+    assert "Kept  Inbox.md" in run_cli("undo", "--since", "1h", "--dry-run").stdout and snapshot(vault) == before
+    result = json.loads(run_cli("--json", "undo", "--since", "1h").stdout)["result"]
+    assert [row["path"] for row in result["kept"]] == ["Inbox.md", "House.md"] and len(result["undone"]) == 2
+    kept = {path: before[path] for path in ("Inbox.md", "House.md")}
+    assert snapshot(vault) == {**kept, "A.md": b"a\n", "B.md": b"[[A]]\n"}
+    assert len(gate.history().unwrap().changes) == 5
+
+
+def test_converting_line_ends_is_no_conflict(open_gate, vault):
+    text = "".join(f"line {number}\n" for number in range(5000))
+    gate = open_gate({"A.md": text}, policy=APPROVE_ALL)
+    changes = [gate.append_to_note("A.md", "more"), gate.create_note("New", "one\ntwo\n", "/")]
+    write_files(vault, {path: data.replace(b"\n", b"\r\n") for path, data in snapshot(vault).items()})
+    assert all(gate.undo(change.unwrap().change_id).ok for change in changes)
+    assert (vault / "A.md").read_bytes() == text.replace("\n", "\r\n").encode() and not (vault / "New.md").exists()
+
+
+def test_an_undo_does_not_land_on_other_words(open_gate, vault):
+    gate = open_gate({"A.md": "- [ ] take pills\n"})
+    change = gate.edit_note("A.md", "[ ]", "[x]").unwrap().change_id
+    write_files(vault, {"A.md": "- [x] pay rent\n"})
+    assert gate.undo(change).code == "conflict"
