@@ -95,8 +95,9 @@ def what_changed_this_week(agent, root):
 @job("hub")
 def open_tasks(agent, root):
     table = agent("query", of="tasks", where="!task.done && task.text", select=["task.text", "file.name", "task.line"])
-    prose = (_COMMENT.sub("", _NO_PROSE.sub("", text)) for text in notes(root).values() if "[ ]" in text)
-    assert len(firsts(table)) == sum(len(re.findall(r"^[ \t>]*[-*] \[ \] +\S", text, re.MULTILINE)) for text in prose)
+    prose = (_COMMENT.sub("", _NO_PROSE.sub("", text)) for text in notes(root).values() if "- [" in text or "* [" in text)
+    task = re.compile(r"^[ \t>]*[-*] \[[^xX-]\] +\S", re.MULTILINE)
+    assert len(firsts(table)) == sum(len(task.findall(text)) for text in prose)
     assert all(text in notes_line(root, name, line) for text, name, line in table["rows"])
 
 
@@ -120,8 +121,10 @@ def the_largest_folders(agent, root):
 @job("hub")
 def the_ten_longest_notes(agent, root):
     table = agent("query", select=["file.path", "file.size"], sort=["file.size desc"], limit=10)
-    sizes = sorted(((root / path).stat().st_size for path in notes(root)), reverse=True)
-    assert [size for _, size in table["rows"]] == sizes[:10]
+    texts = notes(root)
+    assert firsts(table) == sorted(texts, key=lambda path: -(root / path).stat().st_size)[:10]
+    # A masked passage counts as its placeholder.
+    assert all(size == (root / path).stat().st_size for path, size in table["rows"] if "#private" not in texts[path])
 
 
 @job("hub")
