@@ -53,9 +53,12 @@ class Dispatcher:
         *,
         command_id: str | None = None,
         claim: Claim | None = None,
+        internal: bool = False,
     ) -> Envelope:
         """Never raises: every failure comes back in the envelope."""
         tiers: list[Tier] = ["public"] if caller.route in ("mcp", "bridge") else ["public", "maintainer"]
+        if internal:  # the front end has chosen the name itself
+            tiers.append("internal")
         if caller.owner and name == "undo_changes":
             tiers.append("internal")
         return enveloped(lambda: self._asking(caller, self._find(name, tiers), arguments, approver, command_id, claim))

@@ -76,9 +76,12 @@ class Checkpoint:
         Unless the target is `nameable`, the caller's error says nothing about it. `decision` overrules the policy.
         """
         decision = decision or self._rules.decide(effect)
+        if self._rules.caller.drafts and decision.action != "reject" and not effect.name.endswith(READING):
+            decision = Decision("propose", decision.rule)
         if (key := msgspec.json.encode((effect, decision))) in self._raised:
             return
-        self._raised.add(key)
+        if decision.action != "reject":  # an operation that goes on after a rejection must meet it again
+            self._raised.add(key)
         if decision.action == "ask":
             self._questions.append((effect, decision, nameable))
             self.used_unapproved_text |= effect.name.endswith((*READING, "::import"))

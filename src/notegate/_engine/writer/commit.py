@@ -65,7 +65,7 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
                 call.stores.let_readers_in()
                 if _is_proposed(call):
                     result = _propose(call, drafted, known_as, fingerprint, claim)
-                elif call.stores.sees_proposal and call.stores.proposal().stored.by_id:
+                elif call.stores.sees_proposal and call.stores.proposal().stored.by_id and not call.caller.drafts:
                     is_direct = True  # so it must not build on a draft that may never be accepted
                     raise Outdated
                 else:
@@ -86,6 +86,8 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
 
 def _is_proposed(call: Call) -> bool:
     """A write to something that is in the profile's proposal joins it, even if the policy approves the write."""
+    if call.caller.drafts:
+        return bool(call.changes.by_id)
     builds_on_it = call.stores.sees_proposal and not call.changes.by_id.keys().isdisjoint(
         call.stores.proposal().stored.by_id
     )

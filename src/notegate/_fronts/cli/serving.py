@@ -6,7 +6,10 @@ import threading
 import time
 from contextlib import ExitStack, suppress
 
+from msgspec import structs
+
 from notegate._engine.gate.caller import BRIDGE_PROFILE
+from notegate._engine.home import typed_path
 from notegate._engine.project import Project
 from notegate._fronts.cli.parser import Parser, narrowing
 from notegate._fronts.cli.private import report_at_start
@@ -17,14 +20,20 @@ _DEFAULT_PORT = 8737
 
 def mcp_command(parser: Parser) -> None:
     parser.add_argument("--console", action="store_true", help="open the console for a question the client cannot ask")
+    parser.add_argument("--sandboxed", action="store_true", help="as `run` starts it: the client answers no question")
     parser.set_defaults(run=_mcp)
 
 
 def _mcp(shell: Shell) -> None:
+    from notegate._fronts.copies.relay import pass_on, way_out
     from notegate._fronts.mcp.stdio import serve_stdio
 
     shell.options.json = False  # standard output is the protocol's
+    if relay := way_out():
+        pass_on(relay, str(typed_path(vault)) if (vault := shell.options.vault) else shell.options.project or "")
+        return
     dispatcher, caller = shell.open("mcp", long_lived=True)
+    caller = structs.replace(caller, sandboxed=shell.options.sandboxed)
     _report_privacy(dispatcher.project)
     serve_stdio(dispatcher, caller, opens_console=shell.options.console)
 

@@ -80,12 +80,15 @@ class Shell:
             msgspec.structs.replace(caller, exports=not (caller.profile or caller.own_policy or caller.policies)),
         )
 
-    def call(self, operation: str, arguments: object) -> Json:
+    def call(self, operation: str, arguments: object, internally_as: Caller | None = None) -> Json:
         dispatcher, caller = self.open()
         for_good: list[str] = []
         is_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
         approver = partial(_ask_at_terminal, for_good=for_good) if is_terminal else None
-        result = unwrapped(dispatcher.call(caller, operation, arguments, approver))
+        envelope = dispatcher.call(
+            internally_as or caller, operation, arguments, approver, internal=bool(internally_as)
+        )
+        result = unwrapped(envelope)
         if for_good:
             AcceptedLosses(dispatcher.project.database).accept(for_good)
         return result
@@ -159,7 +162,9 @@ def run_command(options: argparse.Namespace) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
         return 0
     except Exception as raised:
-        error = explain(raised)
+        from notegate._fronts.copies.relay import inside_a_sandbox
+
+        error = inside_a_sandbox(options.command) or explain(raised)
         shell.show_error(error, f"{error.code}: ")
         return 2 if isinstance(error, UsageError) else 75 if error.code in RETRYABLE else 1
     finally:

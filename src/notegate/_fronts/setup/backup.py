@@ -27,19 +27,8 @@ FORMAT = 1
 Progress = Callable[[list[str], str], Iterable[str]]
 
 # Everything else is durable, so whatever a later version adds is backed up without being named here.
-_LEFT_OUT = (
-    "index",
-    "queue",
-    "bridge",
-    "console",
-    "copies",
-    "exports",
-    "tokens",
-    "writer.json",
-    "tidied",
-    "serve.log",
-    COPY,
-)
+_FOLDERS_LEFT_OUT = ("index", "queue", "bridge", "console", "copies", "exports", "tokens")
+_LEFT_OUT = (*_FOLDERS_LEFT_OUT, "writer.json", "tidied", "serve.log", COPY)
 _LEFT_OUT_ENDINGS = (".lock", ".tmp", ".db-wal", ".db-shm", ".db-journal", ".DS_Store")
 
 

@@ -1,0 +1,128 @@
+"""Finding what changed in a working copy. An agent has had the folder, so nothing in it is trusted."""
+
+import os
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from notegate._base.names import ROOT, is_within, lineage, parent
+from notegate._stores.vault.disk import MAX_NOTE_BYTES
+from notegate._stores.vault.scan import is_decodable, is_junction
+
+_LEAST_LIKENESS = 60  # per cent of its words, for a file that was both renamed and edited
+_MOST_COMPARED = 250_000
+
+
+class Scan(NamedTuple):
+    files: dict[str, os.stat_result]
+    folders: set[str]
+    refused: dict[str, str]  # with the reason
+
+    def is_refused(self, path: str) -> bool:
+        return bool(self.refused) and any(above in self.refused for above in lineage(path))
+
+
+def scan(root: Path) -> Scan:
+    found, pending = Scan({}, set(), {}), [""]
+    while pending:
+        prefix = pending.pop()
+        try:
+            with os.scandir(root / prefix) as children:
+                for child in children:
+                    # Not the entry's own status, which on Windows lacks the count of links.
+                    path, status = prefix + child.name, os.lstat(child)
+                    if why := _objection(child, status):
+                        found.refused[path.encode(errors="replace").decode()] = why
+                    elif stat.S_ISDIR(status.st_mode):
+                        found.folders.add(path)
+                        pending.append(path + "/")
+                    else:
+                        found.files[path] = status
+        except OSError as error:
+            found.refused[prefix[:-1] or ROOT] = f"It cannot be listed: {error.strerror}."
+    return found
+
+
+def _objection(child: os.DirEntry[str], status: os.stat_result) -> str | None:
+    if child.name.startswith("."):
+        return "Dot files and dot folders are not part of the notes."
+    if not is_decodable(child.name):
+        return "Its name is not valid UTF-8."
+    if stat.S_ISLNK(status.st_mode) or is_junction(child):
+        return "It is a symbolic link, which Notegate never follows."
+    if stat.S_ISDIR(status.st_mode):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        return "It is a special file."
+    return "It is a hard link, which could be to any file. Make a real copy." if status.st_nlink > 1 else None
+
+
+def read_scanned(root: Path, path: str, found: Scan) -> bytes | None:
+    """None if it is refused. It must still be the very file that was scanned."""
+    try:
+        if found.files[path].st_size > MAX_NOTE_BYTES:
+            raise OSError(0, f"it is larger than {MAX_NOTE_BYTES // 2**20} MB")
+        flags = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+        with open(root / path, "rb", opener=lambda name, usual: os.open(name, usual | flags)) as file:
+            if not os.path.samestat(os.fstat(file.fileno()), found.files[path]):
+                raise OSError(0, "it was replaced just now")
+            return file.read(MAX_NOTE_BYTES)
+    except OSError as error:
+        found.refused[path] = f"It cannot be taken: {error.strerror}."
+        return None
+
+
+def renames(
+    gone: Mapping[str, tuple[str, bytes | None]], new: Mapping[str, tuple[str, bytes | None]]
+) -> dict[str, str]:
+    """The new path of each file that has gone, given hashes and texts. Inodes would not do: `sed -i` changes them."""
+    from rapidfuzz.distance import Indel
+
+    pairs: dict[str, str] = {}
+    free = dict(sorted(new.items()))
+
+    def pair_by(*, content: bool, names: int, least: int = 0) -> None:
+        """Files of one type, with the same content or not, and so many equal names at the end of their paths."""
+
+        def key(path: str, digest: str) -> tuple[object, ...]:
+            return (os.path.splitext(path)[1], content and digest, *(path.split("/")[-names:] if names else ()))
+
+        candidates: dict[object, dict[str, list[bytes]]] = {}
+        for path, (digest, text) in free.items():
+            if content or text:
+                candidates.setdefault(key(path, digest), {})[path] = [] if content else (text or b"").split()
+        for path in sorted(gone.keys() - pairs.keys()):
+            digest, text = gone[path]
+            if fitting := candidates.get(key(path, digest)):
+                best = next(iter(fitting))
+                if not content:
+                    words = (text or b"").split()
+                    score, best = max((Indel.normalized_similarity(words, own), one) for one, own in fitting.items())
+                    if 100 * score < least:
+                        continue
+                pairs[path] = best
+                del fitting[best], free[best]
+
+    for names in (2, 1, 0):
+        pair_by(content=True, names=names)
+    pair_by(content=False, names=1, least=_LEAST_LIKENESS // 3)
+    if (len(gone) - len(pairs)) * len(free) <= _MOST_COMPARED:
+        pair_by(content=False, names=0, least=_LEAST_LIKENESS)
+    return pairs
+
+
+def moved_folders(moves: Mapping[str, str], known: set[str], found: Scan) -> dict[str, str]:
+    """The outermost folders that are gone, and whose files have all moved together to a folder that is new."""
+    places: dict[str, set[str | None]] = {}
+    for old, new in moves.items():
+        for folder in lineage(parent(old))[1:]:
+            rest = old[len(folder) :]
+            places.setdefault(folder, set()).add(new.removesuffix(rest) if new.endswith(rest) else None)
+    taken = {above for folder in set(map(parent, known)) for above in lineage(folder)}
+    moved: dict[str, str] = {}
+    for folder, (place, *others) in sorted(places.items()):
+        is_whole = not others and folder not in found.folders and not any(is_within(folder, one) for one in moved)
+        if place and is_whole and place not in taken:
+            moved[folder] = place
+    return moved

@@ -1,0 +1,217 @@
+"""A working copy, and the record in Notegate's state of what it was made from."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import structs
+
+from notegate._base.change import content_hash
+from notegate._base.database import Database
+from notegate._base.errors import NotegateError, explain
+from notegate._base.files import ProcessLock, write_atomic
+from notegate._base.names import ROOT, lineage
+from notegate._engine.dispatcher import Dispatcher
+from notegate._engine.gate.caller import Caller
+from notegate._engine.gate.reading.reader import Reader
+from notegate._engine.home import Home
+from notegate._fronts.copies.changes import Scan, moved_folders, read_scanned, renames, scan
+from notegate._operations.checkin import FileChange
+from notegate._stores.items import Item
+from notegate._stores.vault.attachments import WRITABLE
+from notegate._stores.vault.scan import is_note, signature
+
+Json = dict[str, Any]
+_MOST_BYTES = 55 * 2**20  # of one checkin, which in base64 must fit into one call
+_MIGRATIONS = [
+    """CREATE TABLE copy (folder TEXT NOT NULL, caller BLOB NOT NULL);
+    CREATE TABLE files (
+        path TEXT PRIMARY KEY, id TEXT NOT NULL, version TEXT NOT NULL, signature INTEGER NOT NULL,
+        digest TEXT NOT NULL, base BLOB)"""
+]
+
+
+class _Known(NamedTuple):
+    """A file as it was last checked out or in."""
+
+    id: str
+    version: str  # in the vault; empty if it must be read again
+    signature: int  # in the copy; 0 if it must be read again
+    digest: str
+
+
+def record_name(folder: Path) -> str:
+    return f"copies/{content_hash(os.fsencode(os.path.normcase(folder)))}.db"
+
+
+def recorded_copies(home: Home) -> Iterator[tuple[Path, Path, Caller]]:
+    """Each copy's folder, its project's folder, and for whom it was made."""
+    for file in home.projects_folder.glob("*/copies/*.db"):
+        with closing(Database(file)) as record:
+            record.migrate("copy", _MIGRATIONS)
+            for folder, caller in record.rows("SELECT folder, caller FROM copy"):
+                yield Path(folder), file.parent.parent, msgspec.json.decode(caller, type=Caller)
+
+
+@contextmanager
+def working_copy(dispatcher: Dispatcher, caller: Caller, folder: Path) -> Iterator["WorkingCopy"]:
+    file = dispatcher.project.folder / record_name(folder)
+    file.parent.mkdir(exist_ok=True)
+    if not (lock := ProcessLock(file.with_suffix(".lock"))).acquire():
+        raise NotegateError("conflict", f"Another command is using {folder}.", "Let it end, or use another --profile.")
+    try:
+        with closing(Database(file)) as record:
+            record.migrate("copy", _MIGRATIONS)
+            yield WorkingCopy(dispatcher, caller, folder, record)
+    finally:
+        lock.release()
+
+
+class WorkingCopy:
+    """It follows the vault with the profile's open proposal laid over it, so work goes on before a review."""
+
+    def __init__(self, dispatcher: Dispatcher, caller: Caller, folder: Path, record: Database) -> None:
+        self._dispatcher = dispatcher
+        self._caller = structs.replace(caller, stores=frozenset(["vault"]))
+        self._folder = folder
+        self._record = record
+        rows = record.rows("SELECT path, id, version, signature, digest FROM files")
+        self._known = {path: _Known(*rest) for path, *rest in rows}
+
+    def _remember(self, path: str, known: _Known, data: bytes | None) -> None:
+        self._known[path] = known
+        base = data if is_note(path) or path.lower().endswith(WRITABLE) else None
+        self._record.run("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)", path, *known, base)
+
+    def _forget(self, path: str) -> None:
+        self._known.pop(path, None)
+        self._record.run("DELETE FROM files WHERE path = ?", path)
+
+    def _changes(self, found: Scan) -> list[FileChange]:
+        def change(old: str, new: str) -> FileChange:
+            known = self._known.get(old, _Known("", "", 0, ""))
+            data = read_scanned(self._folder, new, found) if new and touched[new][0] != known.digest else None
+            base = self._record.value("SELECT base FROM files WHERE path = ?", old)
+            return FileChange(old, new, data, known.id, known.digest, base)
+
+        known, touched = self._known, dict[str, tuple[str, bytes | None]]()
+        for path, status in sorted(found.files.items()):
+            is_touched = path not in known or known[path].signature != signature(status)
+            if is_touched and (data := read_scanned(self._folder, path, found)) is not None:
+                touched[path] = (content_hash(data), data if is_note(path) else None)
+        # A file that became a link, or whose folder did, is no deletion.
+        gone = {p: change(p, "") for p in sorted(known.keys() - found.files.keys()) if not found.is_refused(p)}
+        new = {path: content for path, content in touched.items() if path not in known}
+        moves = renames({path: (one.digest, one.base) for path, one in gone.items()}, new) if gone and new else {}
+        origins = {path: path for path in touched if path in known} | {new: old for old, new in moves.items()}
+        changes = (change(origins.get(path, ""), path) for path in touched)
+        kept = [one for one in changes if (one.moves or one.data is not None) and one.new not in found.refused]
+        return kept + [one for path, one in gone.items() if path not in moves]
+
+    def check_out(self) -> Json:
+        """What has changed in the copy, and is not checked in, stays as it is."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._record.transaction():
+            if not os.listdir(self._folder):  # it was thrown away, which deletes no note
+                self._record.run("DELETE FROM files")
+                self._known.clear()
+            self._record.run("DELETE FROM copy")
+            self._record.run("INSERT INTO copy VALUES (?, ?)", str(self._folder), msgspec.json.encode(self._caller))
+        found = scan(self._folder)
+        changes, written, left_out = self._changes(found), set[str](), dict[str, str]()
+        with closing(ExitStack()) as batch:  # committed after Ctrl-C too, since the files have been written
+            batch.enter_context(self._record.transaction())
+            caller = structs.replace(self._caller, drafts=True)
+            self._dispatcher.look(caller, lambda space: self._update(space.reader, found, changes, written, left_out))
+        result = {"path": str(self._folder), "files": len(self._known), "updated": len(written)}
+        return result | {"changed": sorted(change.path for change in changes), "leftOut": left_out}
+
+    def _update(
+        self, reader: Reader, found: Scan, changes: list[FileChange], written: set[str], left_out: dict[str, str]
+    ) -> None:
+        items = [*reader.named(), *reader.files.listed()]
+        wanted = {item.path or "": item for item in items if not item.trashed and reader.may_read(item)}
+        deleted = {change.old for change in changes if not change.new}
+        held = {path for change in changes for path in (change.old, change.new) if change.new}
+        held_ids = {change.id for change in changes if change.new}
+        for path in self._known.keys() - wanted.keys() - held:
+            if not found.is_refused(path):
+                (self._folder / path).unlink(missing_ok=True)
+                self._forget(path)
+                written.add(path)
+        folders = {above for path in reader.named_folders() for above in lineage(path)} - {ROOT}
+        for folder in sorted(found.folders - folders, reverse=True):
+            with suppress(OSError):  # it is not empty
+                (self._folder / folder).rmdir()
+        for folder in () if changes else folders - found.folders:
+            if not found.is_refused(folder):
+                (self._folder / folder).mkdir(parents=True, exist_ok=True)
+        settings = content_hash(msgspec.json.encode(self._dispatcher.project.config))  # they say what is masked
+        for path, item in wanted.items():
+            if path not in held and item.id not in held_ids and not found.is_refused(path):
+                try:
+                    if self._write(reader, item, settings, is_missing=path in deleted):
+                        written.add(path)
+                except (NotegateError, OSError) as error:
+                    left_out[path] = explain(error).message
+        # Otherwise the first rename that is checked in would wait for the links of every note to be found.
+        reader.facts(wanted[path] for path in written if path in wanted and is_note(path))
+
+    def _write(self, reader: Reader, item: Item, settings: str, *, is_missing: bool) -> bool:
+        path, known = item.path or "", self._known.get(item.path or "")
+        if item.kind == "note":
+            modified, version = item.modified, f"{item.id} {item.revision} {settings}"
+        else:
+            _, size, _, modified = reader.files.described(item)
+            version = f"{size} {modified} {settings}"
+        # Which cards a canvas shows depends on other files.
+        if known and known.version == version and not path.lower().endswith(".canvas"):
+            return False
+        data, file = reader.content(item), self._folder / path
+        digest = content_hash(data)
+        if known and known.digest == digest:
+            self._remember(path, known._replace(id=item.id, version=version), data)
+            return False
+        if not known and os.path.lexists(file):
+            raise NotegateError("conflict", "This disk takes it for another file of the copy.", "")
+        if not file.parent.is_dir():
+            file.parent.mkdir(parents=True)
+        if os.path.realpath(file.parent) != str(file.parent):
+            raise NotegateError("conflict", "Its folder in the copy has become a link.", "")
+        write_atomic(file, data, durable=False)
+        os.utime(file, (modified, modified))
+        self._remember(path, _Known(item.id, version, signature(file.stat()), digest), data)
+        return True
+
+    def check_in(self, call: Callable[[Json], Json]) -> Json:
+        """`call` sends the changes through the gate."""
+        found, room, changes = scan(self._folder), _MOST_BYTES, []
+        for change in self._changes(found):
+            if (size := len(change.data or b"") + len(change.base or b"")) > room:
+                found.refused[change.path] = (
+                    f"One checkin takes {_MOST_BYTES // 2**20} MB. Check in again for the rest."
+                )
+            else:
+                room -= size
+                changes.append(change)
+        folders = moved_folders({one.old: one.new for one in changes if one.moves}, set(self._known), found)
+        result = call({"changes": changes, "folders": folders}) if changes else {}
+        ids, refused, unsaved = result.pop("ids", {}), result.pop("refused", {}), set(result.pop("unsaved", ()))
+        with self._record.transaction():
+            for change in changes:
+                path = change.new
+                if change.path not in refused:
+                    self._forget(change.old)
+                elif change.data is None or change.path in unsaved:
+                    continue
+                else:  # its text was taken, and only its move was not
+                    path = change.old
+                if path:
+                    digest = change.digest if change.data is None else content_hash(change.data)
+                    data = change.base if change.data is None else change.data
+                    self._remember(path, _Known(ids.get(path, change.id), "", 0, digest), data)
+        reasons = [{"path": path, "reason": why} for path, why in sorted((found.refused | refused).items())]
+        return result | {"taken": [one.path for one in changes if one.path not in refused], "refused": reasons}

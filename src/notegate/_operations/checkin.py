@@ -1,0 +1,173 @@
+"""Drafting what changed in a working copy. Each change meets the gate by itself, so one refusal stops no other."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from msgspec import Struct
+
+from notegate._base.change import content_hash
+from notegate._base.errors import NotegateError
+from notegate._base.merge import merge
+from notegate._base.names import clean_folder, is_within, leaf, nfc, parent
+from notegate._engine.operation import Result, WriteArguments, operation
+from notegate._engine.workspace import Workspace
+from notegate._formats.markdown.edits import Replace
+from notegate._formats.masks.masking import PLACEHOLDER
+from notegate._stores.items import Item
+from notegate._stores.vault.attachments import WRITABLE
+from notegate._stores.vault.filenames import portable_name, portable_title
+from notegate._stores.vault.scan import is_note
+
+_REDO = "Move your version out of the copy, check out again, and redo the change."
+
+
+class FileChange(Struct):
+    old: str  # its path when it was checked out; empty if it is new
+    new: str  # empty if it was deleted
+    data: bytes | None = None  # if its content changed
+    id: str = ""
+    digest: str = ""  # of the content that was checked out
+    base: bytes | None = None  # that content, if it is text that can be merged
+
+    @property
+    def path(self) -> str:
+        return self.new or self.old
+
+    @property
+    def moves(self) -> bool:
+        return bool(self.old and self.new) and self.old != self.new
+
+
+class CheckIn(WriteArguments):
+    changes: list[FileChange]
+    folders: dict[str, str]  # those that moved whole, with their new paths
+
+
+class CheckedIn(Result):
+    ids: dict[str, str]  # by path in the copy
+    refused: dict[str, str]  # with the reason
+    unsaved: list[str]  # those of them whose new content was not taken
+    warnings: list[str]
+
+
+@operation(toolsets=("notes",), tier="internal")
+def check_in(workspace: Workspace, args: CheckIn) -> CheckedIn:
+    """Edits come before moves, so that a move repairs the links in the new texts too."""
+    work = _CheckIn(workspace, args.changes)
+    workspace.draft.name("Changes in a working copy")
+    created = [change for change in args.changes if not change.old]
+    late = {change.new for change in created if any(is_within(change.new, new) for new in args.folders.values())}
+    work.each(work.edit, [change for change in args.changes if change.old and change.data is not None])
+    work.each(work.create, [change for change in created if change.new not in late])
+    work.each(work.delete, [change for change in args.changes if not change.new])
+    moves = [change for change in args.changes if change.moves]
+    for old, new in args.folders.items():
+        with suppress(NotegateError):  # then its files move one by one, each with its own answer
+            work.warn(workspace.draft.renames(accept_broken_links=False).folder(old, new).repairs.warning())
+            moves = [change for change in moves if not is_within(change.old, old)]
+    work.each(work.move, moves)
+    work.each(work.create, [change for change in created if change.new in late])  # a folder moves only to a free path
+    return work.result
+
+
+class _CheckIn:
+    def __init__(self, workspace: Workspace, changes: list[FileChange]) -> None:
+        self._reader, self._draft = workspace.reader, workspace.draft
+        self._placed = {name for change in changes for name in PLACEHOLDER.findall(change.data or b"")}
+        self._left_out: list[bytes] = []
+        self.result = CheckedIn({}, {}, [], [])
+
+    def each(self, step: Callable[[FileChange], None], changes: list[FileChange]) -> None:
+        for change in (change for change in changes if change.path not in self.result.refused):
+            try:
+                if step != self.move:
+                    self._require_passages_stay(change)
+                step(change)
+            except NotegateError as error:
+                self.result.refused[change.path] = f"{error.message} {error.hint}"
+                if step != self.move and change.data is not None:
+                    self._left_out.append(change.data)
+                    self.result.unsaved.append(change.path)
+
+    def _require_passages_stay(self, change: FileChange) -> None:
+        """The other note will refuse the placeholder, so taking it out here would only lose its passage."""
+        if (set(PLACEHOLDER.findall(change.base or b"")) - set(PLACEHOLDER.findall(change.data or b""))) & self._placed:
+            raise NotegateError("bad_argument", "One of its placeholders went to another note.", "Put it back.")
+
+    def warn(self, warning: str | None) -> None:
+        if warning and warning not in self.result.warnings:
+            self.result.warnings.append(warning)
+
+    def _find(self, id_or_path: str, path: str) -> Item | None:
+        item = self._reader.find(id_or_path) if is_note(path) else self._reader.files.find(path, exact=True)
+        return item if item and not item.trashed and self._reader.may_read(item) else None
+
+    def _open(self, change: FileChange) -> Item:
+        if (item := self._find(change.id, change.old)) is None:
+            raise NotegateError("not_found", "It is no longer in the vault.", "To keep it, move it out of the copy.")
+        return item
+
+    def edit(self, change: FileChange) -> None:
+        item, data = self._open(change), change.data or b""
+        if content_hash(current := self._reader.content(item)) != change.digest and current != data:
+            # Placeholders are numbered, so if both sides changed them, one could come to mean another passage.
+            was, *sides = (PLACEHOLDER.findall(text) for text in (change.base or b"", data, current))
+            if change.base is None or was not in sides or (merged := merge(change.base, data, current)) is None:
+                raise NotegateError("conflict", "It was changed in the vault too, in the same place.", _REDO)
+            data = merged
+        if data == current:
+            return
+        if item.kind == "note":
+            self.warn(self._draft.edit_minding_links(item, Replace(_text(data), exact=True), None).warning)
+        elif change.old.lower().endswith(WRITABLE):
+            self._draft.files.write(change.old, _text(data), content_hash(current))
+        else:
+            self._draft.files.put(change.old, data, replaces=item)
+
+    def create(self, change: FileChange) -> None:
+        path, data = change.new, change.data or b""
+        _require_portable(path)
+        if item := self._find(path, path):
+            if item.path != path or self._reader.content(item) != data:
+                raise NotegateError("conflict", "The vault has a file of that name by now.", "Give yours another name.")
+        elif is_note(path):
+            item = self._draft.create("vault", parent(path), leaf(path)[:-3], _text(data), exact=True)
+        elif path.lower().endswith(WRITABLE):
+            self._draft.files.write(path, _text(data), None)
+        else:
+            self._draft.files.put(path, data)
+        self.result.ids[path] = item.id if item else path
+
+    def delete(self, change: FileChange) -> None:
+        if (item := self._find(change.id, change.old)) is None:
+            return
+        if content_hash(current := self._reader.content(item)) != change.digest:
+            raise NotegateError("conflict", "It was changed in the vault since.", "Check out again to get it back.")
+        if current.strip() and any(current.strip() in data for data in self._left_out):
+            raise NotegateError("conflict", "Its text went into a file that was refused.", "Mend that one first.")
+        (self._draft.delete if item.kind == "note" else self._draft.files.delete)(item)
+
+    def move(self, change: FileChange) -> None:
+        if (item := self._open(change)).path == change.new:
+            return
+        if item.path != change.old:
+            raise NotegateError("conflict", "It was moved in the vault too.", "Move it back, and check out again.")
+        if leaf(change.new) != leaf(change.old):
+            _require_portable(change.new)
+        if item.kind == "note":
+            self.warn(self._draft.move(item, parent(change.new), leaf(change.new)[:-3]).repairs.warning())
+        else:
+            self.warn(self._draft.renames(accept_broken_links=False).file(item, "/" + change.new).repairs.warning())
+
+
+def _require_portable(path: str) -> None:
+    name = portable_title(leaf(path)) + ".md" if is_note(path) else portable_name(leaf(path))
+    if name != nfc(leaf(path)) or clean_folder(path) != path:
+        raise NotegateError("bad_argument", "That name would not work in links or on every system.", f"Use {name!r}.")
+
+
+def _text(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise NotegateError("unsupported", "It is not UTF-8 text.", "Save it as UTF-8.") from None

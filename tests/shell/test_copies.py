@@ -1,0 +1,247 @@
+"""`checkout` and `checkin`."""
+
+import os
+import random
+import re
+import shutil
+import sys
+
+import pytest
+
+from support import rule, snapshot, write_files
+
+NOTES = {
+    "Index.md": "[[Plan]] and [trip](Travel/Rome.md) ![[map.png]]\n",
+    "Work/Plan.md": "one\n\ntwo\n\nthree\n",
+    "Travel/Rome.md": "Forum and fountains\n",
+    "Travel/map.png": b"\x89PNG\0map",
+    "Bank.md": "Branch\n\n<private>walrus</private>\n\nHours\n",
+    "Diary.md": "---\nai: false\n---\nnarwhal\n",
+    "AGENTS.md": "Be brief.\n",
+    ".git/config": "narwhal",
+    ".obsidian/plugins/x/data.json": "narwhal",
+}
+
+
+def notes_in(folder):
+    return {path: data for path, data in snapshot(folder).items() if not path.startswith(".")}
+
+
+def edit(file, old, new):
+    assert old.encode() in file.read_bytes()
+    file.write_bytes(file.read_bytes().replace(old.encode(), new.encode()))
+
+
+def refusals(result):
+    return {one["path"]: one["reason"] for one in result["refused"]}
+
+
+@pytest.fixture
+def copy(notegate, vault, tmp_path):
+    write_files(vault, NOTES)
+    os.utime(vault / "Index.md", (10**9, 10**9))
+    notegate("--vault", vault, "checkout", tmp_path / "copy")
+    return tmp_path / "copy"
+
+
+@pytest.fixture
+def accept(notegate):
+    def accepted(result):
+        answer = notegate("proposals", "accept", result["proposalId"])
+        assert not answer["open"]
+        return answer["changeId"]
+
+    return accepted
+
+
+def test_a_copy_has_only_what_may_be_read(notegate, copy, vault, tmp_path):
+    files = snapshot(copy)
+    assert set(files) == {"Index.md", "Work/Plan.md", "Travel/Rome.md", "Travel/map.png", "Bank.md", "AGENTS.md"}
+    assert not re.search(b"walrus|narwhal", b"".join(files.values())) and b"Hours" in files["Bank.md"]
+    assert (copy / "Index.md").stat().st_mtime == 10**9
+    os.utime(copy / "Bank.md")
+    assert notegate("checkin", copy) == {"taken": [], "refused": []}
+    for _ in range(2):  # it remembers what narrowed it
+        notegate(*(() if (tmp_path / "work").exists() else ("--folder", "Work")), "checkout", tmp_path / "work")
+        assert set(snapshot(tmp_path / "work")) == {"Work/Plan.md"}
+    for taken in (vault / "Work/copy", tmp_path, vault / "Index.md"):
+        notegate("checkout", taken, fails="bad_argument")
+    notegate("checkin", vault, fails="not_found")
+
+
+def test_a_job_is_one_proposal_that_can_be_undone(notegate, copy, vault, accept):
+    before = notes_in(vault)
+    edit(copy / "Work/Plan.md", "one", "uno")
+    (copy / "Work/Plan.md").rename(copy / "Work/Goals.md")
+    (copy / "Travel").rename(copy / "Trips")
+    edit(copy / "Bank.md", "Hours", "Times")
+    (copy / "AGENTS.md").unlink()
+    write_files(copy, {"Trips/New.md": "```dataviewjs\nrun()\n```\n", "data.csv": "a,b\n"})
+    edit(vault / "Work/Plan.md", "three", "drei")
+    before["Work/Plan.md"] = (vault / "Work/Plan.md").read_bytes()
+    result = notegate("checkin", copy)
+    assert not result["refused"] and notes_in(vault) == before
+    assert "the text has code" in str(notegate("proposals", "show", result["proposalId"]))
+    assert notegate("checkin", copy)["taken"] == []
+    change = accept(result)
+    assert notes_in(vault) == {
+        "Index.md": b"[[Goals]] and [trip](Trips/Rome.md) ![[map.png]]\n",
+        "Work/Goals.md": b"uno\n\ntwo\n\ndrei\n",
+        "Trips/Rome.md": before["Travel/Rome.md"],
+        "Trips/map.png": before["Travel/map.png"],
+        "Trips/New.md": b"```dataviewjs\nrun()\n```\n",
+        "Bank.md": b"Branch\n\n<private>walrus</private>\n\nTimes\n",
+        "Diary.md": before["Diary.md"],
+        "data.csv": b"a,b\n",
+    }
+    assert not (vault / "Travel").exists()
+    notegate("undo", change)
+    assert notes_in(vault) == before
+
+
+def test_checking_out_again_follows_the_vault_and_loses_no_work(notegate, copy, vault):
+    edit(copy / "Work/Plan.md", "one", "uno")
+    edit(vault / "Work/Plan.md", "three", "drei")
+    edit(vault / "Index.md", "and", "or")
+    write_files(vault, {".aiignore": "Travel/\n"})
+    assert notegate("checkout", copy)["changed"] == ["Work/Plan.md"]
+    assert not (copy / "Travel").exists() and " or " in (copy / "Index.md").read_text()
+    proposal = notegate("checkin", copy)["proposalId"]
+    notegate("checkout", copy)
+    assert (copy / "Work/Plan.md").read_text() == "uno\n\ntwo\n\ndrei\n"
+    notegate("proposals", "reject", proposal)
+    notegate("checkout", copy)
+    assert (copy / "Work/Plan.md").read_text() == "one\n\ntwo\n\ndrei\n"
+    shutil.rmtree(copy)
+    assert notegate("checkout", copy)["changed"] == [] and (copy / "Bank.md").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it makes links and a pipe")
+def test_each_bad_file_is_refused_and_the_rest_goes_through(notegate, copy, vault, accept):
+    before = notes_in(vault)
+    (copy / "Link.md").symlink_to(vault / "Diary.md")
+    os.link(vault / "Diary.md", copy / "Hard.md")
+    os.mkfifo(copy / "Pipe.md")
+    shutil.rmtree(copy / "Travel")
+    (copy / "Travel").symlink_to(vault / "Work")
+    write_files(
+        copy, {".obsidian/app.json": "{}", "diary.md": "x", "A#b.md": "x", "Latin.md": b"\xe9", "Good.md": "ok"}
+    )
+    write_files(copy, {"Stolen.md": (copy / "Bank.md").read_text(), "Huge.bin": ""})
+    os.truncate(copy / "Huge.bin", 2**30)
+    (copy / "Bank.md").write_text("Branch\n")
+    edit(copy / "AGENTS.md", "brief", "short")
+    edit(vault / "AGENTS.md", "brief", "kind")
+    before["AGENTS.md"] = b"Be kind.\n"
+    reasons = {"Link.md": "symbolic", "Travel": "symbolic", "Hard.md": "hard link", "Pipe.md": "special"}
+    reasons |= {".obsidian": "dot folders", "diary.md": "not available", "A#b.md": "'Ab.md'", "Latin.md": "UTF-8"}
+    reasons |= {"Stolen.md": "placeholder", "Huge.bin": "larger", "Bank.md": "another note", "AGENTS.md": "same place"}
+    result = notegate("checkin", copy)
+    assert set(refusals(result)) == set(reasons) and all(reasons[p] in why for p, why in refusals(result).items())
+    edit(vault / "Travel/Rome.md", "Forum", "Fora")
+    notegate("checkout", copy)  # it must not write through the link
+    edit(vault / "Travel/Rome.md", "Fora", "Forum")
+    assert refusals(notegate("checkin", copy)).keys() == reasons.keys()
+    accept(result)
+    assert notes_in(vault) == before | {"Good.md": b"ok"}
+
+
+def test_no_half_of_a_refused_change_goes_through(notegate, copy, vault):
+    (copy / "Work/Plan.md").rename(copy / "Diary.md")
+    write_files(copy, {"Bad#.md": "Lots of other words to read\nand more of them\n" + NOTES["AGENTS.md"]})
+    (copy / "AGENTS.md").unlink()
+    (copy / "Travel/Rome.md").unlink()
+    edit(vault / "Travel/Rome.md", "Forum", "Fora")
+    result = notegate("checkin", copy)
+    assert (
+        set(refusals(result)) == {"Diary.md", "Bad#.md", "AGENTS.md", "Travel/Rome.md"} and "proposalId" not in result
+    )
+    notegate("checkout", copy)
+    assert "Fora" in (copy / "Travel/Rome.md").read_text()
+
+
+def test_files_that_are_no_notes_can_be_changed_too(notegate, vault, tmp_path, accept):
+    card = '{"nodes":[{"id":"a","type":"text","text":"old","x":0,"y":0,"width":9,"height":9}],"edges":[]}'
+    write_files(vault, {"t.csv": "a\n<private>walrus</private>\n", "gone.png": b"\0", "B.canvas": card})
+    before = notes_in(vault)
+    notegate("--vault", vault, "checkout", copy := tmp_path / "copy")
+    edit(copy / "t.csv", "a\n", "b\n")
+    edit(copy / "B.canvas", "old", "new")
+    (copy / "gone.png").unlink()
+    result = notegate("checkin", copy)
+    assert not result["refused"]
+    change = accept(result)
+    assert notes_in(vault) == {
+        "t.csv": b"b\n<private>walrus</private>\n",
+        "B.canvas": card.replace("old", "new").encode(),
+    }
+    notegate("undo", change)
+    assert notes_in(vault) == before
+
+
+def test_the_policy_judges_each_change_and_with_apply_the_whole(notegate, copy, vault, policy_file):
+    edit(copy / "Work/Plan.md", "one", "uno")
+    edit(copy / "Index.md", "and", "or")
+    policy = policy_file({"std::notes::edit": [rule("reject", folder="Work"), rule("approve")], "*": [rule("approve")]})
+    result = notegate("checkin", copy, "--apply", "--policy", policy)
+    assert "changeId" in result and "rejects" in refusals(result)["Work/Plan.md"]
+    assert " or " in (vault / "Index.md").read_text() and "one" in (vault / "Work/Plan.md").read_text()
+    (copy / "Travel/Rome.md").unlink()
+    question = notegate("checkin", copy, "--apply", fails="approval_required")
+    assert "one" in (vault / "Work/Plan.md").read_text()
+    notegate("approvals", "approve", question["approvalId"])
+    notegate("checkin", copy, "--apply")
+    assert "uno" in (vault / "Work/Plan.md").read_text() and not (vault / "Travel/Rome.md").exists()
+
+
+def change_at_random(root, chance):
+    files = sorted(path for path in root.rglob("*") if path.is_file())
+    folders = sorted({file.parent for file in files} - {root})
+    file, name = chance.choice(files), f"n{chance.randrange(10**6)}"
+    place = chance.choice([root, *folders, root / name.upper()])
+    action = chance.choice(["edit", "edit", "endings", "create", "delete", "rename", "move", "folder", "swap", "copy"])
+    place.mkdir(exist_ok=True)
+    other = chance.choice(files)
+    if action == "edit":
+        file.write_bytes(file.read_bytes() + f"{name} é\n".encode())
+    elif action == "endings":
+        file.write_bytes(file.read_bytes().removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
+    elif action == "create":
+        (place / f"{name}.md").write_bytes(chance.choice([b"", name.encode()]))
+    elif action == "delete":
+        file.unlink()
+    elif action in ("rename", "move"):
+        file.replace(place / (name + file.suffix if action == "rename" else file.name))
+    elif action == "folder" and folders:
+        chance.choice(folders).rename(root / name)
+    elif action == "swap" and other.suffix == file.suffix:
+        texts = file.read_bytes(), other.read_bytes()
+        other.write_bytes(texts[0])
+        file.write_bytes(texts[1])
+    elif action == "copy":
+        shutil.copy(file, place / (name + file.suffix))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_accepting_random_changes_gives_the_same_files_as_making_them(notegate, vault, tmp_path, accept, seed):
+    chance = random.Random(seed)
+    for number, folder in enumerate(["", "", "A/", "A/", "A/B/", "A/B/", "C/", "C/", "D/", "D/"]):
+        text = chance.choice(["", "\ufeff"]) + f"note {number} [[Note {chance.randrange(10)}]]"
+        write_files(vault, {f"{folder}Note {number}.md": text + chance.choice(["", "\n", "\r\nend\r\n", "\r\nend\n"])})
+    write_files(vault, {"A/x.png": b"\0x", "y.txt": "y", "C/Note 1.md": "same name"})
+    before = notes_in(vault)
+    notegate("--vault", vault, "checkout", copy := tmp_path / "copy")
+    for _ in range(chance.randint(1, 2)):
+        for _ in range(5):
+            change_at_random(copy, chance)
+        assert not notegate("checkin", copy)["refused"]
+
+    def without_links(files):
+        return {path: re.sub(rb"\[\[.*?\]\]", b"", data) for path, data in files.items()}
+
+    change = accept({"proposalId": notegate("proposals")["proposals"][0]["id"]})
+    assert without_links(notes_in(vault)) == without_links(snapshot(copy))
+    notegate("checkout", copy)
+    assert snapshot(copy) == notes_in(vault) and "proposalId" not in notegate("checkin", copy)
+    notegate("undo", change)
+    assert notes_in(vault) == before
