@@ -125,6 +125,7 @@ def test_what_cannot_be_answered_is_an_error_that_names_it(open_gate):
         ('LIST hash("a")', "bad_argument", "'hash'"),
         ("LIST WHERE file.starred", "bad_argument", "starred"),
         ("LIST WHERE n == 1", "bad_argument", "character 15"),
+        ("TASK GROUP BY n FLATTEN 1 AS rows", "bad_argument", "`rows`"),
         ("LIST this.n", "bad_argument", "`this`"),
         ("LIST WHERE file.name - 1", "bad_argument", "the string 'A'"),
         ("LIST ((f) => map([f], f))((f) => map([f], f))", "too_large", "nested"),

@@ -143,7 +143,7 @@ def test_a_dashboard_shows_what_the_caller_may_read_and_cannot_be_written_back(o
     files |= {"Books/Secret.md": "---\nai: false\n---\n- [ ] hush", "All.base": 'filters: file.inFolder("Books")'}
     gate = open_gate(files, policy=APPROVE_ALL)
     note = gate.read_note("Home.md", expand=True).unwrap()
-    assert note.body.splitlines()[3:16] == [
+    assert note.body.splitlines()[3:17] == [
         "Goal: 6, `=SUM(A1)`",
         "> | File | time |",
         "> | --- | --- |",
@@ -151,7 +151,8 @@ def test_a_dashboard_shows_what_the_caller_may_read_and_cannot_be_written_back(o
         "",
         "- [ ] read `= this.file.name` (Books/Book.md, line 3)",
         "# Notes",
-        "- [ ] read Book ![[Secret]] ![[Home]] ![[pic.png]]",
+        "- [ ] read Book",
+        " ![[Secret]] ![[Home]] ![[pic.png]]",
         "| file.path |",
         "| --- |",
         "| Books/Book.md |",
@@ -196,3 +197,8 @@ def test_a_search_warns_of_a_property_that_no_note_has(open_gate):
     for mode in ("keyword", "literal"):
         assert "'colour'" in gate.search("word", where="colour == 1", mode=mode).unwrap().warning
         assert len(gate.search("word", where="n == 1", mode=mode).unwrap().hits) == 1
+
+
+def test_a_new_note_fills_the_inline_field_of_its_template(open_gate, vault):
+    open_gate({"T.md": "status::\n"}).create_note("A", "---\nstatus: open\n---\n", template="T").unwrap()
+    assert (vault / "A.md").read_text() == "status:: open\n"

@@ -62,7 +62,7 @@ def overview(workspace: Workspace, args: AskOverview) -> Overview:
         notes=len(notes),
         folders=_commonest(lineage(note.folder)[: depth + 1][-1] for note in notes),
         tags=_commonest(tag for one in facts.values() for tag in one.tags),
-        properties=_commonest(name for one in facts.values() for name in one.properties),
+        properties=_commonest(name for one in facts.values() for name in one.with_fields or one.properties),
         needs_approval=sorted({*left_out, *reader.unapproved(note for note in notes if note.id not in facts)}),
     )
     warnings = conventions.notices()

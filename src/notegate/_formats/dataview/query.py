@@ -263,6 +263,8 @@ class Query:
 
     def _flatten(self, rows: list[Record], column: Node) -> list[Record]:
         name, flat = self._heading(column), []
+        if name == "rows" and self.kind == "task":
+            raise self._query.error(column.meta.start_pos, "`rows` holds the tasks", "Choose another name with AS.")
         for row, value in self._each(rows, column.children[0]):
             flat += [row.with_values({name: item}) for item in (value if type(value) is list else [value])]
             self._context.limits.step(len(value) if type(value) is list else 1)

@@ -78,7 +78,8 @@ def with_body(text: str, body: str) -> str:
     data, given = text.encode(), body.encode()
     require_valid_properties(b"", given)
     if properties := frontmatter.parse_or_empty(given):
-        data, given = apply_edit(data, SetProperties(properties, [])), given[frontmatter.body_start(given) :]
+        data = apply_edit(data, SetProperties(properties, [], in_text=True))
+        given = given[frontmatter.body_start(given) :]
     return (apply_edit(data, Append(given.decode())) if given else data).decode()
 
 

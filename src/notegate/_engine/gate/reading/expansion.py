@@ -54,10 +54,7 @@ class Expansion:
                 self.warnings[f"A part is left as it is written. {error.message}"] = None
                 continue
             if shown is not None:
-                lead = re.match(rb"[ \t>]*", data[data.rfind(b"\n", 0, start) + 1 : start])
-                changes.append(
-                    (start, end, shown.encode(errors="replace").replace(b"\n", b"\n" + (lead[0] if lead else b"")))
-                )
+                changes.append((start, end, _placed(shown.encode(errors="replace"), data, start, end)))
                 self._room -= len(shown)
         return splice(data, changes).decode()
 
@@ -127,3 +124,12 @@ class Expansion:
         if answer.needs_approval() or answer.unreadable:
             self.warnings["The results leave out what needs approval or cannot be read just now."] = None
         return "\n".join("<br>".join(line.splitlines()) for line in lines) if rows else "No results."
+
+
+def _placed(shown: bytes, data: bytes, start: int, end: int) -> bytes:
+    """Several lines stand on lines of their own, and stay inside a quote or an indent."""
+    before = data[data.rfind(b"\n", 0, start) + 1 : start]
+    words = before.lstrip(b" \t>")
+    if b"\n" in shown:
+        shown = (b"\n" if words else b"") + shown + (b"" if data[end : end + 1] in b"\n" else b"\n")
+    return shown.replace(b"\n", b"\n" + before.removesuffix(words))
