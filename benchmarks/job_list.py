@@ -95,7 +95,9 @@ def what_changed_this_week(agent, root):
 @job("hub")
 def open_tasks(agent, root):
     table = agent("query", of="tasks", where="!task.done && task.text", select=["task.text", "file.name", "task.line"])
-    prose = (_COMMENT.sub("", _NO_PROSE.sub("", text)) for text in notes(root).values() if "- [" in text or "* [" in text)
+    prose = (
+        _COMMENT.sub("", _NO_PROSE.sub("", text)) for text in notes(root).values() if "- [" in text or "* [" in text
+    )
     task = re.compile(r"^[ \t>]*[-*] \[[^xX-]\] +\S", re.MULTILINE)
     assert len(firsts(table)) == sum(len(task.findall(text)) for text in prose)
     assert all(text in notes_line(root, name, line) for text, name, line in table["rows"])

@@ -200,5 +200,5 @@ def test_a_search_warns_of_a_property_that_no_note_has(open_gate):
 
 
 def test_a_new_note_fills_the_inline_field_of_its_template(open_gate, vault):
-    open_gate({"T.md": "status::\n"}).create_note("A", "---\nstatus: open\n---\n", template="T").unwrap()
+    open_gate({"T.md": "status::\n"}).create_note("A", template="T", properties={"status": "open"}).unwrap()
     assert (vault / "A.md").read_text() == "status:: open\n"

@@ -186,7 +186,7 @@ def test_links_resolve_as_in_obsidian(open_gate):
     links = gate.note_links("Work/Start.md").unwrap()
     directions = {note.path: note.direction for note in links.notes}
     assert directions == {"Work/Plan.md": "out", "A/B/Deep.md": "out", "Top.md": "out", "My Dir/Far.md": "both"}
-    assert links.unresolved == ["Gone", "nick"]
+    assert links.unresolved == ["Deep#^b", "Gone", "nick", "plan#H"]
     assert paths(gate.note_links("Work/Start.md", direction="in").unwrap().notes) == ["My Dir/Far.md"]
     assert [note.path for note in gate.note_links("Work/Start.md", hops=2).unwrap().notes if note.hops == 2] == [
         "Second.md"

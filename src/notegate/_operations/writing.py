@@ -55,7 +55,7 @@ def create_note(workspace: Workspace, args: CreateNote) -> SavedNote:
         body, warning = workspace.draft.templates.fill(args.template, " ".join(args.title.split()), body, folder)
     if args.properties:
         values = {name: as_meant(name, value) for name, value in args.properties.items()}
-        body = apply_edit(body.encode(), SetProperties(values, [])).decode()
+        body = apply_edit(body.encode(), SetProperties(values, [], in_text=True)).decode()
     note = workspace.draft.create(args.store, folder, args.title, body)
     if note.store == "vault":
         require_valid_properties(b"", body.encode())

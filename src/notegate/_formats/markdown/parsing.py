@@ -4,11 +4,10 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from itertools import accumulate, pairwise
-from urllib.parse import unquote
 
 from msgspec import msgpack, structs
 
-from notegate._base.names import fold, nfc
+from notegate._base.names import fold
 from notegate._formats.markdown.frontmatter import text_values
 from notegate._formats.markdown.inline_fields import dataview_fields, located_fields, with_fields
 from notegate._formats.markdown.list_items import list_items
@@ -22,7 +21,6 @@ from notegate._formats.parsed import Document, Facts, MaskFacts, Mention, Parsed
 
 _LOOK_AROUND = 1000
 _NUMERAL = re.compile(rb"[:\[,-] *+(-?(?:0\d++(?:\.\d++)?|\d++\.\d*0))[\s,\]]")
-_NOT_DECODED = re.compile("%(?=2[46BC]|3[BD]|40)", re.IGNORECASE)  # by Obsidian, so such a link is broken there
 _WIKI_LABEL = re.compile(rb"\s*\\?\|(.*?)\]\]")
 _MARKDOWN_LABEL = re.compile(rb"(!?)\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\][(:]\s*<?\Z")
 
@@ -109,7 +107,5 @@ def _mention(data: bytes, link: Link, line: int) -> Mention:
     else:
         match = _MARKDOWN_LABEL.search(data, max(link.start - _LOOK_AROUND, 0), link.start)
         is_embed, label = (bool(match[1]), match[2]) if match else (False, b"")
-        if _NOT_DECODED.search(written := data[link.start : link.end].decode(errors="replace")):
-            link = link._replace(target=nfc(unquote(_NOT_DECODED.sub("%25", written))))
     subpath = link.subpath and "#" + link.subpath
     return Mention(link.target, subpath, line, label.decode(errors="replace").strip(), is_embed)

@@ -50,11 +50,9 @@ class Graph:
         if not self._has_links(item):
             return links
         facts = self._facts(item)
-        for one in (one for one in facts.mentions() if one.subpath or "%" in one.target):
+        for one in (one for one in facts.mentions() if one.subpath):
             note = self._links(item).resolve(one.target, item.path or "") if one.target else item
-            if note is None and one.target not in facts.links:  # Obsidian decodes less of it than a rename does
-                links.unresolved.append(one.target)
-            elif note and one.subpath and self._has_links(note) and not self._subpaths(note).reaches(one.subpath[1:]):
+            if note and self._has_links(note) and not self._subpaths(note).reaches(one.subpath[1:]):
                 links.unresolved.append(one.target + one.subpath)
         for citation in facts.citations:
             if source := self._source(citation):
