@@ -60,7 +60,7 @@ MASKED = {
         "- [ ] Feed it\n\nsecret:: 1\n</private>",
         "<private>x</private>",
     ),
-    "line": ("<private>Twice, bread and a quokka. [[Plan]] [[Nowhere]] #bank</private>", "<private>no</private>"),
+    "line": ("Twice, bread and a quokka. [[Plan]] [[Nowhere]] #bank #private", "no #private"),
     "password": ("quokka-bread-4821", "teapot"),
 }
 _NOSY = f"# Goals\n{QUOTE}. [[Plan]] [[List]] [[Log]] [[New]] [[Renamed]] [@islands] [@rain] #animal #hushed\n"

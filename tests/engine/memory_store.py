@@ -65,7 +65,7 @@ class MemoryStore(NoteStore[MemoryStep]):
         note = self.masked(item, self._texts[item.revision], as_is=as_is)
         if revision not in (None, note.revision):
             raise NotegateError("conflict", "The note has changed since that revision.", "Read it again.")
-        return self._add(Plan(), item, note.edited(edit).data)
+        return self._add(Plan(), item, note.edited(edit)[0].data)
 
     def plan_move(self, item, folder, title, sees):
         return self._add(Plan(), item, folder=folder.path, title=title or item.title)

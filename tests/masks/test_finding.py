@@ -14,7 +14,7 @@ def shown(text, masking=MASKING):
     return PLACEHOLDER.sub(b"@", masking.apply(text.encode(), "n").text).decode()
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("bom", ["", "\ufeff"])
 def test_each_kind_of_mask_covers_exactly_its_passage(bom, newline):
     for marked in [
@@ -36,7 +36,7 @@ def test_each_kind_of_mask_covers_exactly_its_passage(bom, newline):
         "Wifi password: «correct horse battery staple»\nnext",
         "Passwords:\n- Bank: «hunter22»\n- Mail: «Tr0ub4dor!3»\n\nDone",
         "site,password\nbank,«teapot»\nmail,«hunter22»\n",
-        "My PIN is «4821». Door code: «12 34 56»",
+        "My PIN\xa0is\xa0«4821». Door code: «12 34 56»",
         "API key: «a1b2c3d4e5f6a7b8c9d0e1»",
         "SECRET_KEY=«a1b2c3d4e5f6a7b8c9d0e1»",
         f"use «{TOKEN}» and\n«{PEM}»\n",

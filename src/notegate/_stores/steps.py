@@ -111,6 +111,7 @@ class Plan(Struct, Generic[S]):
     stale_files: list[Item] = field(default_factory=list)  # bases and canvases with such a link
     # By id, for each text that was planned with placeholders: why the owner must be asked about its masks, if at all.
     mask_questions: dict[str, list[str]] = field(default_factory=dict)
+    renumbers: bool = False  # the note's placeholders, so that the writer's own copy of the text is stale
 
     def keep(self, data: bytes) -> str:
         digest = content_hash(data)

@@ -53,6 +53,7 @@ class Call:
         self.budget = _MCP_BUDGET if caller.route == "mcp" else None  # the characters that the reply may have
         self.step = 0  # in a batch, the step that is running
         self.carried: dict[bytes, Passage] = {}  # by placeholder, the passages that the next new note may take over
+        self.renumbers = False  # placeholders; then no revision is told, and the caller must read the note again
         self.reads_asked: set[str] = set()  # ids and whole stores
         self.partly_read = PartlyRead()  # for a write: what its sender has read only a part of
         self.accepts: tuple[Decided, ChangeSet, Caller] | None = None  # of a proposal: the answer, the rest, the author

@@ -9,7 +9,7 @@ from notegate._base.errors import NotegateError
 from notegate._engine.changeset import ChangeSet, by_store
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.drafting.steps import add_steps, judge, leave_unreadable
-from notegate._engine.gate.masks import is_unseen, revision_after
+from notegate._engine.gate.masks import is_unseen, require_undo_apart, revision_after
 from notegate._engine.gate.reading.lookup import open_item
 from notegate._engine.writer.journal import Change
 from notegate._stores.items import Item
@@ -191,6 +191,8 @@ class History:
             for name, group in by_store(steps).items():
                 kept, left = ([step for step in group if (step.id in seen) == is_kept] for is_kept in (True, False))
                 call.changes.owner_notices += [f"{step.latest.place}: left as it is" for step in left]
+                for step in kept:
+                    require_undo_apart(call, step, self._journal.blob)
                 if kept:
                     plans.append(call.stores[name].plan_undo(kept, left, self._journal.blob, view.sees))
         except NotegateError as error:

@@ -55,6 +55,8 @@ def revision_after(call: Call, step: Step, blobs: Blobs | None = None) -> str:
     store, after = call.stores.all[step.store], step.item(step.latest)
     if call.caller.owner or step.kind != "note" or not after.revision:
         return after.revision
+    if blobs is None and call.renumbers:
+        return ""
     if blobs is None and _has_text(step):
         return masked(call, step, step.latest, call.changes.blobs.__getitem__).revision
     item = store.items.by_id.get(step.id)
@@ -74,6 +76,7 @@ def judge_masks(call: Call, plan: Plan[Any]) -> None:
     """
     if call.caller.owner and not call.operation.is_the_engines:
         return
+    call.renumbers |= plan.renumbers
     steps = [step for step in plan.steps if step.kind == "note"]
     if any(
         step.latest.place.count(OPENING) > (step.before.place.count(OPENING) if step.before else 0) for step in steps
@@ -85,8 +88,32 @@ def judge_masks(call: Call, plan: Plan[Any]) -> None:
         for step in rest
     ]
     asked = [(step, plan.mask_questions[step.id]) for step in steps if step.id in plan.mask_questions]
-    if reasons := questions_about(pairs):
+    # The undo of a merge takes passages back to the note that it restores.
+    back = (
+        [_restored(call, step) for step in steps if step.has_item and step.versions[0].trashed and not step.rewrites]
+        if pairs
+        else []
+    )
+    if reasons := questions_about(pairs + back, is_reviewed=call.caller.owner):
         asked += [(step, reasons) for step, (old, new) in zip(rest, pairs, strict=True) if old.passages != new.passages]
     for step, reasons in () if call.caller.owner else asked:
         for why in reasons:
             call.require("edit", step.item(step.versions[0]), Decision("ask", why))
+
+
+def _restored(call: Call, step: Step) -> list[Masked]:
+    store = call.stores.notes(step.store)
+    text = store.read(item := store.items.by_id[step.id], None, None, as_is=True).body.encode()
+    return [store.masked(item, b""), store.masked(item, text)]
+
+
+def require_undo_apart(call: Call, step: Step, blobs: Blobs) -> None:
+    """An undo compares true texts. On top of a draft, whether it fits could confirm a guess that was never written."""
+    is_drafted = (
+        step.id in call.changes.by_id
+        and call.checkpoint.exempt.undone.get(step.id) != call.changes.by_id[step.id].latest
+    )
+    is_proposed = call.stores.sees_proposal and step.id in call.stores.proposal().stored.by_id
+    if (is_drafted or is_proposed) and has_masks(call, step, blobs):
+        message = "A note with masks cannot be edited and have a change undone at once."
+        raise NotegateError("conflict", message, "Undo the change first, in a call of its own.")

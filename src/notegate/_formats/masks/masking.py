@@ -100,11 +100,12 @@ class Masking(Struct, frozen=True, dict=True):
             found.extend(new)
             return splice(data, [(start, end, b"." * (end - start)) for start, end, _ in new])
 
-        if b"private" in lowered:
+        if has_word := b"private" in lowered:  # most notes need no closer look
             data = mask(markers.elements(data), "private")
-        if b"[!" in data and (b"private" in lowered or b"secret" in lowered):
+        if (has_word or b"secret" in lowered) and b"[!" in data:
             data = mask(markers.callouts(Page(data)), "private")
-        if self.tag and (b"#" + self.tag.encode() in lowered or (b"#" in data and not self.tag.isascii())):
+        may_have_tag = has_word if self.tag == "private" else self.tag.encode() in lowered or not self.tag.isascii()
+        if self.tag and may_have_tag and b"#" in data:
             data = mask(markers.tagged(Page(data), self.tag, by_line=form == "lines"), "private")
         if self.comments:
             data = mask(markers.comments(Page(data)), "comment")
@@ -179,13 +180,17 @@ class Masked:
         hides = any(m.kind == "private" or words.issuperset(_WORD.findall(data[m.start : m.end])) for m in others)
         return Restored(data, [why for why, is_so in ((DROPS, self.passages.keys() - used), (HIDES, hides)) if is_so])
 
-    def edited(self, edit: Edit) -> Restored:
-        result = self.restored(apply_edit(self.text, edit))
+    def edited(self, edit: Edit) -> tuple[Restored, bool]:
+        """Also whether the placeholders that were written have other numbers from now on."""
+        result = self.restored(written := apply_edit(self.text, edit))
         if isinstance(edit, Append) and HIDES in result.questions:  # it may only have run on from a masked paragraph
             gapped = f"{edit.body.rstrip()}\n\n" if edit.position == "start" else f"\n{edit.body}"
             apart = self.restored(apply_edit(self.text, structs.replace(edit, body=gapped)))
-            return result if apart.questions else apart
-        return result
+            result = result if apart.questions else apart
+        if not self.masks:
+            return result, False
+        names = list(self._masking.apply(result.data, self._name, self._form).passages)
+        return result, PLACEHOLDER.findall(written) != names
 
     def _held(
         self, text: bytes, values: dict[bytes, bytes], *, exactly: bool = False
@@ -210,10 +215,11 @@ def _require_masked(exposed: Iterable[bytes]) -> None:
         raise NotegateError("rejected", f"After this change, {name.decode()} would not be masked any more.", hint)
 
 
-def questions_about(pairs: list[list[Masked]]) -> list[str]:
+def questions_about(pairs: list[list[Masked]], *, is_reviewed: bool) -> list[str]:
     """Of texts before and after a change that Notegate itself has worked out, such as a rename or an undo.
 
     Raises if something that was masked would be in sight. The repair of a link in a passage counts as no change.
+    What the owner has reviewed may replace a passage by new text, which can have some of its words by chance.
     """
     sides = [[pair[side] for pair in pairs] for side in (0, 1)]
     old, new = (
@@ -224,9 +230,11 @@ def questions_about(pairs: list[list[Masked]]) -> list[str]:
         return []
     hidden, shown = _words(old.elements()), _words(text.text for text in sides[0])
     will_hide, will_show = _words(new.elements()), _words(text.text for text in sides[1])
-    if (hidden - will_hide) & (will_show - shown):
+    lost = hidden - will_hide
+    del lost[b"private"]
+    if 2 * (lost & (will_show - shown)).total() >= (max(lost.total(), 1) if is_reviewed else 1):
         raise NotegateError("rejected", "This change would uncover masked text.", "Ask the owner to make it.")
-    found = ((DROPS, hidden - will_hide), (HIDES, (will_hide - hidden) & (shown - will_show)))
+    found = ((DROPS, lost), (HIDES, (will_hide - hidden) & (shown - will_show)))
     return [why for why, words in found if words]
 
 

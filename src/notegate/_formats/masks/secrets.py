@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
 Secret = tuple[int, int, str]  # start, end and kind
 
@@ -59,9 +59,9 @@ _MOST_LINES_BELOW = 50
 _JOINT = re.compile(
     r"""(?ix) (?:s|si|niz)? [*_`"'\]=]{0,3}?
     (?: (?P<about> (?:[ \t_-]++ (?:\([^()\r\n]{1,40}\)|[\w@'’&-]++(?:\.\w++)*+)){0,6}? ) [*_`"'\]]{0,3}
-        (?: (?P<sign> [ \t\xa0]*+ (?:::?(?!//)|：|=>|=(?!=)|->|→|\|(?![^|\[\n]*\]\]))
-                   | [ ][-–—]+[ ] | (?<=\w)>(?=\S) | \t )
-          | (?P<verb> [ ](?:is|was|to|ist|lautet|est|es|é|è|är|er|on|jest|это)(?:[ ](?:now|still|just))?:?[ ]
+        (?: (?P<sign> [ \t]*+ (?:::?(?!//)|：|=>|=(?!=)|->|→|\|(?![^|\[\n]*\]\]))
+                   | [ ]++[-–—]+[ ] | (?<=\w)>(?=\S) | \t )
+          | (?P<verb> [ ]++(?:is|was|to|ist|lautet|est|es|é|è|är|er|on|jest|это)(?:[ ]++(?:now|still|just))?:?[ ]
                     | [是为為は는은] ) )
     )""",
 )
@@ -69,13 +69,13 @@ _BARE = re.compile(r"""s?[*_`"']{0,3}[ \t]*+""")
 _ENDS_LINE = re.compile(r"s?(?: (?:for|to|of) [\w .-]{1,40}| \(.{1,40}\))?[*_: \t：|]*+(?:\r\n?|\n)")
 _OWNS = re.compile(r"(?i)\W*(?:\(|\d|(?:for|to|of|at|on|für|vom|zum|d[eoua]l?|pour|para|per|voor|от|для|wi-?fi)\b|$)")
 _VALUE = re.compile(
-    r"""(?:(?:\*\*|__)(?=\s))?[ \t\xa0]*+
+    r"""(?:(?:\*\*|__)(?=\s))?[ \t]*+
     (?: (?:\*\*|==)?(?P<quote>["'`]|\*\*|==)(?P<quoted>[^\r\n]{1,200}?)(?P=quote)
       | [“„«‘][ ]?(?P<curly>[^\r\n]{1,200}?)[ ]?[”“»’]
       | (?P<word>(?:[^\s|`"<，。、;&]|[;&](?![\w ]{1,20}=)|<(?!/))++) )""",
     re.VERBOSE,
 )
-_MORE_WORDS = re.compile(r"""((?:[ ][^\s|(#/–—-][^\s|,\]]*+){0,7}?)[.*_]*[ \t]*(?:[\r\n|,;(#/\])`"<。–—-]|\Z)""")
+_MORE_WORDS = re.compile(r"""((?:[ ]++[^\s|(#/–—-][^\s|,\]]*+){0,7}?)[.*_]*[ \t]*(?:[\r\n|,;(#/\])`"<。–—-]|\Z)""")
 _STANDS_FOR_ONE = re.compile(
     r"(?i)[<\[{]|\(\(|\$[{(]|(?-i:\$[A-Z_]+$|[A-Z]+(?:_[A-Z]+)+$)|%\w+%|[~.]?/\w+/|\w+://|[\W_]+$"
     r"|[\w.]+[(\[](?:['\"].*|\w*[)\]]?)$"
@@ -94,7 +94,7 @@ needed protected encrypted hashed enabled disabled bitwarden keepass keepassxc l
 das ist im siehe falsch le la les voir dans el en ver"""
 _PROSE = frozenset(_PROSE_WORDS.split())
 _DIGITS = re.compile(
-    r"""[*_`"' \t\xa0]*+([#*]?\d{3,12}(?:[ -]\d{2,4}){0,3}#?|\d\d?(?:[ -]\d\d?){2,7})"""
+    r"""[*_`"' \t]*+([#*]?\d{3,12}(?:[ -]\d{2,4}){0,3}#?|\d\d?(?:[ -]\d\d?){2,7})"""
     r"(?![\w%]|[.,:/-]\d)"
 )
 _PHRASE = re.compile(
@@ -110,16 +110,18 @@ _ROW = re.compile(rb"[^\r\n]++\r?\n?")
 def _needles() -> tuple[BytesAhoCorasick, list[tuple[str, re.Pattern[bytes] | None]]]:
     rules: dict[bytes, tuple[str, re.Pattern[bytes] | None]] = {}
     for kind, labels in _LABELS.items():
-        spelt = (label.replace(" ", gap) for label in labels.split(",") for gap in (" ", "-", "_", ""))
+        spelt = (label.replace(" ", gap) for label in labels.split(",") for gap in (" ", "  ", "-", "_", ""))
         cased = (form for label in spelt for form in (label, label.capitalize(), label.upper()))
         rules |= {label.encode().translate(_FOLD): (kind, None) for label in cased}
     for needles, (kind, pattern) in _SHAPES.items():
         rules |= dict.fromkeys(needles.encode().split(b","), (kind, re.compile(pattern)))
-    return BytesAhoCorasick(list(rules), MatchKind.LeftmostLongest), list(rules.values())
+    return BytesAhoCorasick(list(rules), MatchKind.LeftmostLongest, Implementation.DFA), list(rules.values())
 
 
 def find_secrets(data: bytes) -> list[Secret]:
     """They may overlap. Those with a label come first."""
+    data = data.replace(b"\xc2\xa0", b"  ")  # a no-break space; offsets stay
+    data = re.sub(rb"\r(?!\n)", b"\n", data) if b"\r" in data else data
     (searcher, rules), labelled, shaped = _needles(), list[Secret](), list[Secret]()
     for index, start, end in searcher.find_matches_as_indexes(data.translate(_FOLD)):
         kind, shape = rules[index]

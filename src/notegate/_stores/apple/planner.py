@@ -10,7 +10,7 @@ from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, join
 from notegate._formats.markdown.edits import Edit
-from notegate._formats.masks.masking import Masking
+from notegate._formats.masks.masking import PLACEHOLDER, Masking
 from notegate._stores.apple import editing
 from notegate._stores.apple.from_html import lines_of_html
 from notegate._stores.apple.library import Tree
@@ -149,7 +149,9 @@ class Planner:
     def _edit(self, item: Item, subject: Subject, change: Callable[[list[Line]], list[Line]]) -> None:
         self._require_plain_masks(item, subject)
         masked = MaskedLines(self._masking, item.id, subject.lines)
-        lines, self._plan.mask_questions[item.id] = masked.restored(change(masked.lines))
+        lines, self._plan.mask_questions[item.id] = masked.restored(written := change(masked.lines))
+        names = MaskedLines(self._masking, item.id, lines).text.passages
+        self._plan.renumbers = bool(masked.text.masks) and PLACEHOLDER.findall(text_of(written).encode()) != list(names)
         self._rewrite(subject, lines)
 
     def _require_plain_masks(self, item: Item, subject: Subject) -> None:

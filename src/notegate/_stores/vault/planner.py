@@ -42,8 +42,9 @@ class Planner:
             raise NotegateError(
                 "conflict", "The note has changed since that revision.", "Read it again and redo the edit."
             )
-        old, (new, questions) = editable(note.data), note.edited(edit)
-        return self.add(Plan(mask_questions={item.id: questions}), item, texts=(old, within_limit(new)), edited=True)
+        old, ((new, questions), renumbers) = editable(note.data), note.edited(edit)
+        plan = Plan[VaultStep](mask_questions={item.id: questions}, renumbers=renumbers)
+        return self.add(plan, item, texts=(old, within_limit(new)), edited=True)
 
     def move(self, item: Item, folder: StoreFolder, title: str | None, sees: Sees) -> Plan[VaultStep]:
         old_path = item.path or ""

@@ -176,6 +176,8 @@ class Draft:
         known = self._call.stores.all[step.store].items.by_id.get(step.id)
         add_steps(self._call, plan, verb)
         after: Item = step.item(step.latest)
-        is_same = not (step.rewrites or plan.mask_questions.get(step.id))  # a right guess must look like a wrong one
+        # An edit may only seem to change a masked note, if it has guessed a passage. That must not show.
+        text = plan.blobs.get(step.latest.content, b"")
+        is_same = not (step.rewrites or self._call.stores.all[step.store].masked(after, text).masks)
         is_untouched = known and step.before and is_same and self._call.may_read(after)
         return structs.replace(after, modified=known.modified if known and is_untouched else time.time())

@@ -1,0 +1,244 @@
+"""An agent works on a masked note as usual, learns nothing of a passage, and cannot destroy it."""
+
+import json
+import os
+import random
+import re
+
+import pytest
+
+from engine.test_index_files import is_kept
+from support import APPROVE_ALL, rule, run_cli, snapshot, write_files
+from support.terminal import at_terminal
+
+PLACEHOLDER = re.compile(r"\(\(masked-[\w-]+\)\)")
+WIFI = "# Home\nWifi password: zqone77\n\nSee <private>zqtwo [[Clinic]]</private> soon.\n"
+# Every masked word begins with `zq`.
+EVERY_KIND = """---
+password: zqa1front
+---
+# Top
+Plain <private>zqinline [[Other]]</private> words. #open
+
+> [!secret]
+> zqcallout
+
+zqparagraph #private
+
+- [ ] task
+- zqitem #private
+  - zqchild
+- last
+
+| Site | Password |
+|---|---|
+| Bank | zqcell9 |
+| zqrow #private | x |
+
+## zqheading #private
+zqsection
+
+## End
+The password is zq7sentence. %% zqcomment %%
+"""
+
+
+@pytest.fixture
+def gate(open_gate):
+    return open_gate({"Home.md": WIFI, "Clinic.md": "# Hours\n", "Other.md": "other\n"}, policy=APPROVE_ALL)
+
+
+def read(gate, name="Home.md"):
+    note = gate.read_note(name).unwrap()
+    return note, PLACEHOLDER.findall(note.body)
+
+
+def test_a_whole_note_is_written_back_around_its_masks(gate, vault):
+    note, _ = read(gate)
+    assert "zq" not in json.dumps(note) and "ask the owner" in note.warning
+    lines = note.body.replace("Wifi password:", "- **Password**:").split("\n")
+    written = gate.edit_note("Home.md", new="\n".join([*lines, "More."]), revision=note.revision).unwrap()
+    assert (vault / "Home.md").read_text() == WIFI.replace("Wifi password:", "- **Password**:") + "\nMore."
+    assert written.revision == read(gate)[0].revision == gate.history().unwrap().changes[0].revision
+    gate.undo(written.change_id).unwrap()
+    assert (vault / "Home.md").read_text() == WIFI
+
+
+def test_a_placeholder_is_never_copied_uncovered_or_dropped_unasked(gate, vault):
+    before, (_, (password, passage)) = snapshot(vault), read(gate)
+    assert gate.append_to_note("Home.md", passage).code == "bad_argument"
+    assert gate.append_to_note("Other.md", passage).code == "bad_argument"
+    assert gate.create_note("New", passage).code == gate.create_note(passage, "").code == "bad_argument"
+    assert gate.edit_note("Home.md", old="Wifi password:", new="Wifi is").code == "rejected"
+    assert gate.edit_note("Home.md", old=password, new=f"4111{password}").code == "rejected"
+    assert gate.edit_note("Home.md", old=passage, new="").code == "approval_required"
+    assert gate.edit_note("Home.md", old="soon", new="<private>soon</private>").code == "approval_required"
+    assert gate.edit_note("Other.md", old="other", new="password: other").code == "approval_required"
+    assert snapshot(vault) == before
+    assert gate.append_to_note("Other.md", "password: my0wnNew").ok
+
+
+def test_a_right_guess_is_answered_like_a_wrong_one(gate, vault):
+    password, change = read(gate)[1][0], gate.edit_note("Home.md", old="Wifi", new="Guest").unwrap().change_id
+
+    os.utime(vault / "Home.md", (1e9, 1e9))
+
+    def answers(guess):
+        dry = gate.edit_note("Home.md", old=password, new=guess, dry_run=True).unwrap()
+        real = gate.edit_note("Home.md", old=password, new=guess)
+        matched = gate.edit_note("Home.md", old=guess, new="x")
+        steps = [("edit_note", {"id": "Home.md", "old": password, "new": guess}), ("undo", {"changeId": change})]
+        undone = gate.batch([{"op": op, "args": args} for op, args in steps], dry_run=True)
+        return (
+            {**dry, "modified": dry.modified > "2021"},
+            real.code,
+            str(undone),
+            str(matched),
+            gate.search(guess).unwrap().hits,
+        )
+
+    assert answers("zqone77") == answers("zqone78")
+
+
+def test_a_masked_link_is_repaired_untold_and_keeps_its_file_private(gate, vault):
+    write_files(vault, {"Scans.md": "<private>![[scan.txt]] [[Clinic#Hours]]</private>\n", "scan.txt": "zq"})
+    assert gate.read_file("scan.txt").code == "not_found" and not gate.note_links("Clinic.md", "in").unwrap().notes
+    dry = gate.move_note("Clinic.md", title="Ward", dry_run=True).unwrap()
+    moved = gate.move_note("Clinic.md", title="Ward").unwrap()
+    assert "Home" not in json.dumps([dry, moved, gate.history().unwrap()]) and not moved.get("repaired")
+    assert not gate.history().unwrap().changes[0].get("alsoChanged")
+    gate.call("rename", {"what": "heading", "id": "Ward.md", "old": "Hours", "new": "Times"}).unwrap()
+    assert (vault / "Home.md").read_text() == WIFI.replace("Clinic", "Ward")
+    assert "[[Ward#Times]]" in (vault / "Scans.md").read_text()
+
+
+def test_a_merge_and_a_template_carry_a_passage_with_its_marker(gate, vault):
+    gate.create_note("Copy", "Mine.", template="Home.md").unwrap()
+    merged = gate.call("merge_notes", {"keep": "Other.md", "drop": "Home.md"}).unwrap()
+    for name in ("Copy.md", "Other.md"):
+        assert WIFI in (vault / name).read_text() and "zq" not in read(gate, name)[0].body
+    assert gate.undo(merged.change_id).ok and (vault / "Other.md").read_text() == "other\n"
+
+
+def test_after_placeholders_change_places_the_note_must_be_read_again(gate, vault):
+    note, _ = read(gate)
+    turned = "\n".join(reversed(note.body.split("\n")))
+    assert "revision" not in gate.edit_note("Home.md", new=turned, revision=note.revision).unwrap()
+    assert (vault / "Home.md").read_text().split("\n") == WIFI.split("\n")[::-1]
+
+
+def test_a_text_added_below_a_masked_paragraph_stays_in_sight(open_gate):
+    gate = open_gate({"A.md": "zqword #private\n"}, policy=APPROVE_ALL)
+    assert gate.append_to_note("A.md", "mine").ok and "mine" in read(gate, "A.md")[0].body
+
+
+def test_an_undo_does_not_lift_a_mark(open_gate, vault):
+    gate = open_gate({"A.md": "zqword\n"}, policy=APPROVE_ALL, approver=lambda request: True)
+    marked = gate.edit_note("A.md", old="zqword", new="zqword #private").unwrap()
+    assert gate.undo(marked.change_id).code == "rejected"
+
+
+def test_canvases_and_text_files_are_masked(gate, vault):
+    card = {
+        "id": "a",
+        "type": "text",
+        "text": 'Open\n<private>zq "é"</private>',
+        "x": 0,
+        "y": 0,
+        "width": 9,
+        "height": 9,
+    }
+    write_files(vault, {"Map.canvas": json.dumps({"nodes": [card]}), "keys.env": "DB_PASSWORD=zqenv\n"})
+    assert "zq" not in gate.read_file("keys.env").unwrap().text and not gate.search("zq", mode="literal").unwrap().hits
+    canvas = gate.read_file("Map.canvas").unwrap()
+    gate.write_file("Map.canvas", canvas.text.replace("Open", "Shut"), canvas.revision).unwrap()
+    assert "zq" not in canvas.text
+    assert json.loads((vault / "Map.canvas").read_text())["nodes"][0]["text"] == card["text"].replace("Open", "Shut")
+
+
+def test_what_becomes_masked_leaves_the_index_at_once(gate, vault, home):
+    write_files(vault, {"Other.md": "zanzibar %% timbuktu %%\n"})
+    assert gate.search("zanzibar").unwrap().hits and is_kept(home, "zanzibar") == (True, True)
+    write_files(vault, {"Other.md": "<private>zanzibar</private> %% timbuktu %%\n"})
+    assert not gate.search("zanzibar").unwrap().hits and is_kept(home, "zanzibar") == (False, False)
+    assert run_cli("--vault", vault, "config", "maskComments", "true").returncode == 0
+    assert not gate.search("timbuktu").unwrap().hits and is_kept(home, "timbuktu") == (False, False)
+
+
+def test_the_owner_lists_masks_and_releases_a_false_one(gate, vault):
+    assert "1 secret," in run_cli("--vault", vault, "init", "--yes").stdout
+    listed = run_cli("--vault", vault, "private").stdout
+    assert "Home.md#1: password" in listed and "Home.md#2: private" in listed and "zq" not in listed
+    assert at_terminal("--vault", str(vault), "private", "release", "Home.md#1", answers=["y"]).returncode == 0
+    assert gate.search("zqone77").unwrap().hits and "zqtwo" not in read(gate)[0].body
+
+
+def test_a_proposal_keeps_the_passages(open_gate, vault):
+    policy = {"std::notes::edit": [rule("propose")], "*": [rule("approve")]}
+    gate = open_gate({"Home.md": WIFI}, policy=policy)
+    proposed = gate.edit_note("Home.md", old="soon", new="later").unwrap()
+    assert "zq" not in read(gate)[0].body and "later" in read(gate)[0].body
+    assert run_cli("--vault", vault, "proposals", "accept", proposed.proposal_id).returncode == 0
+    assert (vault / "Home.md").read_text() == WIFI.replace("soon", "later")
+
+
+def _random_call(dice, gate, changes):
+    name = dice.choice([note.path for note in gate.list_notes().unwrap().notes])
+    note, _ = read(gate, name)
+    lines, start = note.body.split("\n"), dice.randrange(len(note.body) + 1)
+    piece = note.body[start : start + dice.randint(1, 40)] or "x"
+    words = [
+        "",
+        "word",
+        "\n",
+        "\n\n",
+        "```\n",
+        "`",
+        "<private>",
+        "</private>",
+        "> ",
+        "# H\n",
+        "|",
+        "%%",
+        "$",
+        "    ",
+        "- ",
+    ]
+    text = dice.choice([*words, *PLACEHOLDER.findall(note.body)])
+    lines.insert(dice.randrange(len(lines)), lines.pop(dice.randrange(len(lines))))
+    inserted, fresh = note.body[:start] + text + note.body[start:], f"N{dice.randrange(999)}"
+    wholes = ["\n".join(lines), inserted]
+    return dice.choice([
+        *[("edit_note", {"id": name, "new": new, "revision": note.revision}) for new in wholes * 3],
+        *[("edit_note", {"id": name, "old": piece, "new": text})] * 3,
+        ("append_to_note", {"id": name, "body": text + "x", "position": dice.choice(["start", "end"])}),
+        ("set_properties", {"id": name, "set": {dice.choice(["password", "kind"]): text}}),
+        ("move_note", {"id": name, "title": fresh}),
+        ("rename", {"what": "property", "old": "password", "new": fresh}),
+        ("rename", {"what": "tag", "old": dice.choice(["open", "private"]), "new": fresh}),
+        ("rename", {"what": "heading", "id": name, "old": "End", "new": text + fresh}),
+        ("merge_notes", {"keep": name, "drop": "Spare.md"}),
+        ("undo", {"changeId": dice.choice(changes)}),
+    ])  # fmt: skip
+
+
+def test_random_edits_never_show_a_masked_word_or_lose_one(open_gate, vault):
+    files = {"All.md": EVERY_KIND, "Other.md": "a <private>zqopen\n", "Spare.md": "b <private>zqspare</private>\n"}
+    gate = open_gate(files, policy=APPROVE_ALL)
+    assert run_cli("--vault", vault, "config", "maskComments", "true").returncode == 0
+
+    def masked_words():
+        live = (data for path, data in snapshot(vault).items() if not path.startswith("."))
+        return sorted(re.findall(rb"zq\w+", b" ".join(live)))
+
+    dice, words, changes = random.Random(1), masked_words(), ["c0"]
+    for _ in range(90):
+        operation, arguments = _random_call(dice, gate, changes)
+        answers = [gate.call(operation, {**arguments, "dryRun": is_dry}) for is_dry in (True, False)]
+        changes += [answers[1].value["changeId"]] if answers[1].ok else []
+        notes = gate.read_notes([note.id for note in gate.list_notes().unwrap().notes])
+        assert "zq" not in json.dumps([answers, notes]), (operation, arguments)
+        assert masked_words() == words, (operation, arguments)
+    assert len(changes) > 20
+    assert "zq" not in json.dumps([gate.query(of=of) for of in ("notes", "tasks", "links")] + [gate.history()])
+    assert not gate.search("zq", mode="literal").unwrap().hits
