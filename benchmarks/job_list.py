@@ -124,7 +124,7 @@ def the_largest_folders(agent, root):
 def the_ten_longest_notes(agent, root):
     table = agent("query", select=["file.path", "file.size"], sort=["file.size desc"], limit=10)
     texts = notes(root)
-    assert firsts(table) == sorted(texts, key=lambda path: -(root / path).stat().st_size)[:10]
+    assert [path for path, _ in table["rows"]] == sorted(texts, key=lambda path: -(root / path).stat().st_size)[:10]
     # A masked passage counts as its placeholder.
     assert all(size == (root / path).stat().st_size for path, size in table["rows"] if "#private" not in texts[path])
 

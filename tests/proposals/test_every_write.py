@@ -29,6 +29,7 @@ JOBS = {
     "heading": [("rename", {"what": "heading", "id": "Work/Plan.md", "old": "Steps", "new": "Jobs"})],
     "note on a canvas": [("move_note", {"id": "Work/Plan.md", "title": "Scheme"})],
     "merge": [("merge_notes", {"keep": "Home.md", "drop": "Work/Plan.md"})],
+    "section": [("extract_section", {"id": "Work/Plan.md", "section": "Steps", "title": "Steps"})],
     "new base": [("write_file", {"path": "Views/New.base", "text": BASE})],
     "new base, moved": [
         ("write_file", {"path": "New.base", "text": BASE}),

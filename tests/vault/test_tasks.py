@@ -140,3 +140,7 @@ def test_a_card_and_a_second_line_have_their_due_dates(open_gate):
     )
     assert gate.query("tasks", select=["task.due"]).unwrap().rows == [["2026-03-08"], ["2026-03-09"], [None]]
     assert Page(b"- [ ] a @{2026-03-08} @@{10:00} @{lee}").citations == ["@lee"]
+
+
+def test_a_rule_may_have_any_kind_of_space():
+    assert next_copy("a 🔁 every week\xa0on Friday 📅\xa02026-03-10").endswith("2026-03-13")

@@ -17,7 +17,9 @@ _SPACE = rb"(?:[ \t]|\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80)"
 _BOX = re.compile(rb"\[([^\r\n\x80-\xff]|[\xc2-\xf4][\x80-\xbf]{1,3})\](?=%b|[\r\n]|\Z)([^\r\n]*)" % _SPACE)
 _ITEM_OPENING = re.compile(rb"(?:(?:%b|>)*+(?:[-+*]|\d{1,9}[.)])%b++)++" % (_SPACE, _SPACE))
 _LONGEST_OPENING = 400
-_FURTHER_LINES = re.compile(rb"(?:(?:\r\n?|\n)[ \t>]++(?![-+*]\s|\d+[.)]\s|```|~~~)[^\r\n]++){0,20}")
+_FURTHER_LINES = re.compile(
+    rb"(?:(?:\r\n?|\n)(?:%b|>)++(?!(?:[-+*]|\d+[.)])%b|```|~~~)[^\r\n]++){0,20}" % (_SPACE, _SPACE)
+)
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 DATE_SIGNS = {"created": "➕", "start": "🛫", "scheduled": "⏳⌛", "due": "📅📆🗓", "cancelled": "❌", "completed": "✅"}
@@ -28,7 +30,7 @@ _SIGNED = re.compile(
         [
             *(rf"[{signs}]\ufe0f?\s*+(?:\[\[)?(?P<{name}>{_DAY})" for name, signs in DATE_SIGNS.items()),
             rf"(?P<priority>[{''.join(_PRIORITY_SIGNS)}])\ufe0f?",
-            r"🔁\ufe0f?\s*+(?P<recurrence>[A-Za-z0-9, !]*[A-Za-z0-9!])",
+            r"🔁\ufe0f?\s*+(?P<recurrence>(?:[A-Za-z0-9,!]|[^\S\r\n])*[A-Za-z0-9!])",
             r"🏁\ufe0f?\s*+(?P<on_completion>[A-Za-z]+)",
             r"🆔\ufe0f?\s*+(?P<id>[\w-]+)",
             r"⛔\ufe0f?\s*+(?P<depends_on>[\w-]+(?: *, *[\w-]+)*)",

@@ -21,6 +21,7 @@ from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
 
 _NAMED = 10
+_MOST_NOTES_SCANNED = 100_000  # by all steps of a batch together
 
 
 class Repaired(NamedTuple):
@@ -30,7 +31,7 @@ class Repaired(NamedTuple):
     broken: int  # notes whose links were left as they were
     stale_files: list[str]  # bases and canvases that keep the old name
     unchecked: int  # notes that cannot be read just now, and so may keep it too
-    mentions: Collection[str] = ()  # where the old name still stands, as `path:line`
+    mentions: Collection[str] | None = ()  # where the old name still stands, as `path:line`; None if unknown
 
     def warning(self) -> str | None:
         warnings = []
@@ -38,7 +39,9 @@ class Repaired(NamedTuple):
             warnings.append(f"The owner must change the old name in: {listing(self.stale_files, _NAMED)}.")
         if self.unchecked:
             warnings.append(f"{self.unchecked} notes cannot be read now, so their links are unchecked.")
-        if self.mentions:
+        if self.mentions is None:
+            warnings.append("Other mentions of the old name were not looked for.")
+        elif self.mentions:
             warnings.append(
                 f"The old name is still mentioned, in text or code, in: {listing(self.mentions, 3 * _NAMED)}."
             )
@@ -106,9 +109,11 @@ def follow_references(call: Call, plan: Plan[Any], *subjects: Item) -> None:
     call.stores.vault.reshaper.follow(plan, may_repair(call, *subjects), may_tell)
 
 
-def remaining_mentions(call: Call, old: str, new: str, *, in_prose: bool = False) -> list[str]:
+def remaining_mentions(call: Call, old: str, new: str, *, in_prose: bool = False) -> list[str] | None:
     """After the plan is drafted: `path:line` in each note that still has the old name."""
     vault = call.stores.vault
+    if old != new and (call.step - 1) * len(vault.items.by_id) > _MOST_NOTES_SCANNED:
+        return None
     notes = vault.parses.holding(vault.items.by_id.values(), [old]) if old != new else []
     notes = [e for e in notes if call.view.finds(e) and call.view.may_name(e) and call.may_read(e) and not e.trashed]
     found = []
