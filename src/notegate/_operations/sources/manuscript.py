@@ -1,5 +1,6 @@
 """A note as it is printed: with the notes and sections that it embeds."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -32,7 +33,7 @@ def labels_of(parts: list[Part]) -> set[str]:
 
 
 def part_of(workspace: Workspace, note: Item) -> Part:
-    page = Page(workspace.reader.text(note).body.encode(errors="replace"))
+    page = Page(re.sub(r"\r(?!\n)", "\n", workspace.reader.text(note).body).encode(errors="replace"))
     return Part(note, page, 0, len(page.data))
 
 
