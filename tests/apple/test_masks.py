@@ -1,11 +1,13 @@
 """Masks in Apple Notes."""
 
 import json
+import re
 
 from apple.standin import attached, line
+from support import run_cli
 
 
-def test_an_edit_leaves_masked_text_as_it_was(gate, mac, settle):
+def test_an_edit_leaves_masked_text_as_it_was(gate, mac, settle, tmp_path):
     note = mac.add_note("PIN: 4821", "Wifi password: zqone77", "Open <private>zqtwo", "zqthree</private> end")
     settle()
     read = gate.read_note(note).unwrap()
@@ -16,10 +18,9 @@ def test_an_edit_leaves_masked_text_as_it_was(gate, mac, settle):
     assert gate.edit_note(note, old="Wifi password:", new="Wifi").code == "rejected"
     assert gate.move_note(note, title="PIN: 4821").code == "approval_required"
     assert not gate.search("zqone77").unwrap().hits
-    exported = gate._dispatcher.project.stores["apple"]
-    exported.refresh()
-    text = exported.read(exported.items.by_id[note], None, None, as_is=True).body
-    assert text.strip() == "PIN: 4821\nWifi password: zqone77\nShut <private>zqtwo\nzqthree</private> end"
+    assert run_cli("apple", "export", tmp_path / "out").returncode == 0
+    (exported,) = (file.read_text(encoding="utf-8") for file in (tmp_path / "out").rglob("*.md"))
+    assert re.search(r"PIN: 4821\s+Wifi password: zqone77\s+Shut \W+private\W+zqtwo\s+zqthree", exported)
 
 
 def test_a_tag_masks_its_passage_and_hides_the_note_while_it_cannot_be_seen(gate, mac):

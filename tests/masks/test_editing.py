@@ -182,6 +182,15 @@ def test_a_proposal_keeps_the_passages(open_gate, vault):
     assert (vault / "Home.md").read_text() == WIFI.replace("soon", "later")
 
 
+def test_a_draft_does_not_uncover_what_the_owner_marks_later(open_gate, vault):
+    policy = {"std::notes::edit": [rule("propose")], "*": [rule("approve")]}
+    gate = open_gate({"A.md": "top\n\na\n\nb\n\nc\n"}, policy=policy)
+    proposed = gate.edit_note("A.md", old="top", new="```").unwrap()
+    write_files(vault, {"A.md": "top\n\na\n\nb\n\nc\n\nzqword #private\n"})
+    assert "zq" not in read(gate, "A.md")[0].body
+    assert "uncover" in run_cli("--vault", vault, "proposals", "accept", proposed.proposal_id).stderr
+
+
 def _random_call(dice, gate, changes):
     name = dice.choice([note.path for note in gate.list_notes().unwrap().notes])
     note, _ = read(gate, name)

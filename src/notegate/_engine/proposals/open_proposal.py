@@ -9,6 +9,7 @@ from notegate._base.errors import NotegateError
 from notegate._engine.changeset import ChangeSet
 from notegate._engine.proposals.hunk import Hunk, changed_lines, with_dependents
 from notegate._engine.proposals.pending import Pending
+from notegate._formats.masks.masking import questions_about
 from notegate._stores.interface import Store
 from notegate._stores.steps import Plan
 
@@ -30,6 +31,10 @@ class OpenProposal:
         try:
             # Links that the owner has written since are repaired only when the proposal is accepted.
             plans = pending.plans(pending.fitting, lambda item: False)
+            for plan in plans if store.kind == "note" else ():  # it must not uncover what the owner has marked since
+                steps = (step for step in plan.steps if step.rewrites)
+                pairs = [[store.masked(s.item(v), plan.blobs[v.content]) for v in s.versions] for s in steps]
+                questions_about(pairs, is_reviewed=True)
         except NotegateError:
             plans, self.conflicts = [], [*self.conflicts, *own.by_id]
         for plan in plans:
