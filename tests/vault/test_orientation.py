@@ -60,5 +60,13 @@ def test_a_title_or_alias_that_one_note_has_is_enough_to_read_it(open_gate):
     files = {"a/Kyoto.md": "---\naliases: [Old capital]\n---\n", "a/Twin.md": "", "b/Twin.md": ""}
     gate = open_gate(files | {"b/Kyoto.md": "---\nai: false\naliases: [Secret]\n---\n"})
     assert gate.read_note("kyoto").unwrap().path == gate.read_note("old capital").unwrap().path == "a/Kyoto.md"
-    assert "b/Twin.md" in gate.read_note("Twin").message
+    assert "b/Twin.md" in gate.read_note("Twin").error.hint
     assert gate.read_note("Secret").code == gate.delete_note("Kyoto").code == "not_found"
+
+
+def test_an_agents_addition_is_told_from_the_rest_without_an_earlier_search(open_gate, vault):
+    write_files(vault, {"a.md": "old\n"})
+    os.utime(vault / "a.md", (time.time() - 9 * 86400,) * 2)
+    gate = open_gate()
+    gate.append_to_note("a.md", "new").unwrap()
+    assert [passage.text for passage in gate.recent_changes("1w").unwrap().notes[0].passages] == ["new"]

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from notegate._engine.gate.drafting.renames import Renames
     from notegate._engine.gate.drafting.templates import Templates
 
+_QUICKLY_PARSED = 100_000  # bytes
+
 
 class Moved(NamedTuple):
     note: Item
@@ -131,7 +133,7 @@ class Draft:
             message = "You have read only a part of this section, and this would replace all of it."
             raise NotegateError("conflict", message, "Pass `old`, or read every page of this `section` first.")
         try:
-            return call.stores.notes(note.store).plan_edit(note, edit, revision, as_is=call.caller.owner)
+            plan = call.stores.notes(note.store).plan_edit(note, edit, revision, as_is=call.caller.owner)
         except NotegateError as error:
             if call.may_read(note) or error.code not in ("not_found", "bad_argument", "unsupported"):
                 raise
@@ -139,6 +141,11 @@ class Draft:
             raise NotegateError(
                 error.code, "The note cannot take this text.", "Details need approval to read it."
             ) from None
+        # The index must know the text from before, or `recent_changes` could not tell what the edit adds.
+        is_quick = note.store == "vault" and max(map(len, plan.blobs.values()), default=0) < _QUICKLY_PARSED
+        if is_quick and note.id not in call.changes.by_id:
+            next(call.stores.vault.parses.documents([note]))
+        return plan
 
     def _is_cut(self, note: Item, section: str) -> bool:
         """Whether the caller's reading stopped at the end of a page, in the middle of this section."""
