@@ -176,6 +176,7 @@ class Query:
         if len(columns.children) > (most := {"list": 1, "task": 0}.get(self.kind, 200)):
             raise self._query.error(columns.meta.start_pos, f"{kind} takes {counted(most, 'column')}", "Use TABLE.")
         with _within_limits():
+            notes = context.vault.notes_with_tasks() if self.kind == "task" else notes
             notes = list(filter(self._source(source), notes)) if source else notes
             rows = self._tasks_in(notes) if self.kind == "task" else list(map(Record, notes))
             context.limits.allow_for(len(rows))
@@ -206,12 +207,12 @@ class Query:
             return lambda file: bool(file.tags) and wanted in fold("\n" + "/\n".join(file.tags) + "/")
         if node.data == "folder":
             path = unquoted(first).strip("/")
-            found = {note for note in self._notes if note.address.startswith(path + "/") or not path}
-            if not (found := found or {note for note in self._notes if note.address in (path, path + ".md")}):
-                self._warnings.append(
-                    f"No note is in {clip(path, 200)!r}. FROM takes a whole path, in its letter case."
-                )
-            return found.__contains__
+            if not path or any(note.address.startswith(path + "/") for note in self._notes):
+                return lambda file: not path or file.address.startswith(path + "/")
+            if not (note := vault.file_at(path) or vault.file_at(path + ".md")):
+                hint = "FROM takes a whole path, in its letter case."
+                self._warnings.append(f"No note is in {clip(path, 200)!r}. {hint}")
+            return lambda file: file is note
         link: Link = self._compiler._literal(node, first)(_NO_NOTE)
         if node.data == "outgoing":
             if (note := self._values.note(link)) is None:

@@ -129,6 +129,9 @@ class Readable:
     def field_names(self) -> Collection[str]:
         return self._notes.field_names
 
+    def notes_with_tasks(self) -> list[File]:
+        return list(dict.fromkeys(row.file for row in self._notes.tasks))
+
     def list_items(self, file: File) -> dict[int, ListItem]:
         if file not in (known := self._notes.list_items):
             with self._limits.paused():
