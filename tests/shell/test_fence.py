@@ -119,7 +119,8 @@ def test_the_state_stays_closed_until_the_last_project_is_removed(notegate, user
 def test_codex_keeps_the_owners_own_limits(notegate, user, vault, own, profile, extends, needs_asking):
     write_files(user, {".codex/config.toml": own})
     file = user / ".codex/config.toml"
-    assert notegate("connect", "codex")["fence"]["reachesNotes"] == needs_asking
+    fence = notegate("connect", "codex")["fence"]
+    assert fence["reachesNotes"] == needs_asking != (str(vault) in fence["closed"])
     if needs_asking:
         assert "permissions" not in tomllib.loads(file.read_text())
         assert not notegate("connect", "codex", "--sandbox")["fence"]["reachesNotes"]

@@ -32,13 +32,15 @@ def test_a_script_does_a_job_on_a_real_vault_and_reaches_nothing_else(notegate, 
     vault = real_vault("hub")
     write_files(vault, {"Diary.md": "---\nai: false\n---\nqzhidden", ".git/objects/old": "qzhidden"})
     write_files(vault, {"Bank.md": "Branch\n\n<private>qzmasked</private>\n"})
+    write_files(tmp_path, {"decoy": "qzmasked"})  # to show that the search works
     before = snapshot(vault)
     script = ["run", "--", "sh", "-c", JOB, "job", "qz", "hidden", "masked", tmp_path, sys.executable]
     first = run_cli("--vault", vault, "run", "--", "sh", "-c", "echo more >> Bank.md")
     (proposal,) = notegate("proposals")["proposals"]  # so the state holds the masked word too
     assert f"proposals show {proposal['id']}" in first.stderr
     done = run_cli(*script, proposal["id"])
-    refusal, _, closed = done.stdout.splitlines()
+    found, refusal, _, closed = done.stdout.splitlines()
+    assert found == str(tmp_path / "decoy")
     assert refusal.startswith("rejected: Inside `notegate run`") and closed == "closed", done
     assert "Refused" not in done.stderr and snapshot(vault) == before
     accepted = notegate("proposals", "accept", proposal["id"])

@@ -91,8 +91,8 @@ def connection_lines(client: Client, result: Json) -> Iterator[str]:
     fence = result["fence"]
     if fence["problem"]:
         yield f"Its rules for files could not be changed: {fence['problem']}"
-    elif fence["path"]:
-        yield f"Its own tools follow {fence['path']}, checked for {' and '.join(fence['folders'])}."
+    elif fence["closed"]:
+        yield f"Closed to its own file tools, by {fence['path']}: {', '.join(fence['closed'])}"
     yield fence["why"]
     if fence["reachesNotes"]:
         yield f"To close that way: {fence['remedy']}"

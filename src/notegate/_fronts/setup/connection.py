@@ -77,12 +77,12 @@ class Connection:
 
     def _set_fence(self, *, closed: bool, sandbox: bool = False) -> Json:
         """A failure leaves the entry as it is, and is reported beside it."""
-        fence, problem = Fence(self._client, self._home, self._selection.folder), None
+        fence, closed_now, problem = Fence(self._client, self._home, self._selection.folder), [], None
         try:
-            fence.set(self.settings.path, closed=closed, sandbox=sandbox)
+            closed_now = fence.set(self.settings.path, closed=closed, sandbox=sandbox)
         except (NotegateError, OSError) as error:
             problem = explain(error).message
-        result: Json = {"path": fence.settings and str(fence.settings.path), "folders": fence.paths, "problem": problem}
+        result: Json = {"path": fence.settings and str(fence.settings.path), "closed": closed_now, "problem": problem}
         reach = fence.reach()
         return result | {"reachesNotes": reach.is_open, "why": reach.words, "remedy": reach.remedy}
 

@@ -73,7 +73,7 @@ class Fence:
         config = read_config(folder)
         self._client = client
         self._project = folder.name
-        self.paths = [str(path) for path in closed_paths(home, config)]
+        self._paths = [str(path) for path in closed_paths(home, config)]
         self._record = home.path / "fences" / f"{client.name}.json"
         self._cursorignore = Path(config.vault, ".cursorignore") if config.vault and client.name == "cursor" else None
         file = {
@@ -83,22 +83,24 @@ class Fence:
         }.get(client.name)
         self.settings = SettingsFile(file, "permissions", is_toml=client.name == "codex") if file else None
 
-    def set(self, entry_file: Path, *, closed: bool, sandbox: bool = False) -> None:
-        """For the connection in that file. All that was added is taken back, and what is still wanted added anew."""
+    def set(self, entry_file: Path, *, closed: bool, sandbox: bool = False) -> list[str]:
+        """For the connection in that file. Returns the paths that are closed for it."""
         if self.settings is None or not (closed or self._record.exists()):
-            return
+            return []
         record = msgspec.json.decode(self._record.read_bytes(), type=_Record) if self._record.exists() else _Record()
         name = f"{self._project} {entry_file}"
         _, had_sandbox = record.connections.pop(name, ([], False))
         if closed:
-            record.connections[name] = (self.paths, sandbox or had_sandbox)
+            record.connections[name] = (self._paths, sandbox or had_sandbox)
         paths = list(dict.fromkeys(path for paths, _ in record.connections.values() for path in paths))
-        sandbox = any(wanted for _, wanted in record.connections.values())
+        sandbox = any(is_asked for _, is_asked in record.connections.values())
+        wanted: list[_Setting] = []
 
         def changed(settings: Json) -> Json:
+            """All that was added is taken back, and what is still wanted is added anew."""
             for setting in reversed(record.added):
                 _take_back(settings, setting)
-            wanted = list(self._rules(settings, paths, sandbox=sandbox)) if paths else []
+            wanted.extend(self._rules(settings, paths, sandbox=sandbox) if paths else ())
             record.added = [added for setting in wanted for added in _add(settings, setting)]
             return settings
 
@@ -107,6 +109,7 @@ class Fence:
         write_atomic(self._record, msgspec.json.encode(record))
         if self._cursorignore:
             _set_cursorignore(self._cursorignore, any(one.split()[0] == self._project for one in record.connections))
+        return self._paths if closed and wanted else []
 
     def _rules(self, own: Json, paths: list[str], *, sandbox: bool) -> Iterator[_Setting]:
         if self._client.name == "codex":
@@ -153,7 +156,7 @@ class Fence:
         return Reach(True, "Its file tools are kept out, but not every command: `grep -r` or a script gets in.", bind)
 
     def _has(self, settings: Json, *, sandbox: bool) -> bool:
-        rules = self._rules(settings, self.paths, sandbox=sandbox)
+        rules = self._rules(settings, self._paths, sandbox=sandbox)
         return not any(_add(copy.deepcopy(settings), rule) for rule in rules)
 
 
