@@ -3,7 +3,7 @@
 import pytest
 import tantivy
 
-from notegate._stores.vault import store
+from notegate._stores.vault import parsing, store
 from support import APPROVE_ALL, write_files
 
 NOTES = {f"Note {n}.md": f"---\nrank: {n}\n---\nplain words #tag [[Note {n + 1}]]\n- [ ] task\n" for n in range(12)}
@@ -56,3 +56,24 @@ def test_each_revision_is_parsed_once(open_gate, monkeypatch):
     again.append_to_note("Note 3.md", "more").unwrap()
     ask_everything(again)
     assert parsed[len(NOTES) :] == ["Note 3"]
+
+
+def test_facts_are_the_same_when_helper_processes_parse_the_notes(open_gate, vault, tmp_path, monkeypatch):
+    notes = {
+        **NOTES,
+        "Odd.md": "\ufeff---\ntags: [é]\nn: 007\n---\r\n# Ünï\r\n"
+        "%% [[Note 1]] %%\r\n- [/] a [b](Note%202.md) due:: 2026-01-02 `[[x]]`",
+        "Masked.md": "<private>[[Note 1]]</private> [@key] ![[Note 3#Top|label]]",
+        "Latin.md": b"caf\xe9 [[Note 4]]",
+    }
+
+    def answers(gate):
+        assert gate.search("plain").unwrap().hits
+        links = gate.query(of="links", select=["file.path", "link.target", "link.line", "link.resolved"])
+        tasks = gate.query(of="tasks", select=["task.text", "task.line", "task.section"])
+        return links.unwrap(), tasks.unwrap(), gate.query(select=["file.tags", "n", "rank", "file.size"]).unwrap()
+
+    expected = answers(open_gate(notes))
+    monkeypatch.setattr(parsing, "_WORTH_HELPERS", 2)
+    for _ in range(2):  # the second finds them listed already
+        assert answers(open_gate(home=tmp_path / "other")) == expected

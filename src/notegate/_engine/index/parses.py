@@ -15,13 +15,14 @@ from notegate._base.change import Outdated
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError
 from notegate._engine.index.line_dates import set_line_dates
+from notegate._formats.markdown.parsing import listed_facts
 from notegate._formats.masks.masking import OPENING
-from notegate._formats.parsed import Document, Facts, Parsed
+from notegate._formats.parsed import Document, Facts, Parsed, UnlistedFacts
 from notegate._stores.interface import Parses, Searchable
 from notegate._stores.items import Item
 
 T = TypeVar("T")
-FORMAT = 7  # raise it whenever the same notes would be parsed or indexed differently
+FORMAT = 8  # raise it whenever the same notes would be parsed or indexed differently
 _MIGRATIONS = [
     """CREATE TABLE parses (
         store TEXT NOT NULL, id TEXT NOT NULL, version TEXT NOT NULL, facts BLOB NOT NULL, document BLOB NOT NULL);
@@ -30,7 +31,8 @@ _MIGRATIONS = [
 ]
 _AMONG = "store = ? AND id IN (SELECT value FROM json_each(?))"
 _AT_ONCE = 100
-_decode_document, _decode_facts = msgspec.msgpack.Decoder(Document).decode, msgspec.msgpack.Decoder(Facts).decode
+_decode_document = msgspec.msgpack.Decoder(Document).decode
+_decode_facts = msgspec.msgpack.Decoder(Facts | UnlistedFacts).decode
 
 
 class ParseFile:
@@ -114,11 +116,12 @@ class StoredParses(Parses):
         known = self._facts
         missing = [item for item in items if (item.id, version(item)) not in known]
         for start in range(0, len(missing), _AT_ONCE):
-            known |= self._stored(missing[start : start + _AT_ONCE], "facts", _decode_facts)
+            known |= self._stored_facts(missing[start : start + _AT_ONCE])
         missing = [item for item in missing if (item.id, version(item)) not in known and not item.unreadable]
         for item, parsed in zip(missing, self._parsed(missing), strict=True):
             if parsed:
-                known[item.id, version(item)] = _decode_facts(parsed.packed_facts)
+                facts = _decode_facts(parsed.packed_facts)
+                known[item.id, version(item)] = facts if type(facts) is Facts else listed_facts(parsed.document, facts)
         if any((item.id, version(item)) not in known for item in missing):
             raise Outdated
         return {item.id: known.get((item.id, version(item))) or Facts() for item in items}
@@ -156,6 +159,15 @@ class StoredParses(Parses):
                 rows = [row for row in rows if text not in row[3]]
             lacking.update([row[1:3] for row in rows])
         return [item for item in items if (item.id, self._store.version(item)) not in lacking]
+
+    def _stored_facts(self, items: list[Item]) -> dict[tuple[str, str], Facts]:
+        stored = self._stored(items, "facts", _decode_facts)
+        unlisted = {key[0] for key, facts in stored.items() if type(facts) is UnlistedFacts}
+        documents = self._stored([item for item in items if item.id in unlisted], "document", _decode_document)
+        if listed := {key: listed_facts(documents[key], stored[key]) for key in documents.keys() & stored.keys()}:
+            rows = [(msgspec.msgpack.encode(facts), self._store.name, *key) for key, facts in listed.items()]
+            self._file.query("UPDATE parses SET facts = ? WHERE store = ? AND id = ? AND version = ?", rows=rows)
+        return {key: facts for key, facts in stored.items() if type(facts) is Facts} | listed
 
     def _stored(self, items: Sequence[Item], column: str, decode: Callable[[bytes], T]) -> dict[tuple[str, str], T]:
         sql = f"SELECT id, version, {column} FROM parses WHERE {_AMONG}"

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from itertools import accumulate, pairwise
 
-from msgspec import msgpack, structs
+from msgspec import msgpack
 
 from notegate._base.names import fold
 from notegate._formats.markdown.frontmatter import text_values
@@ -17,7 +17,7 @@ from notegate._formats.markdown.sections import heading_paths
 from notegate._formats.markdown.subpaths import Subpaths
 from notegate._formats.markdown.tasks import tasks_of
 from notegate._formats.masks.masking import Masked
-from notegate._formats.parsed import Document, Facts, MaskFacts, Mention, Parsed
+from notegate._formats.parsed import Document, Facts, MaskFacts, Mention, Parsed, UnlistedFacts
 
 _LOOK_AROUND = 1000
 _NUMERAL = re.compile(rb"[:\[,-] *+(-?(?:0\d++(?:\.\d++)?|\d++\.\d*0))[\s,\]]")
@@ -25,14 +25,20 @@ _WIKI_LABEL = re.compile(rb"\s*\\?\|(.*?)\]\]")
 _MARKDOWN_LABEL = re.compile(rb"(!?)\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\][(:]\s*<?\Z")
 
 
-def parse_note(title: str, note: Masked) -> Parsed:
-    page = Page(note.text)
-    facts = _facts(page)
+def parse_note(title: str, note: Masked, *, lists_facts: bool = True) -> Parsed:
+    page, masks = Page(note.text), None
     if note.masks:
         links = Page(note.data).links if any(b"[" in passage.text for passage in note.passages.values()) else []
         targets = list(dict.fromkeys(link.target for link in links if note.covers(link.start)))
-        facts = structs.replace(facts, masks=MaskFacts(len(note.masks), note.revision, len(note.text), targets))
-    return Parsed.of(_document(title, page), facts)
+        masks = MaskFacts(len(note.masks), note.revision, len(note.text), targets)
+    document = _document(title, page)
+    if lists_facts or "\ufffd" in document.text:  # then the document may not give back the bytes
+        return Parsed.of(document, _facts(page, masks))
+    return Parsed.of(document, UnlistedFacts(page.skeleton(), masks))
+
+
+def listed_facts(document: Document, unlisted: UnlistedFacts) -> Facts:
+    return _facts(Page.from_skeleton(document.text.encode(), unlisted.skeleton), unlisted.masks)
 
 
 def _document(title: str, page: Page) -> Document:
@@ -66,7 +72,7 @@ def _section_names(page: Page) -> list[str]:
     ]
 
 
-def _facts(page: Page) -> Facts:
+def _facts(page: Page, masks: MaskFacts | None) -> Facts:
     ends = list(accumulate(map(len, page.data.splitlines(keepends=True)))) if page.all_links else []
     mentions = [_mention(page.data, link, bisect_right(ends, link.start) + 1) for link in page.all_links]
     tasks, has_fields = tuple(tasks_of(page)), b"::" in page.data
@@ -81,6 +87,7 @@ def _facts(page: Page) -> Facts:
         tasks,
         msgpack.encode(mentions),
         msgpack.encode(Subpaths.of(page)),
+        masks=masks,
         references=tuple(referred_to(page)),
         with_fields=with_fields(page.properties, fields) if fields else None,
         fields=dataview_fields(page, items) if has_fields else {},

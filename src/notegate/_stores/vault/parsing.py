@@ -21,8 +21,8 @@ _WORTH_HELPERS = 1000  # notes; fewer are parsed sooner than a process starts
 _HELPERS = 2  # more would only wait for the index
 
 
-def parsed_note(title: str, note_id: str, data: bytes, masking: Masking) -> Parsed:
-    return parse_note(title, masking.apply(b"" if is_wide(data) else data, note_id))
+def parsed_note(title: str, note_id: str, data: bytes, masking: Masking, *, lists_facts: bool = True) -> Parsed:
+    return parse_note(title, masking.apply(b"" if is_wide(data) else data, note_id), lists_facts=lists_facts)
 
 
 def parsed_by_helpers(orders: list[Order], masking: Masking) -> Iterator[Parsed | None]:
@@ -69,7 +69,7 @@ def _help() -> None:
             with suppress(OSError):
                 status, data = disk.read_local(path)
                 if status.st_size <= disk.MAX_NOTE_BYTES and content_hash(data) == revision:
-                    answer = msgspec.msgpack.encode(parsed_note(title, note_id, data, masking))
+                    answer = msgspec.msgpack.encode(parsed_note(title, note_id, data, masking, lists_facts=False))
             pipe.write(len(answer).to_bytes(4) + answer)
 
 
