@@ -30,7 +30,8 @@ def relaying(folder: Path, names: set[str], server: list[str]) -> Iterator[None]
             is_meant = os.fsdecode(line.readline(_CHUNK)).lower() in {f"{name.lower()}\n" for name in ("", *names)}
             connection.sendall(b"y" if is_meant else b"n")
             if is_meant:
-                subprocess.call(server, stdin=line, stdout=line, stderr=subprocess.DEVNULL, process_group=0)
+                ends = connection.fileno()
+                subprocess.call(server, stdin=ends, stdout=ends, stderr=subprocess.DEVNULL, process_group=0)
 
     def listen() -> None:
         with suppress(OSError):
