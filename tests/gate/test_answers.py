@@ -43,3 +43,12 @@ def test_an_agent_undoes_its_own_untouched_note_unasked(open_gate, vault):
     assert all(gate.undo(change).ok for change in others)
     open_gate(policy=APPROVE_ALL).move_note("N0.md", "Mine").unwrap()
     assert gate.undo(kept).code == "approval_required" and (vault / "Mine/N0.md").exists()
+
+
+def test_a_request_to_import_names_the_file_and_is_applied_by_its_approval(open_gate, tmp_path):
+    gate, file = open_gate(), tmp_path / "library.bib"
+    file.write_text("@book{a, title={Tides}, year=2001}\n@book{b, title={Frost}, year=2002}\n")
+    asked = gate.import_bibliography(str(file)).error.approval_id
+    assert "library.bib" in str(gate._dispatcher.project.approvals.get(asked).request)
+    assert gate._dispatcher.approve_and_apply(asked, "the owner")["changeId"]
+    assert {source.title for source in gate.list_sources().unwrap().sources} == {"Tides", "Frost"}

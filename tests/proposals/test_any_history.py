@@ -83,9 +83,7 @@ class History:
             line = next(line for text in after.values() for line in text.splitlines() if sentence in sentences([line]))
             deleted = [hunk.path for hunk in ticked if hunk.kind == "deleted" and hunk.warnings]
             (target,) = LINK.findall(line)
-            assert f"{target}, which does not exist" in warnings or any(f"{target}.md" in path for path in deleted), (
-                line
-            )
+            assert f"links to {target}, which" in warnings or any(f"{target}.md" in path for path in deleted), line
         undo = self.review.owner.undo(change).unwrap().change_id
         assert live(self.vault) == before
         self.review.owner.undo(undo).unwrap()

@@ -215,3 +215,21 @@ def test_the_owners_own_template_is_not_pointed_out(reviewing):
     review.bot.call("create_note", {"title": "Filled", "template": "T", "folder": "/"}).unwrap()
     review.bot.create_note("Written", script, "/").unwrap()
     assert [bool(hunk.warnings) for hunk in review.hunks()] == [False, True]
+
+
+def test_a_new_folder_does_not_depend_on_the_first_note_in_it(reviewing, vault):
+    review = reviewing({})
+    for title in ("One", "Two"):
+        review.bot.create_note(title, title, "New/Deep").unwrap()
+    review.bot.call("withdraw", {"ids": ["New/Deep/One.md"]}).unwrap()
+    review.accept()
+    assert notes(vault) == {"New/Deep/Two.md": "Two"}
+
+
+def test_the_owners_new_link_is_repaired_in_a_note_that_the_agent_then_writes_to(reviewing, vault):
+    review = reviewing({"A.md": "a\n"})
+    review.bot.move_note("A.md", title="Z").unwrap()
+    write_files(vault, {"Late.md": "[[A]]\n"})
+    review.bot.append_to_note("Late.md", "more").unwrap()
+    review.accept()
+    assert notes(vault)["Late.md"] == "[[Z]]\nmore\n"

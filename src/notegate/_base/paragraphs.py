@@ -46,9 +46,9 @@ def _small_edits(old: list[bytes], new: list[bytes]) -> Iterator[Edit]:
         shift += len(added) - (end - start)
         # A line that was only reworded is an edit of its own.
         most, head, tail = min(end - start, len(added)), 0, 0
-        while head < most and is_reworded(old[start + head], added[head]):
+        while head < most and _is_reworded(old[start + head], added[head]):
             head += 1
-        while head + tail < most and is_reworded(old[end - tail - 1], added[-tail - 1]):
+        while head + tail < most and _is_reworded(old[end - tail - 1], added[-tail - 1]):
             tail += 1
         yield from (Edit(start + n, start + n + 1, [added[n]]) for n in range(head))
         first, last, middle = start + head, end - tail, added[head : len(added) - tail]
@@ -60,7 +60,7 @@ def _small_edits(old: list[bytes], new: list[bytes]) -> Iterator[Edit]:
         yield from (Edit(end - n, end - n + 1, [added[-n]]) for n in range(tail, 0, -1))
 
 
-def is_reworded(old: bytes, new: bytes) -> bool:
+def _is_reworded(old: bytes, new: bytes) -> bool:
     from rapidfuzz.fuzz import ratio
 
     return len(old) + len(new) < 50_000 and ratio(old, new) >= _SAME_LINE

@@ -6,12 +6,14 @@ from typing import Any
 from msgspec import structs
 
 from notegate._base.errors import NotegateError
+from notegate._base.names import lineage, parent
 from notegate._engine.changeset import ChangeSet
 from notegate._engine.proposals.hunk import Hunk, changed_lines, with_dependents
 from notegate._engine.proposals.pending import Pending
 from notegate._formats.masks.masking import questions_about
 from notegate._stores.interface import Store
 from notegate._stores.steps import Plan
+from notegate._stores.vault.step import VaultStep
 
 
 class OpenProposal:
@@ -73,6 +75,12 @@ class OpenProposal:
         whole.jobs += later.jobs
         whole.undoes += later.undoes
         whole.title = later.title or whole.title
+        # Each step makes the new folders that it needs, since the step that first made them may not be accepted.
+        in_vault = [step for step in whole.steps if isinstance(step, VaultStep)]
+        made = {folder for step in in_vault for folder in step.details.folders}
+        for step in (step for step in in_vault if step.id in later.by_id and (step.moves or not step.before)):
+            needed = [folder for folder in lineage(parent(step.latest.place)) if folder in made]
+            whole.by_id[step.id] = step.with_details(folders=list(dict.fromkeys([*step.details.folders, *needed])))
         # What was drafted and then taken back needs no review.
         void = (s for s in whole.steps if s.before == s.after or (s.before is None and s.latest.trashed))
         return whole.only(whole.by_id.keys() - {step.id for step in void})

@@ -65,8 +65,9 @@ class Pending:
             if split and is_note and kind in ("deleted", "restored"):
                 text = self._redo.text(step.id)
                 hunk.old, hunk.new = (text, b"") if kind == "deleted" else (b"", hunk.new or text)
-                # The step's own diff says only where the note goes, but the owner must see what goes.
-                hunk.diff += unified_diff(text, b"", name_of(step), "/dev/null") if kind == "deleted" else ""
+                if kind == "deleted":  # the step's own diff says where the note goes, but the owner must see what goes
+                    hunk.diff = _with_text(step, step.versions[0].content).diff(self._blob)
+                    hunk.diff += unified_diff(text, b"", name_of(step), "/dev/null")
             yield hunk
         if edits:
             yield from self._paragraphs(step, edits)
@@ -120,6 +121,9 @@ class Pending:
                 changed, old = changed_lines(hunk.old, hunk.new), hunk.old.decode(errors="replace").lower()
                 own = [n for n in every if lines[n] & changed and intents[n].verb not in ("move", "delete")]
                 renames = [n for n in own if intents[n].noun in NAMES_IN_TEXT and intents[n].name.lower() in old]
+                as_renamed = (old.replace(intents[n].name.lower(), intents[n].to.lower()) for n in renames)
+                if hunk.new.decode(errors="replace").lower() in as_renamed:
+                    own = []  # the other intents of the same batch have no part in it
                 hunk.intents = renames + [n for n in own if intents[n].verb != "rename"] or own or every[-1:]
             elif hunk.kind != "created" and not hunk.edit:
                 asked = [n for n in every[::-1] if hunk.step.id in intents[n].ids]

@@ -12,7 +12,7 @@ from notegate._base.database import Database
 from notegate._base.errors import NotegateError
 from notegate._engine.changeset import ChangeSet
 from notegate._engine.gate.caller import Caller
-from notegate._engine.intents import intent_of
+from notegate._engine.intents import intent_of, summary
 from notegate._stores.registry import with_known_steps
 
 _MIGRATIONS = [
@@ -24,6 +24,7 @@ _MIGRATIONS = [
         key TEXT PRIMARY KEY, time REAL NOT NULL, fingerprint TEXT NOT NULL, result BLOB NOT NULL)""",
     """CREATE TABLE proposal_showings (id TEXT PRIMARY KEY, updated_at REAL NOT NULL, hunks TEXT NOT NULL);
     CREATE TABLE proposal_rests (id TEXT PRIMARY KEY, decision BLOB NOT NULL, changes BLOB NOT NULL)""",
+    "ALTER TABLE proposals ADD COLUMN summary TEXT NOT NULL DEFAULT ''",
 ]
 _MOST_STEPS = 20_000
 _MOST_BYTES = 200 * 2**20
@@ -36,6 +37,7 @@ class Proposal(Struct, frozen=True, rename="camel"):
     created_at: float
     updated_at: float
     count: int  # notes, files and sources
+    summary: str = ""  # of its intents
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
@@ -73,7 +75,8 @@ class Proposals:
         self._database = database
 
     def _select(self, condition: str, *values: str) -> list[Proposal]:
-        sql = f"SELECT id, profile, created_at, updated_at, count FROM proposals WHERE {condition} ORDER BY created_at"
+        columns = "id, profile, created_at, updated_at, count, summary"
+        sql = f"SELECT {columns} FROM proposals WHERE {condition} ORDER BY created_at"
         return [Proposal(*row) for row in self._database.rows(sql, *values)]
 
     def open(self) -> list[Proposal]:
@@ -115,7 +118,9 @@ class Proposals:
         proposal = self.of(caller.name) or Proposal("r" + os.urandom(6).hex(), caller.name, now, now, 0)
         row = (proposal.id, caller.name, proposal.created_at, updated_at or now, len(changes.by_id))
         encoded = (msgspec.json.encode(caller), msgspec.msgpack.encode(changes))
-        self._database.run("REPLACE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?)", *row, *encoded)
+        self._database.run(
+            "REPLACE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row, *encoded, summary(changes.intents)
+        )
         self._database.run("DELETE FROM proposals WHERE count = 0")
         return proposal.id
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from notegate._base.errors import listing
 from notegate._base.names import fold
-from notegate._base.paragraphs import SENTENCE, is_reworded
+from notegate._base.paragraphs import SENTENCE
 from notegate._engine.intents import Intent
 from notegate._engine.proposals.hunk import Hunk
 from notegate._formats.markdown.canvas import canvas_links, is_canvas
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 _LINK = re.compile(rb"\[\[[^\[\]\n]*\]\]|\]\([^\n)]*\)|(?<=\]:) *\S+")
 _LINE_START = re.compile(rb"^[\s>]*(?:(?:[-*+]|\d+[.)]) +(?:\[.\] )?)?")
+_TAG = re.compile(rb"(?<!\S)#[^\s#]+")
+_PROPERTY = re.compile(rb"[\w-]+::? .*\s*")
 _NAMED = 10
 _MOST_CANDIDATES = 50
 
@@ -51,7 +53,10 @@ def _sentences(hunk: Hunk, text: bytes) -> list[str]:
     lines = text.splitlines()
     if not hunk.edit:
         lines = [line for line in text[body_start(text) :].splitlines() if not line.startswith(b"#")]
-    found = (part for line in lines for part in SENTENCE.findall(_LINE_START.sub(b"", line)))
+    # Links and tags may be renamed on the way, so they count only in a line that has nothing else.
+    lines = [_LINE_START.sub(b"", line) for line in lines]
+    lines = [plain if (plain := _TAG.sub(b"", _LINK.sub(b"", line))).strip() else line for line in lines]
+    found = (part for line in lines for part in SENTENCE.findall(line))
     return list(filter(None, (" ".join(re.findall(r"\w+", fold(part.decode(errors="replace")))) for part in found)))
 
 
@@ -60,11 +65,12 @@ def tie_moved_text(hunks: list[Hunk]) -> None:
     added: dict[Hunk, str] = {}
     arrivals: dict[str, list[Hunk]] = defaultdict(list)  # by sentence, and by each of its words
     for hunk in hunks if any(hunk.old for hunk in hunks) else ():
+        if _PROPERTY.fullmatch(hunk.old) and hunk.new.startswith(hunk.old.partition(b":")[0] + b":"):
+            continue  # a property gets another value
         old, new = _sentences(hunk, hunk.old), _sentences(hunk, hunk.new)
-        if len(old) == len(new) and all(is_reworded(a.encode(), b.encode()) for a, b in zip(old, new, strict=True)):
-            continue
-        removed[hunk], fresh = set(old) - set(new), set(new) - set(old)
+        fresh = set(new) - set(old)
         added[hunk] = f" {' '.join(sentence for sentence in new if sentence in fresh)} "
+        removed[hunk] = {sentence for sentence in set(old) - set(new) if f" {sentence} " not in added[hunk]}
         for key in {*(f"={sentence}" for sentence in fresh), *added[hunk].split()}:
             arrivals[key].append(hunk)
     for hunk, sentences in removed.items():
@@ -109,14 +115,21 @@ class Links:
                 self._headings[hunk.step.id].append((hunk, Subpaths.of(Page(hunk.old)), Subpaths.of(Page(hunk.new))))
 
     def _is_merged(self, hunk: Hunk) -> bool:
-        return hunk.kind == "deleted" and any(self._intents[number].verb == "merge" for number in hunk.intents)
+        """Whether it deletes a note whose links will lead to another."""
+        for keep in (self._intents[n].ids[0] for n in hunk.intents if self._intents[n].verb == "merge"):
+            is_there = (
+                self._placing[keep].kind != "deleted" if keep in self._placing else keep in self._vault.items.by_id
+            )
+            if hunk.kind == "deleted" and is_there:
+                return True
+        return False
 
     def tie(self, hunks: list[Hunk]) -> None:
         for hunk in hunks:
             if hunk.kind == "deleted":
                 self._warn(hunk, [] if self._is_merged(hunk) else [linker.path or "" for linker in self._linkers(hunk)])
                 continue
-            if hunk.kind == "edited" and self.tie_repair(hunk):
+            if hunk.kind == "edited" and self.tie_repair(hunk) and all(cause.kind == "moved" for cause in hunk.needs):
                 continue
             old, new = _links(hunk, hunk.old), _links(hunk, hunk.new)
             for target, subpath in sorted(new - old):
@@ -157,6 +170,8 @@ class Links:
         if arriving and arriving.step.id != note_id:
             hunk.need(arriving, f"{hunk.path} links to {arriving.path}, which is not there yet.")
             note_id = arriving.step.id
+        elif (leaving := self._placing.get(note_id)) and leaving.kind == "deleted" and not self._is_merged(leaving):
+            hunk.warnings.append(f"It links to {target}, which the proposal deletes.")
         elif not note_id:
             hunk.warnings.append(f"It links to {target}, which does not exist.")
         if hunk.edit and target.startswith(".") and (own := self._placing.get(hunk.step.id)):
@@ -172,7 +187,8 @@ class Links:
 
     def _linkers(self, hunk: Hunk) -> list[Item]:
         step = hunk.step
-        return self._graph.incoming(self._vault.items.by_id.get(step.id) or step.item(step.versions[0]))
+        linkers = self._graph.incoming(self._vault.items.by_id.get(step.id) or step.item(step.versions[0]))
+        return [linker for linker in linkers if hunk.edit or linker.id != step.id]
 
     def _warn_of_headings(self, note_id: str, of_note: Hunk) -> None:
         linkers, broken = self._linkers(of_note), defaultdict(list)

@@ -46,7 +46,9 @@ def _row(proposal: Proposal) -> Json:
 
 
 def _line(proposal: Proposal) -> str:
-    return f"{proposal.id}  {proposal.profile} proposes {counted(proposal.count, 'change')}"
+    return f"{proposal.id}  {proposal.profile} proposes {counted(proposal.count, 'change')}: {proposal.summary}".rstrip(
+        ": "
+    )
 
 
 def _list(shell: Shell) -> None:

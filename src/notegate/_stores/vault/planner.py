@@ -112,7 +112,9 @@ class Planner:
         if any(not item.trashed and not in_trash(path) for item, path in targets.items()):
             # Links that were written or edited since the move are repaired afresh.
             hashes = {step.id: step.versions[0].content for step in steps} | dict(originals or {})
-            restored = {e.id: Restored(text, blobs(hashes[undone[e].id])) for e, (_, text) in texts.items()}
+            restored = {
+                e.id: Restored(text, blobs(hashes[undone[e].id]), bool(originals)) for e, (_, text) in texts.items()
+            }
             skip = {note_id for step in steps for note_id in step.details.newly_linked}
             repairs = plan_repairs(self._links, targets, sees, skip, restored)
             plan.owner_notices = repairs.owner_notices

@@ -36,6 +36,7 @@ class Restored(NamedTuple):
 
     text: bytes
     original: bytes  # before the move
+    is_draft: bool = False  # then `original` is as drafted, and may hold the owner's links that nobody has repaired
 
 
 def plan_repairs(
@@ -62,7 +63,7 @@ def plan_repairs(
     canvases = ((item, linking_text(index, item)) for item in index.attached.ending(".canvas") if item not in moves)
     for item, current in chain(own, linkers, canvases):
         undone, is_moved = (restored or {}).get(item.id), item in moves
-        if item.id in skip or (undone and undone.text == undone.original):
+        if item.id in skip or (undone and undone.text == undone.original and not undone.is_draft):
             continue
         data = undone.text if undone else (edited or {}).get(item, current)
         settled = {link.target for link in _links(index, item, undone.original)} if undone else set()
@@ -70,6 +71,8 @@ def plan_repairs(
         only_to_moved = undone is not None or (restored is not None and is_moved)
         old_source = item.path or ""
         source = new_paths.get(old_source, old_source)
+        if undone and undone.is_draft:
+            settled = {target for target in settled if after.resolve(target, source)}
         replacements = []
         links = own_links.get(item) if data is current else None
         is_plain = is_note(old_source) and not is_moved and item not in referrers

@@ -112,11 +112,12 @@ function isAtOrAbovePointer(element) {
   return Boolean(element) && (isPointedAt(element) || isAtOrAbovePointer(element.nextElementSibling));
 }
 
-function proposalSummary({ id, profile, count: size, updatedAt }) {
+function proposalSummary({ id, profile, count: size, updatedAt, summary }) {
   return [
     el(
       "div.what",
       el("h2", `${agentName(profile)} proposes changes to ${count(size, "file")}`),
+      summary && el("p", { dir: "auto" }, `It wants to ${summary}.`),
       el("p.aside", `Last added to: ${moment(updatedAt)}. Nothing changes until you accept.`),
     ),
     el("a.button.primary", { href: address("proposal", { id }) }, "Review"),

@@ -199,6 +199,7 @@ function intentItem(group, choice, goTo) {
   const [tone] = KINDS[group.hunks.find((hunk) => hunk.kind !== "repaired")?.kind ?? "repaired"];
   const jump = el(`button.${tone}`, { type: "button", title: words, tabindex: -1, onclick: () => goTo(stops[0]) }, words);
   twin.box.tabIndex = -1;
+  card.classList.toggle("in-batch", Boolean(group.title));
   return { card, stops, row: el("li.file-row", twin.box, el("div.what", jump)), show: () => (show(), twin.show()) };
 }
 
