@@ -100,6 +100,68 @@ def test_a_right_guess_is_answered_like_a_wrong_one(gate, vault):
     assert answers("zqone77") == answers("zqone78")
 
 
+def swap(gate, name):
+    note, (first, second) = read(gate, name)
+    body = note.body.replace(first, "@").replace(second, first).replace("@", second)
+    return gate.edit_note(name, new=body, revision=note.revision).unwrap()
+
+
+@pytest.mark.parametrize("guess", ["zqone77", "zqone78"])
+def test_a_guess_that_is_really_written_is_not_confirmed(open_gate, vault, guess):
+    asked = []
+    files = dict.fromkeys(["A.md", "B.md"], "a password: zqone77\n\nend\n")
+    gate = open_gate(files, policy=APPROVE_ALL, approver=lambda request: not asked.append(request))
+    gate.append_to_note("A.md", f"b password: {guess}").unwrap()
+    os.utime(vault / "A.md", (1e9, 1e9))
+    swapped = swap(gate, "A.md").change_id
+    assert read(gate, "A.md")[0].modified > "2021"
+    later = gate.edit_note("A.md", old="end", new="fin").unwrap().change_id
+    assert gate.undo(swapped).code == "conflict"
+    assert gate.undo(later).ok and gate.undo(swapped).ok and not asked
+    replaced = gate.edit_note("B.md", old=read(gate, "B.md")[1][0], new=guess).unwrap().change_id
+    assert gate.undo(replaced).ok and len(asked) == 1
+    assert (vault / "B.md").read_text() == files["B.md"]
+
+
+@pytest.mark.parametrize("guess", ["zqone77", "zqone78"])
+def test_a_proposal_does_not_confirm_a_guess(open_gate, vault, guess):
+    policy = {"std::notes::edit": [rule("propose")], "*": [rule("approve")]}
+    gate = open_gate({"A.md": f"a password: zqone77\nb password: {guess}\n"}, policy=policy)
+    proposed = swap(gate, "A.md")
+    assert gate.status().unwrap().proposal["count"] == 1
+    assert run_cli("--vault", vault, "proposals", "accept", proposed.proposal_id).returncode == 0
+    assert (vault / "A.md").read_text() == f"a password: {guess}\nb password: zqone77\n"
+
+
+def test_the_next_copy_of_a_repeating_task_has_its_passages(open_gate, vault):
+    task = "pay <private>zqdoc</private> password: zqone77 🔁 every day 📅 2026-12-0"
+    gate = open_gate({"T.md": f"- [ ] {task}1\n"}, policy=APPROVE_ALL)
+    assert "zq" not in json.dumps(gate.call("set_task", {"id": "T.md", "text": "pay", "status": "done"}).unwrap())
+    assert (vault / "T.md").read_text().startswith(f"- [ ] {task}2\n- [x] {task}1")
+    assert "zq" not in read(gate, "T.md")[0].body
+
+
+def test_an_extracted_passage_keeps_its_marker_and_its_links(open_gate, vault):
+    text = "## One\n<private>zq [[#Deep]]</private>\n\n## Two\n### Deep\n<private>zq [[#One]]</private>\n"
+    gate = open_gate({"A.md": text}, policy=APPROVE_ALL)
+    moved = gate.call("extract_section", {"id": "A.md", "section": "Two", "title": "B"}).unwrap()
+    assert "<private>zq [[B#Deep]]</private>" in (vault / "A.md").read_text()
+    assert "<private>zq [[A#One]]</private>" in (vault / "B.md").read_text()
+    assert gate.undo(moved.change_id).ok and (vault / "A.md").read_text() == text
+
+
+def test_a_merge_asks_before_it_drops_a_masked_property(open_gate):
+    gate = open_gate({f"{name}.md": f"---\npassword: zq{name}1234\n---\n" for name in "AB"}, policy=APPROVE_ALL)
+    assert gate.merge_notes("A.md", "B.md").code == "approval_required"
+
+
+def test_a_utf16_file_with_a_passage_is_left_out_of_a_copy(vault, tmp_path):
+    (vault / "keys.txt").write_text("<private>zqwide</private>", encoding="utf-16")
+    (vault / "plain.txt").write_text("open", encoding="utf-16")
+    assert "keys.txt" in run_cli("--vault", vault, "checkout", tmp_path / "copy").stdout
+    assert os.listdir(tmp_path / "copy") == ["plain.txt"]
+
+
 def test_a_masked_link_is_repaired_untold_and_keeps_its_file_private(gate, vault):
     write_files(vault, {"Scans.md": "<private>![[scan.txt]] [[Clinic#Hours]]</private>\n", "scan.txt": "zq"})
     assert gate.read_file("scan.txt").code == "not_found" and not gate.note_links("Clinic.md", "in").unwrap().notes

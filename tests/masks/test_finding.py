@@ -1,5 +1,7 @@
 """What is masked, and what is not."""
 
+import re
+
 import pytest
 
 from masks.password_forms import FORMS, PASSWORDS
@@ -46,6 +48,18 @@ def test_each_kind_of_mask_covers_exactly_its_passage(bom, newline):
         text = bom + marked.replace("\n", newline)
         pieces = text.replace("»", "«").split("«")
         assert shown("".join(pieces)) == "@".join(pieces[::2]), marked
+
+
+def test_codes_keys_and_pairs_are_found():
+    for marked in [
+        "SSID: Home5G\nKey: «Tr0ub4dor»",
+        "Router admin: admin / «Tr0ub4dor»",
+        "🔑 «Tr0ub4dor»\n🔑: takeaways",
+        "Bike lock: «4827»",
+        "TOTP secret: «JBSWY3DPEHPKAPXP»",
+        "Recovery key: «123453-234564-345675-456786»",
+    ]:
+        assert shown(re.sub("[«»]", "", marked)) == re.sub("«.*?»", "@", marked)
 
 
 def test_talk_about_secrets_is_not_masked():

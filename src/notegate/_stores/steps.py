@@ -44,8 +44,13 @@ class Step(Struct, frozen=True, omit_defaults=True, tag_field="store"):
         return [version for version in (self.before, self.after) if version]
 
     @property
+    def shifts_masks(self) -> bool:
+        """Whether an agent added, dropped or reordered masks. With a right guess, the bytes may stay the same."""
+        return False
+
+    @property
     def rewrites(self) -> bool:
-        return bool(self.before and self.after and self.before.content != self.after.content)
+        return bool(self.before and self.after and (self.before.content != self.after.content or self.shifts_masks))
 
     @property
     def moves(self) -> bool:

@@ -9,7 +9,7 @@ from notegate._base.errors import NotegateError
 from notegate._engine.changeset import ChangeSet, by_store
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.drafting.steps import add_steps, judge, leave_unreadable
-from notegate._engine.gate.masks import is_unseen, require_undo_apart, revision_after
+from notegate._engine.gate.masks import is_unseen, require_undo_apart, require_undo_in_order, revision_after, weigh_undo
 from notegate._engine.gate.reading.lookup import open_item
 from notegate._engine.writer.journal import Change
 from notegate._stores.items import Item
@@ -193,8 +193,10 @@ class History:
                 call.changes.owner_notices += [f"{step.latest.place}: left as it is" for step in left]
                 for step in kept:
                     require_undo_apart(call, step, self._journal.blob)
+                    require_undo_in_order(call, change.id, step)
                 if kept:
                     plans.append(call.stores[name].plan_undo(kept, left, self._journal.blob, view.sees))
+                    weigh_undo(call, kept, plans[-1])
         except NotegateError as error:
             if all(view.may_name(step.item(step.latest)) for step in steps if step.id in seen):
                 raise

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from msgspec import structs
@@ -9,7 +10,7 @@ from msgspec import structs
 from notegate._base.errors import NotegateError
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.policy import Decision
-from notegate._formats.masks.masking import OPENING, Masked, questions_about
+from notegate._formats.masks.masking import DROPS, OPENING, SECRETS, Masked, questions_about
 from notegate._stores.steps import Blobs, Plan, Step, Version
 
 
@@ -117,3 +118,28 @@ def require_undo_apart(call: Call, step: Step, blobs: Blobs) -> None:
     if (is_drafted or is_proposed) and has_masks(call, step, blobs):
         message = "A note with masks cannot be edited and have a change undone at once."
         raise NotegateError("conflict", message, "Undo the change first, in a call of its own.")
+
+
+def require_undo_in_order(call: Call, change_id: str, step: Step) -> None:
+    """Once an agent may have put a guess beside a secret, whether an undo fits around later edits could confirm it."""
+    if call.caller.owner or not step.rewrites:
+        return
+    journal = call.project.journal
+    past = [(change, one) for change in journal.newest_first(step.id) for one in change.steps if one.id == step.id]
+    if any(one.shifts_masks for _, one in past):
+        later = list(takewhile(lambda pair: pair[0].id != change_id, past))
+        ids = {change.id for change, _ in later}
+        for change, one in later:
+            is_gone = change.undoes in ids or change.id in call.changes.undoes or journal.undone_by(change.id)
+            if one.rewrites and not is_gone and not is_unseen(call, one, journal.blob):
+                raise NotegateError("conflict", "The note has masks and a later edit.", "Undo the later change first.")
+
+
+def weigh_undo(call: Call, undone: list[Step], plan: Plan[Any]) -> None:
+    """The undo of an agent's change to secrets only counts them, since comparing them could confirm a guess."""
+    written = {step.id: step.latest.content for step in undone if step.shifts_masks}
+    for step in (step for step in plan.steps if step.rewrites and written.get(step.id) == step.before.content):
+        old, new = (masked(call, step, v, plan.blobs.__getitem__).passages.values() for v in step.versions)
+        marked = [sorted(passage for passage in side if passage.kind not in SECRETS) for side in (old, new)]
+        if marked[0] == marked[1]:
+            plan.mask_questions[step.id] = [DROPS] if len(new) < len(old) else []

@@ -82,5 +82,5 @@ class OpenProposal:
             needed = [folder for folder in lineage(parent(step.latest.place)) if folder in made]
             whole.by_id[step.id] = step.with_details(folders=list(dict.fromkeys([*step.details.folders, *needed])))
         # What was drafted and then taken back needs no review.
-        void = (s for s in whole.steps if s.before == s.after or (s.before is None and s.latest.trashed))
+        void = (s for s in whole.steps if (s.before == s.after and not s.rewrites if s.before else s.latest.trashed))
         return whole.only(whole.by_id.keys() - {step.id for step in void})

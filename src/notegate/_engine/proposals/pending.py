@@ -175,7 +175,7 @@ class Pending:
                 step = structs.replace(step, before=_holding(before, texts, now), after=_holding(after, texts, new))
             elif own[0].id in reworded:
                 step = _with_text(step, texts.keep(reworded[own[0].id]))
-            steps += [step] if step.before != step.after or (not step.rewrites and step_id not in self._texts) else []
+            steps += [step] if step.before != step.after or step.rewrites or step_id not in self._texts else []
         merges = (intent.ids for intent in self.changes.intents if intent.verb == "merge")
         merged = {dropped: kept for kept, dropped, *_ in merges}
         return [

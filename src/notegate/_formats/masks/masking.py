@@ -13,7 +13,7 @@ from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold
 from notegate._formats.markdown.canvas import is_canvas, texts_in
-from notegate._formats.markdown.edits import Append, Edit, apply_edit
+from notegate._formats.markdown.edits import Append, Edit, SetTask, apply_edit
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.splicing import splice
 from notegate._formats.masks import markers
@@ -182,7 +182,12 @@ class Masked:
 
     def edited(self, edit: Edit) -> tuple[Restored, bool]:
         """Also whether the placeholders that were written have other numbers from now on."""
-        result = self.restored(written := apply_edit(self.text, edit))
+        written, again = apply_edit(self.text, edit), dict[bytes, Passage]()
+        if isinstance(edit, SetTask):  # the next copy of a repeating task has its passages too, with their markers
+            for name in [name for name, count in Counter(PLACEHOLDER.findall(written)).items() if count == 2]:
+                again[twin := name.replace(b"-", b"-next", 1)] = self.passages[name]
+                written = written.replace(name, twin, 1)
+        result = self.restored(written, again)
         if isinstance(edit, Append) and HIDES in result.questions:  # it may only have run on from a masked paragraph
             gapped = f"{edit.body.rstrip()}\n\n" if edit.position == "start" else f"\n{edit.body}"
             apart = self.restored(apply_edit(self.text, structs.replace(edit, body=gapped)))

@@ -16,12 +16,13 @@ _LABELS = {
     "password": "password,pass phrase,pass code,passwd,passw,pswd,psw,pwd,pw,p/w,pass,psk,wifi key,network key,wpa key,"
     "passwort,passwörter,kennwort,wlan schlüssel,mot de passe,mdp,contraseña,contrasena,clave,senha,palavra passe,"
     "wachtwoord,lösenord,passord,adgangskode,kodeord,salasana,hasło,haslo,heslo,jelszó,parola,şifre,sifre,kata sandi,"
-    "mật khẩu,пароль,κωδικός,סיסמה,كلمة المرور,كلمة السر,पासवर्ड,รหัสผ่าน,密码,密碼,口令,パスワード,비밀번호,비번",
-    "login": "login,creds,credentials,wifi,wi fi,wlan,zugangsdaten",
+    "mật khẩu,пароль,κωδικός,סיסמה,كلمة المرور,كلمة السر,पासवर्ड,รหัสผ่าน,密码,密碼,口令,パスワード,비밀번호,비번,🔑",
+    "login": "login,creds,credentials,wifi,wi fi,wlan,zugangsdaten,admin,username",
     "pin": "pin,pin code,puk,cvv,cvc,geheimzahl,пин,пин код,暗証番号,door code,gate code,alarm code,safe code,"
-    "access code,security code,lock code,entry code,garage code,combination,türcode,digicode",
+    "access code,security code,lock code,entry code,garage code,combination,türcode,digicode,"
+    "bike lock,padlock,lockbox,lockbox code,key safe,keypad,keypad code,locker code,unlock code",
     "key": "key,api key,token,secret,bearer,authorization: basic,recovery code,backup code,schlüssel,clé,ключ,"
-    "токен,密钥,キー",
+    "токен,密钥,キー,appid",
     "phrase": "seed,seed phrase,seed word,recovery phrase,recovery word,secret phrase,backup phrase,mnemonic",
 }
 _TOKEN = rb"(?<![\w-])(%s[\w-]{16,}+(?:\.[\w-]{6,}+){0,2})"
@@ -154,8 +155,10 @@ def _is_real(value: str, kind: str) -> bool:
 
 def _after_label(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
     text = data[end : end + _NEAR].decode(errors="surrogateescape")
+    if kind == "key" and b"ssid" in data[max(start - 80, 0) : start].lower():  # a network's key is a password
+        kind = "password"
     # `Pass: the ball` and `boarding pass: Monday` are everyday words, so there the value must look like a password.
-    is_plain = kind == "password" and data[start:end].lower() not in (b"pass", b"clave", b"parola")
+    is_plain = kind == "password" and data[start:end].lower() not in (b"pass", b"clave", b"parola", "🔑".encode())
     joint, spans = _JOINT.match(text), []
     if joint and (kind != "key" or joint["sign"] or not joint["about"]):
         is_sure = is_plain and bool(_OWNS.match(joint["about"]))
@@ -205,7 +208,8 @@ def _value(text: str, position: int, kind: str, *, is_sure: bool) -> list[tuple[
     if kind == "key":
         is_key = len(value) >= 16 and re.fullmatch(r"[\w+/=.:~-]+", value) and len(re.findall(r"\d+", value)) > 2
         is_code = re.fullmatch(r"(?=.*\d)(?:[A-Z0-9]{4,6}[ -]){2,}[A-Z0-9]{4,6}|\w{8,}\d{6,}\w*", value)
-        return [(start, end)] if (is_key or is_code) and not _TECHNICAL.match(value) else []
+        is_base32 = re.fullmatch(r"(?=.*\d)[A-Z2-7]{16,}", value)  # as for one-time codes
+        return [(start, end)] if is_code or is_base32 or (is_key and not _TECHNICAL.match(value)) else []
     if value.lower() not in _PROSE and (_is_strong(value) or (is_sure and not found["word"])):
         return [(start, end)]
     more = _MORE_WORDS.match(text, end) if is_sure else None

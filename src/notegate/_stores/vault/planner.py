@@ -44,7 +44,7 @@ class Planner:
             )
         old, ((new, questions), renumbers) = editable(note.data), note.edited(edit)
         plan = Plan[VaultStep](mask_questions={item.id: questions}, renumbers=renumbers)
-        return self.add(plan, item, texts=(old, within_limit(new)), edited=True)
+        return self.add(plan, item, texts=(old, within_limit(new)), edited=True, shifts_masks=renumbers)
 
     def move(self, item: Item, folder: StoreFolder, title: str | None, sees: Sees) -> Plan[VaultStep]:
         old_path = item.path or ""
@@ -125,7 +125,8 @@ class Planner:
             details = undone[item].details if item in undone else Details()
             if item in paths or item in texts or not plan.steps:
                 edited = details.edited or not (paths or undone[item].is_repair)
-                self.add(plan, item, paths.get(item), texts.get(item), has_old_names=True, edited=edited)
+                how = {"edited": edited, "shifts_masks": details.shifts_masks}
+                self.add(plan, item, paths.get(item), texts.get(item), has_old_names=True, **how)
         plan.steps[:1] = [step.with_details(tidy=sorted(made)) for step in plan.steps[:1]]
         return plan
 

@@ -17,7 +17,7 @@ from notegate._formats.markdown.layout import covers
 from notegate._formats.markdown.links import Link
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.resolver import Resolver, link_name
-from notegate._formats.masks.masking import DROPS
+from notegate._formats.masks.masking import DROPS, PLACEHOLDER
 from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.steps import Plan, Version
 from notegate._stores.vault.filenames import free_path, require_portable_folder
@@ -150,9 +150,9 @@ class Reshaper:
         label = created.latest.title.encode()
         rest, section = part.split(b"[%b](%b)" % (label, target) if style.markdown else b"[[%b]]" % target)
 
-        def relinked(data: bytes, was_in: str, source: str) -> bytes:
+        def relinked(data: bytes, was_in: str, source: str, only: Callable[[int], bool] | None = None) -> bytes:
             edits = []
-            for link in Page(data).all_links:
+            for link in (link for link in Page(data).all_links if only is None or only(link.start)):
                 meant = before.resolve(link.target, was_in) if link.target else was_in
                 is_own = meant == old and part.holds(link.subpath)
                 if meant is None or (source != new and not is_own):
@@ -169,11 +169,13 @@ class Reshaper:
 
         blank = self._links.masked(created.item(created.latest), b"")
         text, plan.mask_questions[created.id] = blank.restored(relinked(section, old, new), masked.passages)
+        text = relinked(text, old, new, self._links.masked(created.item(created.latest), text).covers)
         plan.steps[0] = structs.replace(
             created,
             after=structs.replace(created.latest, content=plan.keep(text), private=self._files.is_private(text)),
         )
         text, questions = masked.restored(relinked(rest, old, old))
+        text = relinked(text, old, old, self._links.masked(note, text).covers)
         plan.mask_questions[note.id] = [why for why in questions if why != DROPS]  # the new note has those passages
         self._planner.add(plan, note, texts=(masked.data, text), edited=True)
         linkers = ((e, data) for e, data in self._links.possible_linkers({link_name(old)}) if e != note)
@@ -215,9 +217,11 @@ class Reshaper:
         resolver = Resolver(self._links.bearers({link_name(path)}).keys() - {drop.path or ""})
         ours, theirs = masked(keep, texts.pop(keep)[1]), masked(drop, texts.pop(drop)[1])
         text, warning = merge_notes(ours.text, theirs.text, rename, lambda link: resolver.resolve(link, path) == path)
+        lost = [DROPS] if theirs.passages.keys() - PLACEHOLDER.findall(text) else []  # in a property that both have
         text, questions = ours.restored(text, theirs.passages)
-        plan = self._planner.add(repairs.new_plan(), keep, texts=(originals[keep], within_limit(text)), edited=True)
-        plan.mask_questions[keep.id] = questions
+        pair, plan = (originals[keep], within_limit(text)), repairs.new_plan()
+        self._planner.add(plan, keep, texts=pair, edited=True, shifts_masks=bool(ours.masks and theirs.masks))
+        plan.mask_questions[keep.id] = questions + lost
         plan.steps += self._planner.delete(drop).steps
         for note, pair in texts.items():
             self._planner.add(plan, note, texts=pair)

@@ -16,6 +16,7 @@ class Details(Struct, frozen=True, omit_defaults=True, rename="camel"):
     edited: bool = False  # the caller asked for the new text; otherwise it only repairs links
     directory: bool = False  # it is a folder, whose place ends in `/`; the files in it have steps of their own
     shown: list[str] = []  # of a canvas, the hashes of both texts without the cards that the caller does not see
+    shifts_masks: bool = False
 
 
 class VaultStep(Step, frozen=True, tag="vault"):
@@ -25,6 +26,10 @@ class VaultStep(Step, frozen=True, tag="vault"):
     @property
     def has_item(self) -> bool:
         return not self.details.attachment
+
+    @property
+    def shifts_masks(self) -> bool:
+        return self.details.shifts_masks
 
     @property
     def is_repair(self) -> bool:
@@ -68,6 +73,7 @@ class VaultStep(Step, frozen=True, tag="vault"):
             ours.edited or theirs.edited,
             ours.directory,
             [*(ours.shown or theirs.shown)[:1], *(theirs.shown or ours.shown)[1:]],
+            ours.shifts_masks or theirs.shifts_masks,
         )
         return structs.replace(later, before=self.before, details=details)
 

@@ -76,7 +76,7 @@ class Renames:
         plan.steps = [step for step in plan.steps if call.view.finds(step.item(step.before))]
         plan.unrepaired = [note for note in plan.unrepaired if call.view.finds(note)]
         if not self._accept and (stuck := list(filter(call.may_read, plan.unrepaired))):
-            cause = "have both properties, or YAML" if noun == "property" else "have YAML"
+            cause = "have both properties, a masked value, or YAML" if noun == "property" else "have YAML"
             message = f"Some notes {cause} that this would damage{names_of(call, stuck)}."
             raise NotegateError("conflict", message, "Edit them first, or pass `acceptBrokenLinks` to leave them.")
         read = [step for step in plan.steps if call.may_read(step.item(step.before))]
