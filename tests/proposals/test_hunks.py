@@ -113,6 +113,7 @@ def test_an_answer_covers_no_more_than_was_shown(reviewing, vault):
         ("- [ ] pay rent\n", None),
         ("- [ ] take the dog out. Then rest.\n", None),
         ("- [ ] take pills. Then walk.\r\n", "- [x] take pills. Then walk.\r\n"),
+        ("- [ ] take pills. Then rest.\r\na\nb\n", "- [x] take pills. Then rest.\r\na\nb\n"),
         ("# Top\n- [ ] take pills. Then rest.", "# Top\n- [x] take pills. Then rest.\n"),
     ],
 )

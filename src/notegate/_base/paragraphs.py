@@ -114,10 +114,15 @@ def _with_both(base: list[bytes], made: Edit, wanted: Edit) -> Sequence[bytes] |
 
 
 def edited(text: bytes, edits: Sequence[Edit]) -> bytes:
-    """New lines get the text's own line ends."""
+    """New lines end as the line that they replace does, or else as most of the text's do."""
     newline, old = newline_of(text), lines_of(text)
-    in_style = (edit._replace(lines=[re.sub(rb"\r?\n\Z", newline, line) for line in edit.lines]) for edit in edits)
-    lines = list(_patched(old, in_style, 0, len(old)))
+
+    def in_style(edit: Edit) -> Edit:
+        replaced = b"".join(old[edit.start : edit.end])
+        end = newline_of(replaced) if b"\n" in replaced else newline
+        return edit._replace(lines=[re.sub(rb"\r?\n\Z", end, line) for line in edit.lines])
+
+    lines = list(_patched(old, map(in_style, edits), 0, len(old)))
     lines[:-1] = [line if line.endswith((b"\n", b"\r")) else line + newline for line in lines[:-1]]
     return (BOM if text.startswith(BOM) else b"") + b"".join(lines)
 

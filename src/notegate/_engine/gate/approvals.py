@@ -176,7 +176,10 @@ class Approvals:
 
     def log_answer(self, request: ApprovalRequest, action: str, by: str) -> None:
         who, rule = (time.time(), "owner", request.route, request.operation), f"answered by {by}, for {request.profile}"
-        payload = {**request.payload, "intents": summary(request.intents)} if request.intents else request.payload
+        payload = dict(request.payload)
+        if request.intents:
+            payload |= {"intents": summary(request.intents)}
+            payload |= {} if request.intents[1:] else request.intents[0].words()._asdict()
         if self._log:
             self._log.add([Logged(*who, request.effect, payload, action, rule)])
 

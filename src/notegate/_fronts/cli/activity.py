@@ -60,9 +60,9 @@ def _log(shell: Shell) -> None:
     def lines(_: Json) -> Iterator[str]:
         for change, row in zip(changes, rows, strict=True):
             places = listing(row["places"], 1, len(change.steps))
-            what = f"{summary(change.asked_for())}{' (undone)' if row['undoneBy'] else ''}"
+            what = summary(change.asked_for())
             yield f"{change.id}  {_local(change.time)}  {change.profile} via {change.route}  {what}"
-            yield f"    {change.operation} {places}"
+            yield f"    {change.operation} {places}{' (undone)' if row['undoneBy'] else ''}"
             yield from (f"    allowed by {rule}" for rule in change.rules)
             yield from (f"    ! {notice}" for notice in change.owner_notices)
             if row.get("diff"):

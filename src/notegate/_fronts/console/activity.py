@@ -95,7 +95,6 @@ def _change_row(journal: Journal, change: Change, intent: Intent | None = None) 
         "title": intent.title,
         "also": listing(also, _SHOWN_OF_A_RUN, separator="; "),
         "wasProposed": bool(change.accepts),
-        "others": len(change.steps) - 1,
         "repaired": len({step.id for step in change.steps} - {i for one in intents for i in one.ids}),
         "undoneBy": undo and undo.id,
         "undoneWithOthers": bool(undo and undo.also_undoes),
@@ -178,8 +177,8 @@ def _decisions(owner: Owner, given: Timeline, since: float) -> Iterator[Json]:
 
 
 def _phrase(decision: Logged) -> Phrase:
-    if intents := decision.payload.get("intents"):
-        return Phrase(intents)
+    if intents := (said := decision.payload).get("intents"):
+        return Phrase(said["verb"], said["subject"], said["rest"]) if "verb" in said else Phrase(intents)
     if decision.effect != PROPOSAL:
         return phrase_of_effect(Effect(decision.effect, decision.payload))
     count = int(decision.payload["count"])
