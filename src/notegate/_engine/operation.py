@@ -67,7 +67,6 @@ class Operation(Struct, frozen=True):
     input_tags: tuple[str, ...]
     output_tags: tuple[str, ...]
     over_mcp: bool  # whether the tool list has it
-    needs_proposal: bool  # it is of use only to a profile that proposes
     is_the_engines: bool  # it takes the call itself, in place of a workspace
 
     @property
@@ -86,8 +85,6 @@ class Operation(Struct, frozen=True):
         return isinstance(args, WriteArguments) and not args.only_reads()
 
     def is_usable_under(self, rules: Rules) -> bool:
-        if self.needs_proposal and not rules.proposes:
-            return False
         return self.is_in(rules.toolsets) and rules.may_use(self.effects, self.needs)
 
 
@@ -105,7 +102,6 @@ def operation(
     input_tags: tuple[str, ...] = (),
     output_tags: tuple[str, ...] = (),
     over_mcp: bool = True,
-    needs_proposal: bool = False,
 ) -> Callable[[Callable[[Any, Any], Any]], Operation]:
     """Declare `def name(workspace: Workspace, args: SomeArguments) -> SomeResult`.
 
@@ -134,7 +130,6 @@ def operation(
             input_tags=input_tags,
             output_tags=output_tags,
             over_mcp=over_mcp and tier == "public",
-            needs_proposal=needs_proposal,
             is_the_engines="call" in run.__annotations__,
         )
 

@@ -276,7 +276,7 @@ class Withdrawn(Result):
     remaining: int
 
 
-@operation(*sorted(name.removeprefix("std::") for name in NotesWrite | SourcesWrite), needs_proposal=True)
+@operation(*sorted(name.removeprefix("std::") for name in NotesWrite | SourcesWrite))
 def withdraw(call: Call, args: Withdraw) -> Withdrawn:
     """Take notes or sources out of your own proposal, with the changes that need them. Without `ids`, everything."""
     proposals = call.project.proposals
