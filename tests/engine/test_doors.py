@@ -34,6 +34,7 @@ def users_of(names, *allowed):
                 "_engine/gate/",
                 "_engine/index/",
                 "_engine/project.py",
+                "_engine/proposals/",
                 "_engine/doctor.py",
                 "_engine/privacy/",
             ],

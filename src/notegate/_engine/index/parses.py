@@ -121,7 +121,7 @@ class StoredParses(Parses):
         for item, parsed in zip(missing, self._parsed(missing), strict=True):
             if parsed:
                 facts = _decode_facts(parsed.packed_facts)
-                known[item.id, version(item)] = facts if type(facts) is Facts else listed_facts(parsed.document, facts)
+                known[item.id, version(item)] = listed_facts(parsed.document, facts)
         if any((item.id, version(item)) not in known for item in missing):
             raise Outdated
         return {item.id: known.get((item.id, version(item))) or Facts() for item in items}

@@ -37,8 +37,10 @@ def parse_note(title: str, note: Masked, *, lists_facts: bool = True) -> Parsed:
     return Parsed.of(document, UnlistedFacts(page.skeleton(), masks))
 
 
-def listed_facts(document: Document, unlisted: UnlistedFacts) -> Facts:
-    return _facts(Page.from_skeleton(document.text.encode(), unlisted.skeleton), unlisted.masks)
+def listed_facts(document: Document, facts: Facts | UnlistedFacts) -> Facts:
+    if isinstance(facts, Facts):
+        return facts
+    return _facts(Page.from_skeleton(document.text.encode(), facts.skeleton), facts.masks)
 
 
 def _document(title: str, page: Page) -> Document:
