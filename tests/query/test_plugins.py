@@ -202,3 +202,19 @@ def test_a_search_warns_of_a_property_that_no_note_has(open_gate):
 def test_a_new_note_fills_the_inline_field_of_its_template(open_gate, vault):
     open_gate({"T.md": "status::\n"}).create_note("A", template="T", properties={"status": "open"}).unwrap()
     assert (vault / "A.md").read_text() == "status:: open\n"
+
+
+def test_an_empty_link_is_the_querys_own_note(open_gate):
+    gate = open_gate({"A.md": "[[C]] [@fig:map]", "B.md": "[[A]]", "C.md": ""})
+    for clause, found in {
+        "FROM [[]]": "B",
+        "FROM outgoing([[]])": "C",
+        "WHERE contains(file.outlinks, [[]])": "B",
+    }.items():
+        assert gate.query(dataview=f"LIST {clause}", this="A.md").unwrap().rows == [[f"[[{found}]]"]]
+    assert not gate.note_links("A.md").unwrap().unresolved
+
+
+def test_a_block_that_opens_a_list_item_is_expanded_and_so_is_what_follows(open_gate):
+    gate = open_gate({"A.md": "- ```dataview\n  LIST WITHOUT ID 1\n  ```\n\n`` = this.file.name ``\n\n    `= 1`\n"})
+    assert gate.read_note("A.md", expand=True).unwrap().body == "- - 1\n\nA\n\n    `= 1`\n"

@@ -156,3 +156,10 @@ def test_obsidians_excluded_folders_are_offered_as_private(notegate, vault):
     assert not (vault / ".aiignore").exists()
     at_terminal("init", "--vault", vault, answers=["", "", "", ""])
     assert (vault / ".aiignore").read_bytes() == b"/Health/\n/Work/Health/\n"
+
+
+def test_excluded_folders_come_from_the_settings_folder_that_the_owner_named(notegate, vault):
+    write_files(vault, {**NOTES, ".obsidian/app.json": "{}", ".desk/app.json": '{"userIgnoreFilters": ["Health/"]}'})
+    notegate("init", "--vault", vault, "--yes")
+    notegate("config", "configFolder", ".desk")
+    assert "agents can see them: Health." in notegate("init", "--vault", vault, "--yes")["notices"][0]

@@ -30,6 +30,14 @@ MONDAYS = {"weekStart": "monday"}
         (periodic("daily", "D MMMM YYYY"), ["16 марта 2026"], "daily:2026-04-16", "16 апреля 2026"),
         (periodic("daily", "YYYY-MM-DD ddd"), ["2026-03-16 lun."], "daily:2026-03-16", "2026-03-16 lun."),
         (periodic("daily", "YYYY-MM-DD dddd"), ["2026-03-16 Xyzzy"], "daily:2026-03-16", None),
+        (periodic("daily", "YYYY-MM-DD dd"), ["2026-03-15 do"], "daily:2026-03-15", "2026-03-15 do"),
+        (periodic("daily", "ddd YYYYMMDD"), ["ndz 20260315", "czw 20260312"], "daily:2026-03-22", "ndz 20260322"),
+        (periodic("daily", "ddd YYYYMMDD"), ["ndz 20260315"], "daily:2026-03-15", "ndz 20260315"),
+        (periodic("daily", "Do MMMM YYYY"), ["16. März 2026"], "daily:2026-03-18", "18. März 2026"),
+        (periodic("daily", "LL"), ["16 mars 2026"], "daily:2026-03-16", "16 mars 2026"),
+        (periodic("daily", "L"), ["16.03.2026"], "daily:2026-03-18", "18.03.2026"),
+        (periodic("daily", "ll"), [], "daily:2026-03-08", "Mar 8, 2026"),
+        (periodic("daily", "MMMM/YYYY-MM-DD"), ["März/2026-03-16"], "daily:2026-03-18", "März/2026-03-18"),
         (periodic("daily", "YYYY/MM/DD"), ["2025/03/16"], "daily:2026-03-16", "2026/03/16"),
         (plugins(periodic_notes=SETS), ["old/2026-03-16"], "daily:2026-03-16", "old/2026-03-16"),
         (plugins(periodic_notes=SETS), ["a/2026-03-16", "b/2026-03-16"], "daily:2026-03-16", None),
@@ -103,3 +111,13 @@ def test_the_owner_says_which_settings_folder_counts(open_gate, vault):
     assert "configFolder" in open_gate().overview().unwrap().warning
     run_cli("config", "configFolder", ".desk")
     assert open_gate().append_to_note("daily:2026-03-16", "a").unwrap().path == "New/2026-03-16.md"
+
+
+@pytest.mark.parametrize(("mode", "text"), [("folder", "2026-03-16\na"), ("none", "a")])
+def test_templaters_folder_template_stands_in_for_a_periodic_one(open_gate, mode, text):
+    listed = [{"folder": "/", "template": "Any.md"}, {"folder": "J", "template": "Day.md"}]
+    files = plugins(templater_obsidian={"trigger_on_file_creation_mode": mode, "folder_templates": listed})
+    files |= {".obsidian/daily-notes.json": '{"folder": "J/Days"}', "Any.md": "any", "Day.md": "<% tp.file.title %>"}
+    gate = open_gate(files, policy=APPROVE_ALL)
+    gate.append_to_note("daily:2026-03-16", "a").unwrap()
+    assert gate.read_note("daily:2026-03-16").unwrap().body.split() == text.split()

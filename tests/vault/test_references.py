@@ -120,3 +120,9 @@ def test_a_reference_in_a_masked_passage_is_not_given_away(open_gate, vault):
     gate = open_gate({"Old/a.md": text.replace("Old/p", "../q"), "Old/p.png": b"x", "q.png": b"y", "n.md": text})
     moved = gate.rename("folder", "Old", "New/Er").unwrap()
     assert not (moved.warning or moved.repaired_notes) and (vault / "n.md").read_text() == text
+
+
+def test_each_query_that_looks_for_a_part_of_a_renamed_folder_is_named(open_gate):
+    queries = '```tasks\npath includes Plans\n```\n```dataview\nLIST WHERE contains(file.path, "Plans")\n```\n'
+    gate = open_gate({"Work/Plans/a.md": "", "Home.md": queries}, policy=APPROVE_ALL)
+    assert "Home.md:2,5" in gate.rename("folder", "Work/Plans", "Work/Goals").unwrap().warning

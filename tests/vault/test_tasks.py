@@ -42,6 +42,7 @@ every month on the 25th: 2021-11-25 2021-12-25 2022-01-25
 every month on the 2nd Wednesday: 2021-09-08 2021-10-13 2021-11-10
 every 3 months on the 3rd Thursday: 2021-04-15 2021-07-15
 every 3 months on the 3rd Thursday: 2021-08-19 2021-11-18
+every month on the last day: 2022-01-31 2022-02-28
 every month on the last Friday: 2022-01-28 2022-02-25
 every month on the 2nd last Friday: 2022-01-21 2022-02-18
 every January on the 15th: 2022-01-15 2023-01-15

@@ -21,11 +21,9 @@ _SHORTHANDS = {
     "LL": "MMMM D, YYYY",
     "LLL": "MMMM D, YYYY h:mm A",
     "LLLL": "dddd, MMMM D, YYYY h:mm A",
-    "l": "M/D/YYYY",
-    "ll": "MMM D, YYYY",
-    "lll": "MMM D, YYYY h:mm A",
-    "llll": "ddd, MMM D, YYYY h:mm A",
 }
+# In lower case, they have short names and no leading zeros.
+_SHORTHANDS |= {"l" * n: re.sub(r"(M|D|d)\1\b", r"\1", _SHORTHANDS["L" * n]) for n in range(1, 5)}
 _TOKEN = re.compile(
     r"\[(?P<quoted>[^\[]*)\]|\\(?P<escaped>.?)|LTS?|L{1,4}|l{1,4}|DDDo|[MDdwWQ]o|M{1,4}|D{1,4}|d{1,4}|YYYY|YY?"
     r"|gg(?:gg)?|GG(?:GG)?|([wWHhkmsZ])\3?|S{1,9}|[QeEaAxX]",
@@ -42,6 +40,8 @@ class Locale(NamedTuple):
     inflects: bool = False  # some languages change a month's name when it follows a day
     week_start: int = 0  # Sunday
     january: int = 1  # the day of January that week 1 holds
+    ordinal: str | None = None  # what follows the number in place of English's `th`
+    weekdays: tuple[tuple[str, int, str], ...] = ()  # token, day and name, where Moment.js has its own spelling
 
     def names(self, token: str) -> list[str]:
         """Of the months from January, or of the days from Sunday."""
@@ -52,7 +52,8 @@ class Locale(NamedTuple):
         known, width = babel.Locale(self.language), {2: "short", 3: "abbreviated", 4: "wide"}[len(token)]
         if "M" in token:
             return [known.months["format" if self.inflects else "stand-alone"][width][n] for n in range(1, 13)]
-        return [known.days["format"][width][n % 7] for n in range(6, 13)]
+        own = {day: name for of, day, name in self.weekdays if of == token}
+        return [own.get(day) or known.days["format"][width][(day - 1) % 7] for day in range(7)]
 
     def first_day(self, time: datetime) -> datetime:
         """Of its week."""
@@ -115,7 +116,8 @@ def _token(time: datetime, token: str, locale: Locale) -> str:
     else:
         number, digits = _NUMBERS[letter](time), len(token)
     if token.endswith("o"):
-        return f"{number}{'th' if number // 10 % 10 == 1 else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+        english = "th" if number // 10 % 10 == 1 else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+        return f"{number}{english if locale.ordinal is None else locale.ordinal}"
     return f"{number % 100 if digits == 2 else number:0{digits}}"
 
 

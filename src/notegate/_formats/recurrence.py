@@ -54,6 +54,6 @@ def _parts(text: str) -> dict[str, Any] | None:
             parts["bymonth"].append(_MONTHS[word])
         elif word in ("weekday", "weekdays") and "bymonthday" not in parts:
             parts["byweekday"] += range(5)
-        elif weekday is None and word not in ("on", "in", "the", "and", "or"):
+        elif weekday is None and word not in ("on", "in", "the", "and", "or", "day", "days"):
             return None
     return dict(parts)

@@ -20,6 +20,7 @@ from notegate._formats.bases.syntax import MAX_DEPTH, MAX_LENGTH
 from notegate._formats.bases.values import Mismatch, items_of, sort_key, text_of
 from notegate._formats.dataview import times
 from notegate._formats.markdown.task_settings import BLOCK_ID, TaskSettings
+from notegate._formats.markdown.tasks import DATE_SIGNS
 from notegate._formats.moment import DAYS, parse_moment
 
 Test = Callable[[Row], Any]
@@ -34,9 +35,7 @@ FILTER: /(?!NOT\b)[^\{0}\s].*?(?=\s*\{1}[\{1}\s]*($|(AND|OR|XOR)\s*(NOT\s*)?\{0}
 %ignore /\s+/
 """
 _BRACKETS = {"(": ")", "[": "]", "{": "}", '"': '"'}
-_DATES = {"done": "completed", "starts": "start"} | {
-    n: n for n in ("due", "scheduled", "start", "created", "cancelled")
-}
+_DATES = {name: name for name in DATE_SIGNS if name != "completed"} | {"done": "completed", "starts": "start"}
 _DATE = f"({'|'.join(_DATES)}|happens)"
 _TEXT_FILTER = re.compile(r"(?i)(\S+) (includes?|do(?:es)? not include|(regex) (?:matches|does not match)) (.+)")
 _URGENCY = {"highest": 9, "high": 6, "medium": 3.9, "none": 1.95, "low": 0, "lowest": -1.8}

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 _INSTRUCTIONS = re.compile(r"(?:(?:claude|agents|gemini)(?:\.local|\.override)?|skill|copilot-instructions)\.md")
 # Without the marks by which a name could end a string in a script, and go on as code.
 _PLAIN_LINK = re.compile(r"\[\[[^\[\]\"'`\\$<>%{}\n]*+\]\]")
+# Nor with those that could spell an address, or open or close a comment.
+_INERT_LINK = re.compile(rb"\[\[(?!/)(?:[^\[\]\"'`\\$<>%{}:;/\x00-\x1f]|/(?![/*])|%(?![%\w]))*+\]\]")
 
 
 class Exemptions:
@@ -95,10 +97,10 @@ class Reach:
         old = None if step.before and step.before.trashed and not self._is_undo(step) else step.before
         if old and not step.rewrites:
             return Counter(), Counter()  # a file keeps its extension when it moves
-        before, after = (
-            live_parts(version.place, self._text(step, version, blobs), keywords) if version else Counter()
-            for version in (old, step.latest)
-        )
+        was, now = (self._text(step, version, blobs) if version else b"" for version in (old, step.latest))
+        if step.is_repair and _INERT_LINK.sub(b"[[]]", was) == _INERT_LINK.sub(b"[[]]", now):
+            return Counter(), Counter()  # a rename may repair thousands, and they need not be rendered
+        before, after = (live_parts(step.latest.place, text, keywords) for text in (was, now))
         if step.is_repair and _without_links(after) <= _without_links(before):
             return before, before
         return before, after

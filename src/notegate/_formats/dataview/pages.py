@@ -1,6 +1,5 @@
 """Notes and list items as Dataview's values, with their implicit fields."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
@@ -16,10 +15,9 @@ from notegate._formats.dataview.times import Duration, iso_date
 from notegate._formats.markdown.frontmatter import text_values
 from notegate._formats.markdown.inline_fields import VALUE, fields_of_item, twin_name, typed_parts, unquoted
 from notegate._formats.markdown.list_items import ListItem
+from notegate._formats.markdown.task_settings import BLOCK_ID, day_in
 from notegate._formats.markdown.tasks import fields_in
 
-_DAY = re.compile(r"(\d{4})-(\d\d)-(\d\d)|(\d{4})(\d\d)(\d\d)")
-_BLOCK_ID = re.compile(r"\s\^([A-Za-z0-9-]+)\Z")
 _TASK_DATES = {
     "created": ("created", "ctime", "cday"),
     "due": ("due", "duetime", "dueday"),
@@ -43,7 +41,7 @@ class Record(Struct, eq=False):
 
 def value_of(kind: str, text: str, source: str) -> Any:
     if kind == "link":
-        return structs.replace(link_of(text, source), is_embed=text.startswith("!"))
+        return structs.replace(link_of(text.lstrip("!")[2:-2], source), is_embed=text.startswith("!"))
     if kind == "number":
         return int(text) if text.isdigit() and len(text) < 16 else float(text)
     if kind == "duration":
@@ -88,17 +86,13 @@ def fields_of_note(file: File) -> dict[str, Any]:
     return {name: field_of_note(file, name, own) for name, own in twins.items()} | {"file": file}
 
 
-def _day_in(text: str) -> datetime | None:
-    return iso_date("-".join(filter(None, found.groups()))) if (found := _DAY.search(text)) else None
-
-
 def _day(file: File) -> datetime | None:
     for name in (*file.facts.properties, *file.facts.fields):
         value = field_of_note(file, name, []) if name.lower() in ("date", "day") else None
         value = value[0] if isinstance(value, list) and value else value
-        if isinstance(day := _day_in(value.written) if isinstance(value, Link) else value, datetime):
+        if isinstance(day := iso_date(day_in(value.written) or "") if isinstance(value, Link) else value, datetime):
             return day
-    return _day_in(leaf(file.address))
+    return iso_date(day_in(leaf(file.address)) or "")
 
 
 def midnight(moment: datetime) -> datetime:
@@ -136,7 +130,7 @@ def _section(context: Context, file: File, item: ListItem) -> Link:
 
 
 def _block_id(context: Context, file: File, item: ListItem) -> str | None:
-    return found[1] if (found := _BLOCK_ID.search(item.text)) else None
+    return found[0].strip().removeprefix("^") if (found := BLOCK_ID.search(item.text)) else None
 
 
 def _item_link(context: Context, file: File, item: ListItem) -> Link:

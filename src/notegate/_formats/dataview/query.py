@@ -193,11 +193,8 @@ class Query:
     def _source(self, node: Node) -> Callable[[File], bool]:
         first, vault = node.children[0], self._context.vault
         if node.data == "both":
-            left, right, is_and = (
-                self._source(first),
-                self._source(node.children[2]),
-                node.children[1].lower() in "and&",
-            )
+            left, right = map(self._source, node.children[::2])
+            is_and = node.children[1].lower() in ("and", "&")
             return lambda file: left(file) and right(file) if is_and else left(file) or right(file)
         if node.data == "without":
             inner = self._source(first)

@@ -26,17 +26,10 @@ _AS_MOMENT = {
     "q": "Q",
     "qq": "[0]Q",
     "a": "A",
-    "L": "M",
-    "LL": "MM",
-    "LLL": "MMM",
-    "LLLL": "MMMM",
     "d": "D",
     "dd": "DD",
     "o": "DDD",
     "ooo": "DDDD",
-    "c": "E",
-    "ccc": "ddd",
-    "cccc": "dddd",
     "E": "E",
     "EEE": "ddd",
     "EEEE": "dddd",
@@ -136,7 +129,8 @@ def moment_pattern(pattern: str) -> str:
     """From Luxon's format tokens. Those that it does not know stand for themselves."""
 
     def translated(token: re.Match[str]) -> str:
-        return _AS_MOMENT.get(token[0]) or re.sub(r"[A-Za-z\[\]\\]", r"\\\g<0>", token[1] or token[0].strip("'"))
+        known = _AS_MOMENT.get(token[0].replace("L", "M").replace("c", "E"))  # the forms that stand alone
+        return known or re.sub(r"[A-Za-z\[\]\\]", r"\\\g<0>", token[1] or token[0].strip("'"))
 
     return _TOKEN.sub(translated, pattern)
 

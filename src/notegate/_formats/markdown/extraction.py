@@ -33,10 +33,8 @@ class Extraction:
     def split(self, link: bytes) -> tuple[bytes, bytes]:
         """The note, with the link under the section's heading, and the section."""
         page, data, newline = self._page, self._page.data, newline_of(self._page.data)
-        start, end = (
-            self._section.start,
-            self._section.start + len(data[self._section.start : self._section.end].rstrip()),
-        )
+        start = self._section.start
+        end = start + len(data[start : self._section.end].rstrip())
         spans = {span: label for (label, _), span in sorted(Footers(page).definitions.items(), key=lambda d: d[1])}
         text = masked(page.prose, list(spans))
 

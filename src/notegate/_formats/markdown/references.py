@@ -2,13 +2,14 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
 from notegate._base.errors import NotegateError
-from notegate._base.names import fold, nfc
+from notegate._base.names import nfc
 from notegate._formats.markdown import frontmatter
+from notegate._formats.markdown.inline_fields import twin_name
 from notegate._formats.markdown.layout import covers, layout_of
 from notegate._formats.markdown.links import Link, scalars_of
 from notegate._formats.markdown.page import Page
@@ -22,7 +23,7 @@ _FILE = re.compile(rb"[^\[\]:\r\n]+" + _EXTENSION.pattern, re.I)
 _QUERY = re.compile(rb"[ \t]*(?:`{3,}|~{3,})[ \t]*(dataview|tasks|query|base)[ \t]*(?=[\r\n])|`(?==)")
 _MAY_QUERY = re.compile(rb"[`~][ \t]*(?:dataview|tasks|query|base)\s|`=")
 _NAME_IN_QUERY = re.compile(r"""\[\[([^\]|#\n]+)|"([^"\n]+)"|'([^'"\n]+)'|includes? (.+)|(?:path|file):([^\s"]+)""")
-_SEARCH_TERM = re.compile(
+_TERM = re.compile(
     r'\btag:#?(?P<tag>[^\s()"]+)|\bpath:"?(?P<path>(?<=")[^"]+|[^\s()"]+)|(?<!\[)\["?(?P<property>[^\[\]:"]+)"?[:\]](?!\])'
 )
 _QUOTE_MARKS = re.compile(rb"(?<=[\r\n])[ \t>]+(?<=[> ])")
@@ -42,16 +43,14 @@ def _places(data: bytes) -> Iterator[tuple[str, str, int, int]]:
     for language, offset, text in _queries(data):
         from notegate._formats.dataview.places import in_dataview, in_tasks
 
-        found: list[tuple[str, int, int]] = []
+        found: Iterable[tuple[str, int, int]] = ()
         with suppress(NotegateError):  # what cannot be parsed is left, and named as a mention
             if language == "query":
-                found += [
-                    (term.lastgroup or "", *term.span(term.lastgroup or 0)) for term in _SEARCH_TERM.finditer(text)
-                ]
+                found = [(term.lastgroup or "", *term.span(term.lastgroup or 0)) for term in _TERM.finditer(text)]
             elif not language:
-                found += [(kind, start - 4, end - 4) for kind, start, end in in_dataview("LIST " + text[1:])]
+                found = [(kind, start - 4, end - 4) for kind, start, end in in_dataview("LIST " + text[1:])]
             elif language != "base":
-                found += in_tasks(text) if language == "tasks" else in_dataview(text)
+                found = list(in_tasks(text) if language == "tasks" else in_dataview(text))
         for kind, *span in set(found):
             start, end = (offset + len(text[:at].encode(errors="surrogateescape")) for at in span)
             yield language, kind, start, end
@@ -67,17 +66,12 @@ def in_queries(data: bytes, kind: str, renamed: Callable[[str], str]) -> bytes:
         if new == old or '"' in new:
             continue
         if kind == "property" and language != "query" and not is_quoted and not new.replace("-", "_").isidentifier():
-            if not (new := dataview_name(new)).replace("-", "_").isidentifier():
+            if not (new := twin_name(new)).replace("-", "_").isidentifier():
                 continue
         elif kind == "path" and language == "query" and not is_quoted and " " in new:
             new = f'"{new}"'
         edits.append((start, end, new.encode()))
     return splice(data, edits)
-
-
-def dataview_name(name: str) -> str:
-    """Dataview also knows `Due Date` as `due-date`."""
-    return re.sub(r"[^\w-]", "", "-".join(fold(name).split()))
 
 
 def other_links(data: bytes) -> list[Link]:
@@ -114,13 +108,12 @@ def referred_to(page: Page) -> list[str]:
     return list(dict.fromkeys(targets))
 
 
-def mentioning_line(data: bytes, old: str, new: str, *, in_prose: bool) -> int | None:
-    """The first line with the old name as a word of its own, in code or else, with `in_prose`, outside links."""
+def mentioning_lines(data: bytes, old: str, new: str, *, in_prose: bool) -> Iterator[int]:
+    """The line of each use of the old name as a word of its own, in code or else, with `in_prose`, outside links."""
     text = data.replace(new.encode(), bytes(len(new.encode()))) if old in new else data
     word = rb"%b(?<![\w-]%b)(?![\w-])" % ((re.escape(old.encode()),) * 2)
     page = Page(data)
     for found in re.finditer(rb"\[\[[^\[\]\r\n]*+\]\]|://\S++|(%b)" % word, text) if re.search(word, text) else ():
         is_code = found.start() >= page.body_start and page.in_code(found.start())
         if (found[1] and (in_prose or is_code)) or (is_code and re.search(word, found[0])):
-            return len(data[: found.start() + 1].splitlines())
-    return None
+            yield len(data[: found.start() + 1].splitlines())

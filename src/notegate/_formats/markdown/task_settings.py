@@ -11,7 +11,7 @@ from notegate._formats.moment import parse_moment
 
 BLOCK_ID = re.compile(r"\s\^[A-Za-z0-9-]+\s*\Z")
 _TAGS = re.compile(r"(?:\s++|#[^\s#]++)*+")
-_DAY_IN_NAME = re.compile(r"(\d{4})-(\d\d)-(\d\d)|(\d{4})(\d\d)(\d\d)")
+_DAY_IN_NAME = re.compile(r"\d{4}-\d\d-\d\d|\d{8}")
 
 
 class Status(Struct, frozen=True, rename="camel"):
@@ -84,5 +84,8 @@ class TaskSettings(Struct, frozen=True, rename="camel", dict=True):
             return None
         if (pattern := self.filename_as_scheduled_date_format) and (time := parse_moment(name, pattern)):
             return time.date().isoformat()
-        found = _DAY_IN_NAME.search(name)
-        return valid_day("-".join(filter(None, found.groups()))) if found else None
+        return day_in(name)
+
+
+def day_in(name: str) -> str | None:
+    return valid_day(found[0]) if (found := _DAY_IN_NAME.search(name)) else None

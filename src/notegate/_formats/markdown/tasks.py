@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from notegate._base.names import nfc
+from notegate._formats.markdown.list_items import list_items
 from notegate._formats.markdown.page import Page
 
 # Keyboards and pasted text bring no-break, narrow and ideographic spaces, which look like plain ones.
@@ -20,7 +21,6 @@ _LONGEST_OPENING = 400
 _FURTHER_LINES = re.compile(
     rb"(?:(?:\r\n?|\n)(?:%b|>)++(?!(?:[-+*]|\d+[.)])%b|```|~~~)[^\r\n]++){0,20}" % (_SPACE, _SPACE)
 )
-_LINE_END = re.compile(rb"\r\n?|\n")
 
 DATE_SIGNS = {"created": "➕", "start": "🛫", "scheduled": "⏳⌛", "due": "📅📆🗓", "cancelled": "❌", "completed": "✅"}
 _PRIORITY_SIGNS = {"🔺": "highest", "⏫": "high", "🔼": "medium", "🔽": "low", "⏬": "lowest"}
@@ -105,8 +105,8 @@ def located_tasks(page: Page) -> Iterator[tuple[Task, re.Match[bytes]]]:
         counted, above = start, bisect_right(page.headings, start, key=lambda heading: heading.start)
         text, section = nfc(box[2].decode(errors="replace").strip()), page.headings[above - 1].text if above else None
         status, tags = box[1].decode(errors="replace").strip() or " ", page.tags_between(*box.span(2))
-        if parents is None and data[start] in b" \t>":  # only now is another look at the note's blocks worth its time
-            parents = _parents(page)
+        if parents is None and data[start] in b" \t>":  # only now is another look at the note's lists worth its time
+            parents = {n + 1: item.parent + 1 for n, item in list_items(page).items() if item.parent is not None}
         further = _FURTHER_LINES.match(data, position)
         whole = text + further[0].decode(errors="replace") if further else text
         values = values_of(fields_in(whole))
@@ -114,19 +114,6 @@ def located_tasks(page: Page) -> Iterator[tuple[Task, re.Match[bytes]]]:
             values["due"] = valid_day(card[1])
         parent = parents.get(line) if parents else None
         yield Task(line, status, text, section, tags, _USUAL_TYPES.get(status, "TODO"), parent, **values), box
-
-
-def _parents(page: Page) -> dict[int, int]:
-    """By the line of each nested list item, the line of the item around it."""
-    ends = [end.end() for end in _LINE_END.finditer(page.data)]
-    parents, around = {}, list[tuple[int, int]]()
-    for _, depth, start, _ in (block for block in page.blocks() if block[0] == "Item" or block[1] == 0):
-        around, line = [item for item in around if item[0] < depth], bisect_right(ends, start) + 1
-        if around and around[-1][1] < line:
-            parents[line] = around[-1][1]
-        if depth:
-            around.append((depth, line))
-    return parents
 
 
 def fields_in(text: str) -> list[Field]:

@@ -60,9 +60,9 @@ class VaultSurvey(Survey):
         self.counts = Counter(folder for path in self.notes for folder in lineage(parent(path)))
 
 
-def excluded_in_obsidian(survey: VaultSurvey) -> list[str]:
+def excluded_in_obsidian(survey: VaultSurvey, config_folder: str | None) -> list[str]:
     """The outermost folders under Obsidian's "Excluded files" that are not private yet."""
-    filters = ObsidianSettings(survey.root).read("app.json").get("userIgnoreFilters")
+    filters = ObsidianSettings(survey.root, config_folder).read("app.json").get("userIgnoreFilters")
     texts = [text.strip() for text in filters if isinstance(text, str)] if isinstance(filters, list) else []
     excluded = {folder for text in filter(None, texts) for folder in survey.folders if _excludes(text, folder + "/")}
     outermost = (folder for folder in survey.folders if folder in excluded and parent(folder) not in excluded)

@@ -80,7 +80,8 @@ class SharedNotes:
     def excluded_folders(self) -> list[str]:
         """Those that Obsidian leaves out of its own search, and that agents can still see."""
         try:
-            return excluded_in_obsidian(self._vault) if self._vault else []
+            config_folder = None if self.is_new else read_config(self._place).config_folder
+            return excluded_in_obsidian(self._vault, config_folder) if self._vault else []
         except NotegateError as error:
             self.notices.append(f"{error.message} So its excluded folders are not offered as private.")
             return []

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from notegate._base.errors import NotegateError
-from notegate._base.names import ROOT, clean_folder, join
+from notegate._base.names import ROOT, clean_folder, join, lineage
 from notegate._formats import jsonc
 from notegate._formats.markdown.task_settings import TaskSettings
 from notegate._formats.moment import DAYS
@@ -63,13 +63,9 @@ class ObsidianSettings:
             saved = active.get("day" if kind == "daily" else kind.removesuffix("ly"))
         if not (has_plugin := isinstance(saved, dict) and bool(saved.get("enabled"))):
             weekly = {key: calendar.get(f"weeklyNote{key.title()}") for key in ("folder", "format", "template")}
-            saved = (
-                self.read("daily-notes.json") or self._logseq_journals()
-                if kind == "daily"
-                else weekly
-                if kind == "weekly"
-                else {}
-            )
+            saved = weekly if kind == "weekly" else {}
+            if kind == "daily":
+                saved = self.read("daily-notes.json") or self._logseq_journals()
         assert isinstance(saved, dict)
         weeks, days = calendar or self.read("app.json"), [day.lower() for day in DAYS]
         return PeriodicNotes(
@@ -114,6 +110,15 @@ class ObsidianSettings:
         except msgspec.ValidationError as error:
             message = f"The settings of the Tasks plugin cannot be read: {error}."
             raise NotegateError("unavailable", message, "Set them again in Obsidian.") from None
+
+    def folder_template(self, folder: str) -> str | None:
+        """The one that Templater gives an empty new note there. That of the nearest folder wins."""
+        saved = self.plugin("templater-obsidian") or {}
+        is_off = False in (saved.get("trigger_on_file_creation"), saved.get("enable_folder_templates"))
+        is_on = saved.get("trigger_on_file_creation_mode", "none" if is_off else "folder") == "folder"
+        listed = [one for one in saved.get("folder_templates") or () if is_on and isinstance(one, dict)]
+        templates = {clean_folder(_text(one, "folder")): _text(one, "template") for one in listed if one.get("folder")}
+        return next(filter(None, map(templates.get, reversed(lineage(folder)))), None)
 
     def template_folders(self) -> list[str]:
         """That of Obsidian's Templates, and that of Templater."""

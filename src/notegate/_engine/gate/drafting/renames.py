@@ -23,7 +23,8 @@ from notegate._engine.gate.drafting.steps import (
 from notegate._engine.gate.reading.files import Files, file_path
 from notegate._engine.gate.reading.listing import folders_of, named_folders
 from notegate._engine.gate.reading.lookup import current, locate
-from notegate._formats.markdown.references import dataview_name, in_queries
+from notegate._formats.markdown.inline_fields import twin_name
+from notegate._formats.markdown.references import in_queries
 from notegate._formats.periods import USUAL_FORMATS
 from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
@@ -189,7 +190,8 @@ class Renames:
             *self._settings_naming(source.path),
             *sorted({*repairs.stale_files, *self._bases_naming(source.path)}),
         ]
-        return self._mentioning(Renamed(first.item(first.latest), len(moved), repairs), source.path, path)
+        name = source.path if leaf(source.path) == leaf(path) else leaf(source.path)  # a query may look for a part
+        return self._mentioning(Renamed(first.item(first.latest), len(moved), repairs), name, path)
 
     def _new_folder(self, old: str, new: str) -> str:
         path = locate(self._call, "vault", new).path
@@ -211,7 +213,7 @@ def plan_everywhere(reshaper: "Reshaper", noun: str, old: str, new: str, sees: S
     def renamed(name: str) -> str:
         if isinstance(rename, TagRename):
             return rename.renamed(name)
-        return rename.new if dataview_name(name) == dataview_name(rename.old) else name
+        return rename.new if twin_name(name) == twin_name(rename.old) else name
 
     def in_note(data: bytes) -> bytes:
         return in_queries(rename.in_note(data), noun, renamed)

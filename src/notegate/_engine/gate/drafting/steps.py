@@ -5,6 +5,7 @@ That a note links to another is part of its content.
 
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -16,7 +17,7 @@ from notegate._engine.gate.policy import Decision
 from notegate._engine.gate.reach import Reach
 from notegate._engine.gate.step_effects import effects_of
 from notegate._engine.intents import intent_of
-from notegate._formats.markdown.references import mentioning_line
+from notegate._formats.markdown.references import mentioning_lines
 from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
 
@@ -110,7 +111,7 @@ def follow_references(call: Call, plan: Plan[Any], *subjects: Item) -> None:
 
 
 def remaining_mentions(call: Call, old: str, new: str, *, in_prose: bool = False) -> list[str] | None:
-    """After the plan is drafted: `path:line` in each note that still has the old name."""
+    """After the plan is drafted: `path:2,18` for the lines of each note that still has the old name."""
     vault = call.stores.vault
     if old != new and (call.step - 1) * len(vault.items.by_id) > _MOST_NOTES_SCANNED:
         return None
@@ -120,8 +121,9 @@ def remaining_mentions(call: Call, old: str, new: str, *, in_prose: bool = False
     for note in sorted((note for note in notes if not note.unreadable), key=lambda note: note.path or ""):
         with suppress(NotegateError):  # too large to read
             if old.encode() in (data := vault.files.read(note)):
-                line = mentioning_line(vault.masked(note, data).text, old, new, in_prose=in_prose)
-                found += [f"{note.path}:{line}"] if line else []
+                lines = mentioning_lines(vault.masked(note, data).text, old, new, in_prose=in_prose)
+                if numbers := ",".join(dict.fromkeys(map(str, islice(lines, _NAMED)))):
+                    found.append(f"{note.path}:{numbers}")
     return found
 
 

@@ -54,14 +54,15 @@ class Templates:
         settings, locale = periodic.settings, periodic.locale()
         path = periodic.paths(locale)[-1]
         folder, title = notes.destination(VAULT, parent(path)), leaf(path)[:-3]
-        template = self._find(settings.template) if settings.template else None
+        name = settings.template or call.stores.vault.settings.folder_template(folder)
+        template = self._find(name) if name else None
         if template and call.view.verdict("read", template) != "reject":
             time = datetime.combine(settings.start(period.day, locale), datetime.now().time())
             formats = dict.fromkeys(("", "date") if settings.has_plugin else ("",), settings.format)
             text, warning = self._filled(template, NewNote(title, folder, datetime.now(), locale), time, formats)
         else:
             missing = f"The {period.kind} template was not found, so the note was made without it."
-            text, warning = "", missing if settings.template else ""
+            text, warning = "", missing if name else ""
         if not periodic.is_name_certain():
             warning += " The vault does not say how it counts weeks, so Obsidian may give this week another name."
         require_valid_properties(b"", text.encode())
@@ -92,11 +93,8 @@ class Templates:
         formats = {"": settings.date_format, "date": settings.date_format, "time": settings.time_format} | formats
         Draft(self._call).carrying(template)
         if template.id not in self._call.changes.by_id:  # otherwise it is the caller's own text
-            plain = (
-                note
-                if _PLAIN_TITLE.fullmatch(note.title + note.folder.replace("/", ""))
-                else note._replace(title="", folder="")
-            )
+            is_plain = _PLAIN_TITLE.fullmatch(note.title + note.folder.replace("/", ""))
+            plain = note if is_plain else note._replace(title="", folder="")
             self._call.checkpoint.exempt.templates.append((text, lambda part: filled(part, plain, time, formats)[0]))
         body, left_out = filled(text, note, time, formats)
         code = listing([clip(" ".join(tag.split()), 80) for tag in dict.fromkeys(left_out)], 10)

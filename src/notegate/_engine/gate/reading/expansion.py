@@ -14,15 +14,15 @@ from notegate._formats.bases.base_file import read_view
 from notegate._formats.bases.request import Request
 from notegate._formats.dataview.query import inline_result
 from notegate._formats.markdown import frontmatter
+from notegate._formats.markdown.layout import layout_of
 from notegate._formats.markdown.links import embed_mark
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.splicing import NEWLINE, splice
 from notegate._stores.items import Item
 
-# Other code is matched too, so that an example inside it is passed over.
 _CODE = re.compile(
-    rb"^(?P<lead>[ \t>]*+)(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<kind>[^`\s]*+)[^`\n]*+\n"
-    rb"(?P<text>.*?)(?:^[ \t>]*+(?P=fence)[`~]*+|\Z)|(?<!`)(?P<ticks>`++)(?P<inline>[^\n]+?)(?P=ticks)",
+    rb"[ \t]*+(?P<fence>`{3,}+|~{3,}+)[ \t]*+(?P<kind>[^`\s]*+)[^`\n]*+\n(?P<text>.*?)(?:^[ \t>]*+(?P=fence)[`~ \t]*+)?"
+    rb"|`++[ ]*+=(?!=)(?P<inline>.+?)`++",
     re.MULTILINE | re.DOTALL,
 )
 _EMBED_END = {True: re.compile(rb".*?\]\]"), False: re.compile(rb".*?\)")}  # by whether it is a wikilink
@@ -61,9 +61,9 @@ class Expansion:
     def _parts(
         self, note: Item, page: Page, within: tuple[tuple[str, str], ...]
     ) -> Iterator[tuple[int, int, Callable[[], str | None]]]:
-        for code in _CODE.finditer(page.data, page.body_start):
-            if not page.in_comment(code.start()):
-                yield code.start("fence" if code["fence"] else 0), code.end(), partial(self._result, note, code)
+        for span in layout_of(page.data, page.body_start).code:
+            if (code := _CODE.fullmatch(page.data, *span)) and not page.in_comment(code.start()):
+                yield *span, partial(self._result, note, code)
         resolve = self._reader.resolver(note)
         for link in page.all_links:
             start = embed_mark(page.data, link) if link.start > page.body_start else None
@@ -76,10 +76,10 @@ class Expansion:
     def _result(self, note: Item, code: re.Match[bytes]) -> str | None:
         if inline := code["inline"]:
             with suppress(NotegateError):  # such as a spreadsheet's formula
-                if re.match(rb"=[^=]", inline):
-                    return inline_result(self._queries.in_vault(note.id, self._now)[1], inline[1:].decode())
+                return inline_result(self._queries.in_vault(note.id, self._now)[1], inline.decode())
             return None
-        kind, lead = code["kind"].decode(), rb"(?m)^[ \t>]{0,%d}" % len(code["lead"])
+        indent = code.start("fence") - code.string.rfind(b"\n", 0, code.start()) - 1
+        kind, lead = code["kind"].decode(), rb"(?m)^[ \t>]{0,%d}" % indent
         text = re.sub(lead, b"", code["text"]).decode()
         if kind == "dataviewjs":
             raise NotegateError("unsupported", "JavaScript, as in a dataviewjs block, is never run.", "")

@@ -1,5 +1,6 @@
 """Links between notes, and citations of sources, as they would be if only what the caller may list existed."""
 
+import re
 from contextlib import suppress
 from functools import cache, cached_property
 
@@ -15,6 +16,7 @@ from notegate._stores.items import Item
 from notegate._stores.links import LinkGraph, Links
 
 _NAMED = 10
+_CROSS_REFERENCE = re.compile(r"@(?:fig|tbl|sec|eq|lst)[:-]", re.I)  # as in Quarto and pandoc-crossref
 
 
 class Graph:
@@ -57,7 +59,7 @@ class Graph:
         for citation in facts.citations:
             if source := self._source(citation):
                 links.notes.append(source)
-            elif citation not in facts.handles:
+            elif citation not in facts.handles and not _CROSS_REFERENCE.match(citation):
                 links.unresolved.append(citation if citation.startswith("@") else f"notegate://cite/{citation}")
         return Links(list(filter(self._admits, links.notes)), list(dict.fromkeys(links.unresolved)))
 

@@ -1,7 +1,5 @@
 """Finding the note of a day, week, month, quarter or year, and naming one that is missing."""
 
-from functools import cached_property
-
 from msgspec import structs
 
 from notegate._base.errors import NotegateError, listing, quoted
@@ -16,19 +14,13 @@ from notegate._stores.vault.filenames import portable_title
 class PeriodicNote:
     def __init__(self, call: Call, period: Period) -> None:
         self._call, self._day = call, period.day
-        self.settings = call.stores.vault.settings.periodic_notes(period.kind)
-
-    @cached_property
-    def _notes(self) -> dict[str, Item]:
-        """A note that cannot be read just now may be the one, so it counts."""
-        call, folder = self._call, fold(self.settings.folder)
-        notes = (item for item in call.stores.vault.items.by_id.values() if is_within(fold(item.folder), folder))
+        settings, vault = call.stores.vault.settings.periodic_notes(period.kind), call.stores.vault
+        notes = (item for item in vault.items.by_id.values() if is_within(fold(item.folder), fold(settings.folder)))
+        # A note that cannot be read just now may be the one, so it counts.
         seen = (e for e in notes if call.view.sees(structs.replace(e, hidden=False) if e.unreadable else e))
-        return {item.path or "": item for item in seen if not item.trashed}
-
-    @cached_property
-    def _series(self) -> Series:
-        return Series(self.settings, self._notes)
+        self._notes = {item.path or "": item for item in seen if not item.trashed}
+        self._series = Series(settings, self._notes)
+        self.settings = self._series.settings
 
     def paths(self, locale: Locale) -> list[str]:
         """Where Obsidian puts it, and where Notegate does, which avoids some characters."""
@@ -45,20 +37,17 @@ class PeriodicNote:
             exact = [item for item in self._in_its_place(locale) if self._call.view.sees(item)]
             return exact[:1] or [self._notes[path] for path in self._series.find(self._day, locale)]
 
-        locales = self._series.locales() if set("wg") & set(self.settings.format) or self._is_weekly else [ENGLISH]
+        is_weekly = self.settings.kind == "weekly"
+        locales = self._series.locales() if set("wg") & set(self.settings.format) or is_weekly else [ENGLISH]
         likeliest, *others = map(found, locales)
         possible = list(dict.fromkeys(item for items in (likeliest, *others) for item in items))
         if len(possible) > 1 or possible != likeliest:
             names = listing([quoted(item.path or "") for item in possible if self._call.view.may_name(item)], 5)
             hint = "Name the note by its path."
-            if self._is_weekly and others:
+            if is_weekly and others:
                 hint += " The owner can say how weeks are counted, with the Calendar plugin's week start and locale."
             raise NotegateError("conflict", f"It is not certain which note that is. {names}".strip(), hint)
         return [*self._in_its_place(locales[0]), *possible]
-
-    @property
-    def _is_weekly(self) -> bool:
-        return self.settings.kind == "weekly"
 
     def is_name_certain(self) -> bool:
         return len({self.settings.name(self._day, locale) for locale in self._series.locales()}) == 1
