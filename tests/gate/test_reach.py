@@ -358,7 +358,7 @@ def test_no_edits_moves_merges_and_undos_assemble_one_unasked(refusing, asked, v
         for calls in [plan] if "undo" not in plan and chance.random() < 0.3 else [[one] for one in plan]:
             made.append(gate.undo(made[0].value.change_id) if calls == ["undo"] else gate.batch(calls))
             assert not any(is_live(path.read_text()) for path in (vault / str(number)).glob("*.md")), plan
-        assert reach(asked), plan
+        assert reach(asked) or "ends inside a code block" in made[-1].message, plan  # such a merge is refused
 
 
 def test_rewriting_a_word_in_real_notes_never_asks(refusing, asked, real_vault):

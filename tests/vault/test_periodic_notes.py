@@ -38,6 +38,7 @@ MONDAYS = {"weekStart": "monday"}
         (periodic("daily", "L"), ["16.03.2026"], "daily:2026-03-18", "18.03.2026"),
         (periodic("daily", "ll"), [], "daily:2026-03-08", "Mar 8, 2026"),
         (periodic("daily", "MMMM/YYYY-MM-DD"), ["März/2026-03-16"], "daily:2026-03-18", "März/2026-03-18"),
+        (periodic("daily", "YYYY-MM-DD ddd"), ["2026-03-16 lun."], "daily:2026-03-18", "2026-03-18 mer."),
         (periodic("daily", "YYYY/MM/DD"), ["2025/03/16"], "daily:2026-03-16", "2026/03/16"),
         (plugins(periodic_notes=SETS), ["old/2026-03-16"], "daily:2026-03-16", "old/2026-03-16"),
         (plugins(periodic_notes=SETS), ["a/2026-03-16", "b/2026-03-16"], "daily:2026-03-16", None),

@@ -131,7 +131,7 @@ class _CheckIn:
             if item.path != path or self._reader.content(item) != data:
                 raise NotegateError("conflict", "The vault has a file of that name by now.", "Give yours another name.")
         elif is_note(path):
-            item = self._draft.create("vault", parent(path), leaf(path)[:-3], _text(data), exact=True)
+            item = self._draft.create("vault", parent(path), leaf(path), _text(data), exact=True)
         elif path.lower().endswith(WRITABLE):
             self._draft.files.write(path, _text(data), None)
         else:

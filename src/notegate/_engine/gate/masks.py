@@ -110,10 +110,8 @@ def _restored(call: Call, step: Step) -> list[Masked]:
 
 def require_undo_apart(call: Call, step: Step, blobs: Blobs) -> None:
     """An undo compares true texts. On top of a draft, whether it fits could confirm a guess that was never written."""
-    is_drafted = (
-        step.id in call.changes.by_id
-        and call.checkpoint.exempt.undone.get(step.id) != call.changes.by_id[step.id].latest
-    )
+    drafted = call.changes.by_id.get(step.id)
+    is_drafted = drafted is not None and call.checkpoint.exempt.undone.get(step.id) != drafted.latest
     is_proposed = call.stores.sees_proposal and step.id in call.stores.proposal().stored.by_id
     if (is_drafted or is_proposed) and has_masks(call, step, blobs):
         message = "A note with masks cannot be edited and have a change undone at once."
@@ -122,17 +120,16 @@ def require_undo_apart(call: Call, step: Step, blobs: Blobs) -> None:
 
 def require_undo_in_order(call: Call, change_id: str, step: Step) -> None:
     """Once an agent may have put a guess beside a secret, whether an undo fits around later edits could confirm it."""
-    if call.caller.owner or not step.rewrites:
-        return
     journal = call.project.journal
-    past = [(change, one) for change in journal.newest_first(step.id) for one in change.steps if one.id == step.id]
-    if any(one.shifts_masks for _, one in past):
-        later = list(takewhile(lambda pair: pair[0].id != change_id, past))
-        ids = {change.id for change, _ in later}
-        for change, one in later:
-            is_gone = change.undoes in ids or change.id in call.changes.undoes or journal.undone_by(change.id)
-            if one.rewrites and not is_gone and not is_unseen(call, one, journal.blob):
-                raise NotegateError("conflict", "The note has masks and a later edit.", "Undo the later change first.")
+    if call.caller.owner or not step.rewrites or not journal.has_shifted_masks(step.id):
+        return
+    past = ((change, one) for change in journal.newest_first(step.id) for one in change.steps if one.id == step.id)
+    later = list(takewhile(lambda pair: pair[0].id != change_id, past))
+    ids = {change.id for change, _ in later}
+    for change, one in later:
+        is_gone = change.undoes in ids or change.id in call.changes.undoes or journal.undone_by(change.id)
+        if one.rewrites and not is_gone and not is_unseen(call, one, journal.blob):
+            raise NotegateError("conflict", "The note has masks and a later edit.", "Undo the later change first.")
 
 
 def weigh_undo(call: Call, undone: list[Step], plan: Plan[Any]) -> None:

@@ -79,6 +79,7 @@ class Journal:
     def _attach(self, change: Change, blobs: Mapping[str, bytes], receipts: list[str]) -> None:
         keys = {*receipts, *(f"blob:{key}" for key in blobs), *(f"target:{step.id}" for step in change.steps)}
         keys.update(f"undoes:{undone}" for undone in change.also_undoes)
+        keys.update(f"shifts:{step.id}" for step in change.steps if step.shifts_masks)
         sql = "INSERT OR IGNORE INTO change_keys SELECT ?, sequence FROM changes WHERE id = ?"
         self._database.run_many(sql, ((key, change.id) for key in keys))
         for step in change.steps:
@@ -96,9 +97,8 @@ class Journal:
         sql = """SELECT change FROM change_keys JOIN changes USING (sequence)
             WHERE key = ? AND state = 'done' AND length(change) < 20000 ORDER BY sequence DESC LIMIT 1"""
         found = self._database.value(sql, f"target:{target}")
-        return (
-            next((step.latest.content for step in _decoded(found).steps if step.id == target), None) if found else None
-        )
+        steps = _decoded(found).steps if found else []
+        return next((step.latest.content for step in steps if step.id == target), None)
 
     def mark(self, change_id: str, state: State) -> None:
         self._database.run("UPDATE changes SET state = ? WHERE id = ?", state, change_id)
@@ -140,6 +140,9 @@ class Journal:
 
     def with_receipt(self, key: str) -> Change | None:
         return next(self._newest_first(f"receipt:{key}", None), None)
+
+    def has_shifted_masks(self, target: str) -> bool:
+        return any(self._newest_first(f"shifts:{target}", None))
 
     def newest_first(self, target: str | None = None, before: str | None = None) -> Iterator[Change]:
         """All changes, or those to one note or source; `before` is a change's id."""

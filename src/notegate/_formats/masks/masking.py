@@ -104,8 +104,7 @@ class Masking(Struct, frozen=True, dict=True):
             data = mask(markers.elements(data), "private")
         if (has_word or b"secret" in lowered) and b"[!" in data:
             data = mask(markers.callouts(Page(data)), "private")
-        may_have_tag = has_word if self.tag == "private" else self.tag.encode() in lowered or not self.tag.isascii()
-        if self.tag and may_have_tag and b"#" in data:
+        if self.tag and b"#" + (self.tag.encode() if self.tag.isascii() else b"") in lowered:
             data = mask(markers.tagged(Page(data), self.tag, by_line=form == "lines"), "private")
         if self.comments:
             data = mask(markers.comments(Page(data)), "comment")

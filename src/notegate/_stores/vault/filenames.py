@@ -16,9 +16,9 @@ _MAX_BYTES = 180  # of 255: room for a number, a conflict mark and a decomposed 
 
 def portable_title(title: str) -> str:
     name = _BREAKS_LINKS.sub("", _UNPORTABLE.sub("-", " ".join(nfc(title).replace(": ", " - ").split())))
-    name = name[:-3] if name.lower().endswith(".md") else name
+    name, ends = (name[:-3], " ") if name.lower().endswith(".md") else (name, ". ")  # `Mo..md` is a sound name
     name = re.sub(r"^(?:[. ]|(?<=\.)-)+", "", name)
-    name = name.encode()[:_MAX_BYTES].decode(errors="ignore").rstrip(". ")
+    name = name.encode()[:_MAX_BYTES].decode(errors="ignore").rstrip(ends)
     if device := _WINDOWS_DEVICE.match(name):
         name = f"{device[1]}_{name[device.end() :]}"
     return name or "Untitled"

@@ -98,7 +98,7 @@ class Draft:
         blank = notes.masked(Item(name, "", "", title, folder, 0, ""), b"", as_is=call.caller.owner)
         (text, questions), call.carried = blank.restored(body.encode(), call.carried), {}
         plan = notes.plan_create(locate(call, name, folder), title, text.decode(errors="replace"))
-        if exact and plan.steps[0].latest.title != nfc(title):
+        if exact and plan.steps[0].latest.title != nfc(title).removesuffix(".md"):
             call.require("create", plan.steps[0].item(plan.steps[0].latest))
             raise NotegateError("conflict", "That name is not available in that folder.", "Choose another title.")
         plan.mask_questions[plan.steps[0].id] = questions

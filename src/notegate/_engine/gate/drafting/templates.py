@@ -66,7 +66,7 @@ class Templates:
         if not periodic.is_name_certain():
             warning += " The vault does not say how it counts weeks, so Obsidian may give this week another name."
         require_valid_properties(b"", text.encode())
-        note = notes.create(VAULT, folder, title, apply_edit(text.encode(), addition).decode())
+        note = notes.create(VAULT, folder, leaf(path), apply_edit(text.encode(), addition).decode())
         call.require("append", note)
         if note.title != title:
             raise NotegateError("conflict", "That name is not available in that folder.", "Add to another note.")

@@ -24,8 +24,8 @@ class PeriodicNote:
 
     def paths(self, locale: Locale) -> list[str]:
         """Where Obsidian puts it, and where Notegate does, which avoids some characters."""
-        path = clean_folder(join(self.settings.folder, self.settings.name(self._day, locale)))
-        return [path.removesuffix(".md") + ".md", join(parent(path), portable_title(leaf(path)) + ".md")]
+        path = clean_folder(join(self.settings.folder, self.settings.name(self._day, locale) + ".md"))
+        return [path, join(parent(path), portable_title(leaf(path)) + ".md")]
 
     def _in_its_place(self, locale: Locale) -> list[Item]:
         return [item for path in self.paths(locale) for item in self._call.stores.vault.files.at(path)]
