@@ -5,6 +5,7 @@ import re
 import pytest
 
 from masks.password_forms import FORMS, PASSWORDS
+from notegate._base.errors import NotegateError
 from notegate._formats.masks.masking import PLACEHOLDER, Masking
 
 MASKING = Masking("private", secrets=True)
@@ -50,7 +51,8 @@ def test_each_kind_of_mask_covers_exactly_its_passage(bom, newline):
         assert shown("".join(pieces)) == "@".join(pieces[::2]), marked
 
 
-def test_codes_keys_and_pairs_are_found():
+@pytest.mark.parametrize("ending", ["", "\n", "\r\n"])
+def test_codes_keys_and_pairs_are_found(ending):
     for marked in [
         "SSID: Home5G\nKey: «Tr0ub4dor»",
         "Router admin: admin / «Tr0ub4dor»",
@@ -58,8 +60,29 @@ def test_codes_keys_and_pairs_are_found():
         "Bike lock: «4827»",
         "TOTP secret: «JBSWY3DPEHPKAPXP»",
         "Recovery key: «123453-234564-345675-456786»",
+        "<b>Password:</b> «Violin#3»\n*pw:* «jellybean»\nAdmin password.... «Qwerty!234»",
+        "Password\n: «Thimble8»",
+        "**Password**\n`«pebble beach»`",
+        "The password's «Dolphin77» if you need it. The guest password is «Blue Heron 42».",
+        "Change the password soon (it is «Netgear#1»)",
+        "パスワードは«neko1234»です",
+        "username/password: jonathan / «marigold»",
+        "Credentials: root:«T00r!box»\nu: kim p: «Heather5»\njo@mail.test / «Puffin#19»",
+        "user: jo\npass: «tulips»",
+        "export SMTP_PASS='«mail me 2»'\nALTER ROLE app WITH PASSWORD '«tuskers»';",
+        'echo "pi:«raspberry»" | sudo chpasswd\nnet use Z: /user:jo «Nas#2020»',
+        "WPA2 key: «7721 9034 1182 5566»\n2FA secret: «JBSW Y3DP EHPK 3PXQ»",
+        "Backup codes:\n- «4821 9930»\n- «1177 2045»",
     ]:
-        assert shown(re.sub("[«»]", "", marked)) == re.sub("«.*?»", "@", marked)
+        assert shown(re.sub("[«»]", "", marked) + ending) == re.sub("«.*?»", "@", marked) + ending
+
+
+@pytest.mark.parametrize("label", [b"jo@mail.test / ", b"API key: ", b"password is now maybe "])
+@pytest.mark.parametrize("password", [b"hunter22", b"Hunter22!", b"a1b2c3d4e5f6"])
+def test_a_stricter_label_is_refused_whatever_the_password(label, password):
+    masked = MASKING.apply(b"pw " + password, "n")
+    with pytest.raises(NotegateError, match="would not be masked"):
+        masked.restored(masked.text.replace(b"pw ", label))
 
 
 def test_talk_about_secrets_is_not_masked():
@@ -68,6 +91,9 @@ def test_talk_about_secrets_is_not_masked():
         "Password: see Bitwarden\npassword: <your-password>\nAPI key: <your-key>\ntoken: ${GITHUB_TOKEN}",
         "Password manager: KeePassXC\nPassword changed: 2024-03-01\n[[Password|Security basics]]",
         "password = os.environ['PW']\nPassword: ********\nboarding pass: Monday\nKey: E minor",
+        "Le mot de passe est obligatoire.\nThe password is useless.\nThe password rules are in issue#1234",
+        "WiFi: 2.4GHz/5GHz-band\nUsername and password: both required\nAPI key created: 2024-2025\nKey: 1914-1918",
+        "user: bob\nfirst pass: skim headings\nrunas /user:admin cmd.exe\nscp me@box.lan:Backup2024 .",
         "## Passwords\n\nUse a different one for each site.",
         "Write `<private>` or `#private`; ssh -i <private key>\n```\n> [!private]\n<private>\n```\nend",
         "Order 4111 1111 1111 1112, https://img.test/simple-password/total?color=573E7A #privateer %% aside %%",

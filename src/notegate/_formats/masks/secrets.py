@@ -13,20 +13,24 @@ Secret = tuple[int, int, str]  # start, end and kind
 
 # A space in a label stands for a space, `-`, `_` or nothing.
 _LABELS = {
-    "password": "password,pass phrase,pass code,passwd,passw,pswd,psw,pwd,pw,p/w,pass,psk,wifi key,network key,wpa key,"
-    "passwort,passwörter,kennwort,wlan schlüssel,mot de passe,mdp,contraseña,contrasena,clave,senha,palavra passe,"
-    "wachtwoord,lösenord,passord,adgangskode,kodeord,salasana,hasło,haslo,heslo,jelszó,parola,şifre,sifre,kata sandi,"
-    "mật khẩu,пароль,κωδικός,סיסמה,كلمة المرور,كلمة السر,पासवर्ड,รหัสผ่าน,密码,密碼,口令,パスワード,비밀번호,비번,🔑",
+    "password": "password,pass phrase,pass code,passwd,passw,pswd,psw,pwd,pw,p/w,pass,psk,wifi key,network key,"
+    "wpa key,wpa2 key,wep key,wireless key,passwort,passwörter,kennwort,wlan schlüssel,mot de passe,mdp,contraseña,"
+    "contrasena,clave,senha,palavra passe,wachtwoord,lösenord,passord,adgangskode,kodeord,salasana,hasło,haslo,"
+    "heslo,jelszó,parola,şifre,sifre,kata sandi,mật khẩu,пароль,κωδικός,סיסמה,كلمة المرور,كلمة السر,"
+    "पासवर्ड,รหัสผ่าน,密码,密碼,口令,パスワード,비밀번호,비번,🔑",
     "login": "login,creds,credentials,wifi,wi fi,wlan,zugangsdaten,admin,username",
     "pin": "pin,pin code,puk,cvv,cvc,geheimzahl,пин,пин код,暗証番号,door code,gate code,alarm code,safe code,"
     "access code,security code,lock code,entry code,garage code,combination,türcode,digicode,"
     "bike lock,padlock,lockbox,lockbox code,key safe,keypad,keypad code,locker code,unlock code",
-    "key": "key,api key,token,secret,bearer,authorization: basic,recovery code,backup code,schlüssel,clé,ключ,"
-    "токен,密钥,キー,appid",
+    "key": "key,token,secret,bearer,authorization: basic,schlüssel,clé,ключ,токен,密钥,キー,appid",
+    "code": "api key,secret key,access token,client secret,recovery code,backup code,recovery key",
     "phrase": "seed,seed phrase,seed word,recovery phrase,recovery word,secret phrase,backup phrase,mnemonic",
 }
+_SHOWN_AS = {"login": "password", "code": "key"}  # a `code` is a key whose label has no everyday meaning
 _TOKEN = rb"(?<![\w-])(%s[\w-]{16,}+(?:\.[\w-]{6,}+){0,2})"
 _ARGUMENT = rb"""["']?((?<=")[^"\r\n]{1,200}|(?<=')[^'\r\n]{1,200}|[^\s"'`]{1,200})"""
+# A rule that asks more than `_is_strong` must not fit the stand-ins in masking.py, or a refusal would tell of a value.
+_MIXED = rb"(?=\S{0,60}\d)(?=\S{1,60}[!#$%&?]|[A-Z][a-z]{3}|[A-Za-z]\w{11})([^\s/@.|`*]{8,60}+)(?! ?[^\s|(])"
 # By the text that announces it: a kind, and a pattern whose group is the secret. Every digit is written as 0.
 _SHAPES = {
     "ghp_,gho_,ghu_,ghs_,ghr_,github_pat_,glpat-,sk-,sk_live_,sk_test_,rk_live_,whsec_,xoxb-,xoxp-,xoxa-,xapp-,npm_,"
@@ -50,8 +54,15 @@ _SHAPES = {
     "redis-cli": ("password", rb"[^\r\n]{0,200}? -a " + _ARGUMENT),
     "curl ": ("password", rb"""[^\r\n]{0,300}? (?:-u ?|--user[ =])["']?[^\s:]{1,100}:""" + _ARGUMENT),
     "identified by": ("password", rb"(?i)identified by (?=['\"])" + _ARGUMENT),
-    "@": ("password", rb"://[^\s/:@]*:([^\s/]+)\Z"),  # this one looks back
+    "echo ": (
+        "password",
+        rb"""echo ["']?(?:\w{1,40}:)?([^\s"']{1,200})["']? ?\| ?(?:sudo -S|(?:sudo )?(?:ch)?passwd)""",
+    ),
+    "net use ": ("password", rb"[^\r\n]{0,200}? /user:\S{1,100}+ (?!/)" + _ARGUMENT),
+    "u:,user:": ("password", rb"(?i)\b\w+: ?\S{1,60}[\s,/|]{1,4}p: ?" + _ARGUMENT),
+    "@": ("password", rb"(?<=\w)@[\w-]{1,60}+(?:\.\w{1,20}+){1,4}(?:: ?| [-/|:] |\t)" + _MIXED),
 }
+_IN_ADDRESS = re.compile(rb"://[^\s/:@]*:([^\s/]+)\Z")
 _FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ123456789", b"abcdefghijklmnopqrstuvwxyz000000000")
 _NEAR = 600  # bytes
 _MOST_LINES_BELOW = 50
@@ -66,15 +77,26 @@ _JOINT = re.compile(
                     | [是为為は는은] ) )
     )""",
 )
-_BARE = re.compile(r"""s?[*_`"']{0,3}[ \t]*+""")
+_BARE = re.compile(r"""(?:['’]?s)?[*_`"']{0,3}(?:\.{2,}+|…)?[ \t]*+""")
+# Some words later in the same sentence, what has letters, digits and signs can hardly be anything else.
+_LATER = re.compile(r"(?:,? \(?[^\W\d]++\)?){1,8}[,:]? [`*]{0,2}(?=\S*\d)(?=\S*[A-Z])(?=\S*[a-z])(?=\S*\w[!#$%&])")
+_STYLE = re.compile(r"</?(?:[biu]|em|strong|code|kbd|mark)>")
+_USER_AND = re.compile(rb"(?:user|name|login|mail|\bu|\bid) ?(?:[/&+]|and) ?\Z")
+_USER_NAME = re.compile(r"[^\r\n/]{1,60} / |[ `]*+[a-z][\w.@+-]{0,60}+`?(?:[/:](?![/ ])| \| | and )")
+_GROUPS = re.compile(r"(?=[A-Z -]*\d)[A-Z0-9]{4,6}(?:[ -][A-Z0-9]{4,6})+(?![^\s.,;|`)])")
 _ENDS_LINE = re.compile(r"s?(?: (?:for|to|of) [\w .-]{1,40}| \(.{1,40}\))?[*_: \t：|]*+(?:\r\n?|\n)")
 _OWNS = re.compile(r"(?i)\W*(?:\(|\d|(?:for|to|of|at|on|für|vom|zum|d[eoua]l?|pour|para|per|voor|от|для|wi-?fi)\b|$)")
 _VALUE = re.compile(
-    r"""(?:(?:\*\*|__)(?=\s))?[ \t]*+
+    r"""(?:[*_]{1,3}(?=\s))?[ \t]*+
     (?: (?:\*\*|==)?(?P<quote>["'`]|\*\*|==)(?P<quoted>[^\r\n]{1,200}?)(?P=quote)
       | [“„«‘][ ]?(?P<curly>[^\r\n]{1,200}?)[ ]?[”“»’]
       | (?P<word>(?:[^\s|`"<，。、;&]|[;&](?![\w ]{1,20}=)|<(?!/))++) )""",
     re.VERBOSE,
+)
+# A quotation, or the end of a sentence: words with capitals, or one that does not end as adjectives do.
+_NAME = re.compile(
+    r"""["'`“„«*]|(?:(?:[A-Z][a-z]+ ){1,3}[A-Z\d]\w*|[^\W\d]{6,}+(?<!ed|ly|al|ry|nt|ée)"""
+    r"(?<!ing|ble|ive|ous|ful|ado|ido|ida|ria|rio)(?<!less|oire|aire|ique|lich|isch))\.?[ \t]*(?:[\r\n]|\Z)"
 )
 _MORE_WORDS = re.compile(r"""((?:[ ]++[^\s|(#/–—-][^\s|,\]]*+){0,7}?)[.*_]*[ \t]*(?:[\r\n|,;(#/\])`"<。–—-]|\Z)""")
 _STANDS_FOR_ONE = re.compile(
@@ -84,7 +106,7 @@ _STANDS_FOR_ONE = re.compile(
 )
 _TECHNICAL = re.compile(
     r"(?i)(?:aes|sha|rsa|utf|base|oauth|argon|pbkdf|fido|wpa|ed|iso|rfc|win)-?\d+\w{0,2}$|v?\d+(?:[.:/-]\d+)+$|\d+\+?-?"
-    r"(?:char|digit|bit|day|word|time)\w*$|1password|[\w.+-]+@[\w-]+\.[a-z.]+$|\S+\.(?:com|org|net|md|txt|json|js|py|png)$"
+    r"(?:char|digit|bit|day|word|time)\w*$|1password|[\w.+-]+@[\w-]+\.[a-z.]+$|\S+\.(?:com|org|net|md|txt|json|js|py|png|html)$"
 )
 _PROSE_WORDS = """
 a an the and or of to in on is are be it if not no yes see ask same as use with for from your you my our this that
@@ -102,7 +124,8 @@ _PHRASE = re.compile(
     r"""[\s>*`"'-]*+(?:1[.)] ?)?"""
     r"""((?:[a-z]{3,8}\b(?:,? |[ \t]*\r?\n)[ \t>-]*(?:\d\d?[.)] ?)?){11,23}[a-z]{3,8}\b)"""
 )
-_BELOW = re.compile(r"(?:\s*+(?:```|~~~)\w*+(?=\s))?\s*+(?:(?:[-*+>]|\d+[.)])[ \t]+)*+([^\r\n]++)")
+_BELOW = re.compile(r"(?:\s*+(?:```|~~~)\w*+(?=\s))?\s*+(?:(?:[-*+>:]|\d+[.)])[ \t]+)*+([^\r\n]++)")
+_ONE_VALUE = re.compile(r"""(?:\S++|`[^`]++`|"[^"]++"|[A-Z0-9 ]++)\s*+""")
 _TABLE_RULE = re.compile(rb"[ \t>]*+\|?[ \t]*+:?-+:?[ \t]*+\|[-:| \t]*+\r?\n")
 _ROW = re.compile(rb"[^\r\n]++\r?\n?")
 
@@ -121,17 +144,18 @@ def _needles() -> tuple[BytesAhoCorasick, list[tuple[str, re.Pattern[bytes] | No
 
 def find_secrets(data: bytes) -> list[Secret]:
     """They may overlap. Those with a label come first."""
-    data = data.replace(b"\xc2\xa0", b"  ")  # a no-break space; offsets stay
+    data = data.replace(b"\xc2\xa0", b"  ") if b"\xc2" in data else data  # a no-break space; offsets stay
     data = re.sub(rb"\r(?!\n)", b"\n", data) if b"\r" in data else data
     (searcher, rules), labelled, shaped = _needles(), list[Secret](), list[Secret]()
     for index, start, end in searcher.find_matches_as_indexes(data.translate(_FOLD)):
         kind, shape = rules[index]
         if shape is None:
             if _is_word(data, start, end):
-                labelled += _in_column(data, start, end, kind) or _after_label(data, start, end, kind)
+                spans = _in_column(data, start, end, kind) or _after_label(data, start, end, kind)
+                labelled += [(first, last, _SHOWN_AS.get(found_kind, found_kind)) for first, last, found_kind in spans]
         elif not shaped or start >= shaped[-1][1] or data[start:end] == b"@":
-            is_address = data[start:end] == b"@"
-            found = shape.search(data, max(start - 200, 0), start) if is_address else shape.match(data, start)
+            in_address = _IN_ADDRESS.search(data, max(start - 200, 0), start) if data[start:end] == b"@" else None
+            found = in_address or shape.match(data, start)
             if found and _is_real(found[1].decode(errors="replace"), kind):
                 shaped.append((*found.span(1), kind))
     return labelled + shaped
@@ -154,37 +178,50 @@ def _is_real(value: str, kind: str) -> bool:
 
 
 def _after_label(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
-    text = data[end : end + _NEAR].decode(errors="surrogateescape")
-    if kind == "key" and b"ssid" in data[max(start - 80, 0) : start].lower():  # a network's key is a password
+    text = _STYLE.sub(lambda tag: " " * len(tag[0]), data[end : end + _NEAR].decode(errors="surrogateescape"))
+    before = data[max(start - 80, 0) : start].lower()
+    if kind == "key" and b"ssid" in before:  # a network's key is a password
         kind = "password"
-    # `Pass: the ball` and `boarding pass: Monday` are everyday words, so there the value must look like a password.
-    is_plain = kind == "password" and data[start:end].lower() not in (b"pass", b"clave", b"parola", "🔑".encode())
+    is_plain = kind == "password" and _is_plain(data[start:end], before, text)
     joint, spans = _JOINT.match(text), []
+    if kind == "code" and joint and not _OWNS.match(joint["about"]):  # such as `API key created:`
+        kind = "key"
     if joint and (kind != "key" or joint["sign"] or not joint["about"]):
         is_sure = is_plain and bool(_OWNS.match(joint["about"]))
-        is_said = bool(joint["verb"]) and not (is_sure and _names_one(data, start, text, joint.end()))
-        spans = _value(text, joint.end(), kind, is_sure=is_sure and not is_said)
+        is_said = bool(joint["verb"]) and not (is_sure and _names_one(before[-30:], text, joint.end()))
+        is_pair = kind == "login" or (kind == "password" and _USER_AND.search(before))
+        if is_pair and (name := _USER_NAME.match(text, joint.end())):
+            spans = _value(text, name.end(), "password", is_sure=is_sure and not joint["verb"])
+        spans += _value(text, joint.end(), kind, is_sure=is_sure and not (is_said or spans))
     if not spans and (bare := _BARE.match(text)) and (bare[0][-1:].isspace() or data[end - 1] > 127):
-        spans = _value(text, bare.end(), kind, is_sure=is_plain and data.endswith(b"--", 0, start))
+        is_given = before.endswith(b"--") or bool(re.match(r""" ["'“„]\w""", text))
+        spans = _value(text, bare.end(), kind, is_sure=is_plain and is_given)
+    if not spans and is_plain and (later := _LATER.match(text)):
+        spans = _value(text, later.end(), kind, is_sure=False)
     if not spans and (ending := _ENDS_LINE.match(text)) and kind != "login":
         text = data[end : end + 4 * _NEAR].decode(errors="surrogateescape")
-        spans = list(_below(text, ending.end(), kind, is_sure=is_plain and _is_caption(data, start, ending[0])))
+        spans = list(_below(text, ending.end(), kind, is_sure=is_plain and _is_caption(before[-60:], ending[0])))
     offsets = ([end + len(text[:place].encode(errors="surrogateescape")) for place in span] for span in spans)
-    return [(first, last, "password" if kind == "login" else kind) for first, last in offsets]
+    return [(first, last, kind) for first, last in offsets]
 
 
-def _names_one(data: bytes, label: int, text: str, position: int) -> bool:
+def _is_plain(label: bytes, before: bytes, after: str) -> bool:
+    """`Pass: the ball` has an everyday word. It means a password as a setting's name, or after a user's name."""
+    if label.lower() not in (b"pass", b"clave", b"parola", "🔑".encode()):
+        return True
+    is_setting = (before.endswith(b"_") and label.isupper()) or after.startswith(('":', "':"))
+    return is_setting or bool(re.search(rb"\b(?:user\w*|login|usuario|ssid)(?:\W{0,2}[:=]\W*+\S++\W*|/)\Z", before))
+
+
+def _names_one(before: bytes, text: str, position: int) -> bool:
     """`The wifi password is sunflower.` does, unlike `A good password is memorable.`"""
-    is_general = re.search(rb"(?i)\b(?:an?|if|when|your|each|every|no)\b[^.\n]*\Z", data[max(label - 30, 0) : label])
-    word = re.match(
-        r"""["'`“„«*]|[^\W\d]{6,}+(?<!ed|ly|al|ry|nt)(?<!ing|ble|ive|ous)\.?[ \t]*(?:[\r\n]|\Z)""", text[position:]
-    )
-    return bool(word and not is_general and not text.startswith("s"))
+    is_general = re.search(rb"\b(?:an?|if|when|your|each|every|no)\b[^.\n]*\Z", before)
+    return bool(_NAME.match(text, position) and not is_general and not text.startswith("s"))
 
 
-def _is_caption(data: bytes, label: int, ending: str) -> bool:
+def _is_caption(before: bytes, ending: str) -> bool:
     """Whether its line says little more than `Wifi password:`."""
-    line = data[max(label - 60, 0) : label].rpartition(b"\n")[2]
+    line = before.rpartition(b"\n")[2]
     return not ending.startswith("s") and len(re.findall(rb"\w+", line)) <= (3 if ":" in ending else 1)
 
 
@@ -195,22 +232,25 @@ def _value(text: str, position: int, kind: str, *, is_sure: bool) -> list[tuple[
     if kind == "phrase":
         found = _PHRASE.match(text, position)
         return [found.span(1)] if found and not re.search(r"\b(?:the|and|for|with|your|are)\b", found[1]) else []
-    if not (found := _VALUE.match(text, position)):
+    if kind == "login" or not (found := _VALUE.match(text, position)):
         return []
     start, end = found.span(found.lastgroup or "") if not found["quote"] else found.span("quoted")
-    if kind == "login" and (pair := re.match(r"[^\r\n/]{1,60} / ", text[position:])):  # a name, and then its password
-        return _value(text, position + pair.end(), "password", is_sure=False)
     if found["word"]:
-        end = start + len(_trimmed(found["word"]))
+        groups = _GROUPS.match(text, start)  # as in `4821 9930 1177`
+        end = max(start + len(_trimmed(found["word"])), groups.end() if groups else 0)
     value = text[start:end]
-    if not value or _STANDS_FOR_ONE.match(value) or kind == "login":
+    if not value or _STANDS_FOR_ONE.match(value):
         return []
-    if kind == "key":
+    if kind == "code" and (_GROUPS.fullmatch(value) or re.fullmatch(r"(?=.*\d.*\d)(?:[^\W_]{12,}|\w{5}-\w{5})", value)):
+        return [(start, end)]
+    if kind in ("key", "code"):
         is_key = len(value) >= 16 and re.fullmatch(r"[\w+/=.:~-]+", value) and len(re.findall(r"\d+", value)) > 2
         is_code = re.fullmatch(r"(?=.*\d)(?:[A-Z0-9]{4,6}[ -]){2,}[A-Z0-9]{4,6}|\w{8,}\d{6,}\w*", value)
         is_base32 = re.fullmatch(r"(?=.*\d)[A-Z2-7]{16,}", value)  # as for one-time codes
         return [(start, end)] if is_code or is_base32 or (is_key and not _TECHNICAL.match(value)) else []
-    if value.lower() not in _PROSE and (_is_strong(value) or (is_sure and not found["word"])):
+    if value.lower() not in _PROSE and (
+        _is_strong(value.replace(" ", "") if found["word"] else value) or (is_sure and not found["word"])
+    ):
         return [(start, end)]
     more = _MORE_WORDS.match(text, end) if is_sure else None
     words = _trimmed(value + more[1]) if more else ""
@@ -221,7 +261,7 @@ def _value(text: str, position: int, kind: str, *, is_sure: bool) -> list[tuple[
 
 def _trimmed(word: str) -> str:
     """Without the punctuation of the sentence or field around it."""
-    word = word.rstrip(".,;")
+    word = re.sub(r"(?<=[!-~]{6})[\u3000-\ud7af]+$", "", word.rstrip(".,;"))  # East Asian text goes on without a space
     for opening, closing in ("()", "[]", "{}", "''"):
         word = word[:-1] if word.endswith(closing) and opening not in word[:-1] else word
     return word.removesuffix("**")
@@ -244,7 +284,7 @@ def _below(text: str, position: int, kind: str, *, is_sure: bool) -> Iterator[tu
             return
         name = re.match(r"(?!.*://).{1,40}?(?::| [-–—=/]) +(?=\S+\s*$)", line[1])
         start, position = line.start(1) + (name.end() if name else 0), line.end()
-        is_alone = len(text[start:position].split()) == 1
+        is_alone = _ONE_VALUE.fullmatch(text, start, position)
         spans = _value(text, start, kind, is_sure=is_sure and not (number or name)) if is_alone else []
         if not (spans or name):
             return
