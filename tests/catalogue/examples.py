@@ -3,6 +3,7 @@
 Add one for each new operation, and for each argument that leads down another path.
 """
 
+import shutil
 from typing import NamedTuple
 
 from catalogue.worlds import QUOTE
@@ -145,6 +146,7 @@ SOURCE_WRITES = [
         call("rename_source_folder", path="Private", toPath="Public"),
     ),
 ]
+_FORMATTED = {"format": "text", "style": "ieee"} if shutil.which("pandoc") else {"format": "bibtex"}
 READS = [
     *(call(op) for op in ("list_notes", "list_folders", "list_tags", "list_sources", "find_duplicates", "history")),
     *(call(op, folder="Work") for op in ("list_notes", "list_folders", "list_tags", "list_sources", "history")),
@@ -190,7 +192,7 @@ READS = [
     call("verify_quote", id="islands", quote="not in there at all"),
     call("export_bibliography", format="bibtex"),
     call("export_bibliography", format="csl-json", ids=["rain"]),
-    call("export_bibliography", format="text", style="ieee", note=PLAN),
+    call("export_bibliography", note=PLAN, **_FORMATTED),
     call("export_bibliography", format="ris", tag="weather"),
     call("check_citations"),
     call("check_citations", id=PLAN),
