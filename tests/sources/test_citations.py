@@ -1,5 +1,6 @@
 """Checking citations, and the bibliography of a note."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -66,6 +67,33 @@ def test_each_way_to_cite_is_checked(gate):
     for number, (body, count, kinds) in enumerate(cases):
         result = gate.check_citations(gate.create_note(f"n{number}", body).unwrap().id).unwrap()
         assert (result.checked, [problem.kind for problem in result.problems]) == (count, kinds), body
+
+
+def test_rarer_ways_to_quote_and_to_give_a_page_are_checked(gate):
+    def check(body):
+        result = gate.check_citations(gate.create_note(f"n{next(numbers)}", body).unwrap().id).unwrap()
+        return result.verified, [problem.kind for problem in result.problems]
+
+    marks = ["``Q''", '" Q "', '„Q"', "‚Q‘", "『Q』", "&#8220;Q&#8221;", "so:'Q'", "> 1. Q", "> [!quote] Q"]
+    layouts = [f"{each} [@lee]" for each in marks] + [
+        "<blockquote>\n\nQ\n\n</blockquote>\n\n[@lee]",
+        "<blockquote>\n<p>Q</p>\n\n<p>[@lee]</p>\n</blockquote>",
+        "> [!quote]\n> Q [@lee]\n> > [!note]\n> > My own view",
+        "> > [!note]\n> > My own view\n>\n> Q [@lee]",
+        "> [!quote|yellow] Highlight\n> Q [@lee]",
+        "> Q\n^id\n\n[@lee]",
+        "> Q (see [@lee])",
+        "> Q (emphasis added) [@lee]",
+    ]
+    pages = ["[@lee, pg. N]", "[@lee, at N]", "[@lee], p. N", "[@lee] (p. N)", "(@lee, N)", "[@lee, p.&nbsp;N]"]
+    pages += ["[@lee, Table 2, p. N]", "says @lee (2021, p. N)", "on page N [@lee]", "(ibid., p. N, my italics) [@lee]"]
+    numbers = itertools.count()
+    for body, count in ((layouts, len(layouts)), ([f'"Q" {each}' for each in pages], len(pages))):
+        body = "\n\n***\n\n".join(body)
+        assert check(body.replace("Q", WORDS).replace("N", "108")) == (count, [])
+        assert check(body.replace("Q", FALSE).replace("N", "108")) == (0, ["quote"] * count)
+    assert check(body.replace("Q", WORDS).replace("N", "107")) == (0, ["page"] * count)
+    assert check(f'"{WORDS}" [@lee], 12 times (@lee, 2021)') == (1, [])
 
 
 def test_a_problem_says_where_it_is_and_what_is_nearest(gate, vault):

@@ -18,9 +18,11 @@ _AT = re.compile(rb"@(?<![\w\\@/]@)(?<!\w\.@)")
 _KEY = re.compile(r"\{(?!\d+[./-]\d+[./-]\d+\})([^{}\s]+)\}|(\w+(?:(?:[:.#$%&+?<>~/-]|[:/]/+)\w+)*)")
 _PAGES = r"(?:[A-Za-z]?\d{1,9}|[ivxl]{1,8}\b)(?:\s?[-–—]+\s?(?:[A-Za-z]?\d{1,9}|[ivxl]{1,8}))?(?: ?ff?)?\b"
 PAGE_LIST = rf"{_PAGES}(?:(?:,| and| &) ?{_PAGES}(?! \w))*"
+PAGE_WORD = r"[*_]?(?:[Pp][pg]?\.?|[Pp]ages?|S\.)[*_]?(?:\\ |&nbsp;|[\s>~])*"
+# A chapter, a table or a year may come before the page, and so may the closing bracket.
 _LOCATOR = re.compile(
-    rf"(?:, (?:chap|ch|vol|sec)\. ?\w+(?=,))?(?:[,:]|\s?[\[(]|\{{)?[\s>{{]*"
-    r"(?:(?P<word>[Pp]p?\.?|[Pp]ages?|S\.)(?:\\ |[\s>~])*|(?:(?<=[,:])\s*|(?<=[,:] ))(?=\d))"
+    r"(?:(?:, [A-Za-z]+\.? ?\w+| \(\d{4}[a-z]?)(?=,)|\](?=,| ?\())??(?:[,:]|\s?[\[(]|\{)?[\s>{]*"
+    rf"(?:(?P<word>{PAGE_WORD})|(?<=[^\]], )at |(?:(?<=[^\]][,:])\s*|(?<=[^\]][,:] ))(?=\d))"
     rf"(?P<pages>{PAGE_LIST})"
 )
 _LONGEST_KEY = 400
@@ -80,7 +82,8 @@ def _keys_in(prose: bytes) -> Iterator[Citation]:
         index = bisect_left(groups, (at.start(), 0)) - 1
         group = groups[index] if index >= 0 and at.start() < groups[index][1] else None
         locator = _LOCATOR.match(after, key.end())
-        if locator and not (group or locator["word"]):
+        is_in_parentheses = locator and before.endswith("(") and after.startswith(")", locator.end())
+        if locator and not (group or locator["word"] or (is_in_parentheses and len(locator["pages"]) != 4)):  # a year
             locator = None
         last = locator.end() + after.startswith(("]", ")"), locator.end()) if locator else key.end()
         span = group or (at.start(), at.end() + len(after[:last].encode()))

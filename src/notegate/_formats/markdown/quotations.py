@@ -7,29 +7,38 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from notegate._formats.markdown.citations import PAGE_LIST, Citation
+from notegate._formats.markdown.citations import PAGE_LIST, PAGE_WORD, Citation
 from notegate._formats.markdown.layout import Span, covers, masked
 from notegate._formats.markdown.page import Page
 
-_SINGLE_START = r"(?:‘|(?<![^\s(\[*_>|=])')(?!\s|\d\ds)"
+_SINGLE_START = r"(?:‘|(?<![^\s(\[*_>|=:])'|(?<=—)')(?!\s|\d\ds)"
 _SINGLE_END = r"(?:'|’)(?![\w\xc3-\xdf])"  # before a letter it is an apostrophe
 _IN_SINGLE = r"(?:(?!‘|[\s(\[*_>|]'|\[@).)"
+_RARE_START = r"‹|『|＂|‚(?=\w)|``|&(?:quot|ldquo|laquo|#8220);|(?<!\S)”(?=\w)"
+_RARE_END = "›|』|＂|‘|''|&(?:quot|rdquo|raquo|#8221);|”"
 _QUOTED = re.compile(
     r'(?<![0-9])"(?=\S)((?:[^"]|(?<=[\s(])"(?=\w)[^"]*+"(?=[^"@]*+")){1,5000}+)"'  # it may hold another quotation
     "|„((?:(?!“|”).){1,5000}+)(?:“|”)|“((?:(?!“|”).|“(?:(?!“|”).)*+”){1,5000}+)”"
-    '|(?:“|(?<![0-9])"(?=\\S))((?:(?!“|”|").){1,5000}+)(?:”|")'  # one straight mark and one curly
+    '|(?:“|„|(?<![0-9])"(?=\\S))((?:(?!“|”|").){1,5000}+)(?:”|")'  # one straight mark and one curly
     "|«((?:(?!«|»).){1,5000}+)»|»(?=\\S)((?:(?!«|»).){1,5000}+)«|「((?:(?!「|」).){1,5000}+)」"
-    r"|(?:‹|&quot;|&ldquo;|(?<!\S)”(?=\w))((?:(?!›|&quot;|&rdquo;|”).){1,5000}+)(?:›|&quot;|&rdquo;|”)"
+    rf"|(?:{_RARE_START})((?:‘(?=\w)|(?!{_RARE_END}).){{1,5000}}+)(?:{_RARE_END})"
+    r'|(?<!\S)" ([^"@]{1,5000}+)"(?=[.,]?\s*[\[(]-?@)'  # with spaces inside the marks
     rf"|{_SINGLE_START}({_IN_SINGLE}{{1,5000}}?){_SINGLE_END}(?=[.,]?\s*[\[(]-?@)"  # it may hold `users'`
     rf"|{_SINGLE_START}((?:(?!{_SINGLE_END}){_IN_SINGLE}){{1,5000}}+){_SINGLE_END}"
-    r"|<(?:q|blockquote)\b[^<>]*+>((?:(?!</q>|</blockquote>).){1,5000}+)</\w+>"
+    r"|(?i:<(?:q|blockquote)\b[^<>]*+>((?:(?!</q>|</blockquote>).){1,5000}+)</\w+>)"
     r'|(?:“|(?<![^\s(])"(?=\w))(?P<unclosed>(?:(?!\[@).){1,5000}+)'.encode(),
     re.DOTALL,
 )
 _ATTRIBUTE = re.compile(rb'(?<=\w=)"[^"<>\n]*+"(?=[^<>\n]*+>)|\]\([^\s()]*+ +("[^"\n]*+")\)')  # or a link's title
-_PAGES_AFTER = re.compile(rf"[*_=.,]{{0,4}}\s?[(\[]pp?\.\s*({PAGE_LIST})[)\]]\.?")  # "…" (p. 3)
+# "…" (p. 3), (ibid., p. 3, my italics) or on page 3
+_PAGES_AFTER = re.compile(
+    rf"[*_=.,]{{0,4}}\s?(?:[(\[](?:[Ii]bid\.?,? )?|\bon ){PAGE_WORD}({PAGE_LIST})(?:(?:[,;] [a-z ]+)?[)\]])?\.?"
+)
+_REMARK = re.compile(r"[(\[](?:see(?: also)?|cf\.|(?:my )?(?:emphasis|italics)[a-z ]*\)\.?)\Z", re.IGNORECASE)
+_HTML_BLOCK = re.compile(rb"<blockquote\b(?:(?!</?blockquote).)*+</blockquote>", re.DOTALL | re.IGNORECASE)
 _SENTENCE_END = re.compile(rb"(?<!\bal)(?<!\bp)(?<!\bpp)(?<!\bcf)(?<!\.[ge])(?<!\b[A-Z])[.!?][)*_]*\s")
-_CALLOUT = re.compile(rb"[ >]*\[!(?:(quote|cite)|[\w-]+)\].*", re.IGNORECASE)
+_CALLOUT = re.compile(rb"[ \t]*> *\[!(?:(quote|cite)|[\w-]+)(?:\|[^\]\n]*)?\][+-]?(.*)", re.IGNORECASE)
+_NO_BODY = re.compile(rb"[\s>]*(?:\[[^\]]*\]\s*)?")
 _DASH = "(?:—|–|―|--)"
 _SIGNATURE = re.compile(rf"\n[ \t>]*[*_]*(?:{_DASH}|Source:).*\Z".encode())  # — Lee (2020)
 _ATTRIBUTION = re.compile(rf"[\s>(*_-]*(?:(?:{_DASH}|Source:).{{0,120}}|From )?".encode())
@@ -40,7 +49,8 @@ _BAR = re.compile(rb"(?<!\\)\|")
 _FOOTNOTE = re.compile(rb"\[\^([^\[\]\s]{1,100})\]")
 _LABELLED = re.compile(r"\[\[(?:[^\[\]|]*+\|)?([^\[\]]*+)\]\]|\[([^\[\]]*+)\]\([^()]*+\)")
 _MARKUP = re.compile(
-    r"(?m)^[ \t]*>[ \t>]*|\\(?=[^\w\s]|$)|</?(?:[biup]|cite|em|strong|mark|su[bp]|span)\b[^<>]{0,200}>| \^[\w-]+\s*$"
+    r"(?m)^[ \t]*>[ \t>]*|\A(?:\d{1,2}[.)]|#+) |\\(?=[^\w\s]|$)|(?<!\S)\^[\w-]+\s*$"
+    r"|</?(?:[biup]|blockquote|footer|cite|em|strong|mark|su[bp]|span)\b[^<>]{0,200}>"
 )
 _NEW_PARAGRAPH = re.compile(r"\n[ \t>]*(?:\r?\n|[-*+] |\d+[.)] )")
 _EMPHASIS = re.compile(r"(\*{1,3}|(?<!\w)_{1,3}|==|~~|`)(?=\S)(.{1,2000}?)(?<=\S)\1")
@@ -100,13 +110,16 @@ class _Finder:
     def all(self) -> Iterator[Quotation]:
         prose, taken = self._prose, []
         quotes = [(start, end) for kind, start, end in self._blocks if kind == "BlockQuote"]
-        for (start, end), following in pairwise([*quotes, (len(prose), 0)]):
-            callout = _CALLOUT.match(prose, start)
-            # Other callouts, and a quote that holds another, are the writer's own words.
-            if following[0] >= end and (not callout or callout[1]):
-                for span, cited in self._passages(start, callout.end() if callout else start, end):
-                    taken.append(span)
-                    yield from self._in_block(start, span, cited)
+        quotes += [found.span() for found in _HTML_BLOCK.finditer(prose) if re.search(rb"\n\s*\n", found[0])]
+        for top, start, end in _own_stretches(sorted(quotes)):
+            if (callout := _CALLOUT.match(prose, top)) and not callout[1]:
+                continue  # other callouts are the writer's own words
+            lead = start
+            if callout and start == top:  # with nothing below it, the title is the quotation
+                start = callout.start(2) if _NO_BODY.fullmatch(prose, callout.end(), end) else callout.end()
+            for span, cited in self._passages(lead, start, end):
+                taken.append(span)
+                yield from self._in_block(lead, span, cited)
         edges = sorted({edge for _, *span in self._blocks for edge in span})
         of_rows = self._cited_by_rows(edges)
         for start, end in pairwise(edges):
@@ -164,11 +177,24 @@ class _Finder:
                 yield from (self._in_marks(quoted, start if cited else top, end + 1, cited) for quoted in inner)
                 rest, cited = outside, []
         for start, end in rest:
-            text = _plain(self._data[start:end]).strip(" (—–-")
+            text = _REMARK.sub("", _plain(self._data[start:end]).strip(" (—–-")).strip()
             pages = next((found for found in _PAGES_AFTER.finditer(text) if found.end() == len(text)), None)
             text, pages_given = (text[: pages.start()], pages[1]) if pages else (text, "")
             if cited or len(text.split()) >= _LEAST_WORDS:
                 yield Quotation(text, start, cited, self._nearby(start, end), pages_given, is_block=True)
+
+
+def _own_stretches(quotes: list[Span]) -> Iterator[tuple[int, int, int]]:
+    """Block quotes without those nested in them, in order: the quote's start, and the stretch's start and end."""
+    around: list[int] = []
+    edges = sorted(edge for start, end in quotes for edge in ((start, True), (end, False)))
+    for (at, opens), (following, _) in pairwise(edges):
+        if opens:
+            around.append(at)
+        else:
+            around.pop()
+        if around:
+            yield around[-1], at, following
 
 
 def _beside(prose: bytes, quoted: re.Match[bytes], near: list[Citation], *, is_short: bool) -> list[Citation]:

@@ -33,7 +33,8 @@ _SIGNED = re.compile(r"(?<=[-−])(?<!\d.)\d")
 _REVERSING_PREFIX = re.compile(r"ab?|anti|de|[dm]is|i[lmnr]|non|un|hyper|hypo|over|under|pre|post|fe|wo", re.IGNORECASE)
 _REVERSING_SUFFIX = re.compile(r"n?['’]t\b|not\b|less", re.IGNORECASE)
 _NEGATION = re.compile(
-    r"\b(?:not(?! only)|no|never|neither|nor|none|nothing|cannot|without|hardly)\b|n't\b|\[(?:un|non|dis)-?\]"
+    r"\b(?:not(?! only)|no|never|neither|nor|none|nothing|cannot|without|hardly|rarely|seldom|unable|unlikely)\b"
+    r"|\bfail(?:s|ed)? to\b|n't\b|\[(?:un|non|dis)-?\]"
 )
 # What the writer left out or put in, as in `[sic]`. A number such as `[12]` is one of the source's references.
 _CHANGE = re.compile(
