@@ -63,6 +63,21 @@ def test_each_kind_of_work_has_its_parts(gate, tmp_path):
     assert lines(gate, "ieee", ["e"])[0].startswith("[1] E. Hovland et al., “E,”")
 
 
+def test_names_pages_and_apostrophes_are_not_garbled(gate, tmp_path):
+    title = "5'-UTR and 3'-UTR at CHI '08 and '09"
+    fields = {"editor": "Doe, Al and others", "booktitle": "B", "pages": "pp. 9--12"}
+    import_text(gate, tmp_path, bib_entry("a", title, kind="incollection", **fields))
+    import_text(gate, tmp_path, "TY  - JOUR\nAU  - Moe, A\nTI  - M\nJO  - J\nSP  - 5-19\nEP  - 19\nER  - ")
+    import_text(gate, tmp_path, "TY  - BOOK\nA2  - Series, Al\nA3  - Noe, Bo\nTI  - N\nER  - ")
+    import_text(gate, tmp_path, "PMID- 1\nTI  - O\nCN  - Trial\n      Group\nFAU - Roe, Al\nAU  - Roe A\nJT  - J\n")
+    assert lines(gate, "apa") == [
+        "Lovelace, A. (2021). 5’-UTR and 3’-UTR at CHI ’08 and ’09. In A. Doe et al. (Eds.), B (pp. 9–12).",
+        "Moe, A. (n.d.). M. J, 5–19.",
+        "Noe, B. (Ed.). (n.d.). N.",
+        "Trial Group, & Roe, A. (n.d.). O. J.",
+    ]
+
+
 def test_a_list_says_when_its_style_leaves_a_source_out(gate, tmp_path):
     import_text(gate, tmp_path, bib_entry("a", "A", journal="J") + bib_entry("b", "Dear Bo", kind="letter"))
     assert lines(gate, "apa")[1:] == ["[The style leaves 1 of the 2 sources out of the list.]"]

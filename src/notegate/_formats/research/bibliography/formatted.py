@@ -99,9 +99,13 @@ def _avoid_pandocs_faults(style: Element, items: list[dict[str, Any]]) -> None:
     for item in items:
         item |= {f"has-{role}": "yes" for role in ("author", "editor") if role in item}
         if "page" in item:  # they shorten 1-18 to 1-8
-            item["page"] = _PAGE_RANGE.sub(lambda pages: _page_range(pages, page_format), str(item["page"]))
-        if item.get("author", [])[-1:] == [{"literal": "others"}]:  # they print the word
-            item["author"][-1] = {"literal": "et al."}
+            page = re.sub(r"^pp?\. ?", "", str(item["page"]))
+            item["page"] = _PAGE_RANGE.sub(lambda pages: _page_range(pages, page_format), page)
+        for variable, value in item.items():
+            if isinstance(value, list) and value[-1:] == [{"literal": "others"}]:  # they print the word
+                value[-1] = {"literal": "et al."}
+            elif "title" in variable:  # they pair the marks of 5'-end and '08 as quotation marks
+                item[variable] = re.sub(r"(?<=\d)'(?=-)|'(?=\d\ds?\b)", "’", str(value))
 
 
 def _page_range(pages: re.Match[str], page_format: str) -> str:

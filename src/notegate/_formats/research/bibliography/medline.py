@@ -51,19 +51,22 @@ def _records(text: str) -> Iterator[tuple[int, Values]]:
             yield start, {name: [" ".join(lines) for lines in values] for name, values in tags.items()}
             tags = {}
         start = start if tags else number
-        tags.setdefault(tag, []).append([(found[2] or "").strip()])
+        lines = [(found[2] or "").strip()]
+        for name in ("CN", "FAU", "AU") if tag == "CN" else (tag,):  # a group has its place among the authors
+            tags.setdefault(name, []).append(lines)
 
 
 def _names(tags: Values, full: str, short: str) -> list[Author]:
     """Each person is there twice, in full and with initials; in old records only with initials."""
     names = max(tags.pop(full, []), tags.pop(short, []), key=len)
-    return list(map(read_name, names))
+    return [Author(name) if name in tags.get("CN", ()) else read_name(name) for name in names]
 
 
 def _metadata(tags: Values) -> Metadata:
     entry_type = "article" if "BTI" not in tags else "incollection" if "TI" in tags else "book"
-    authors = _names(tags, "FAU", "AU") + list(map(Author, tags.pop("CN", [])))
+    authors = _names(tags, "FAU", "AU")
     editors = _names(tags, "FED", "ED")
+    tags.pop("CN", None)
     keywords = [word.replace("*", "") for word in tags.pop("OT", []) + tags.pop("MH", [])]
     dois = [value.removesuffix("[doi]") for value in tags.get("AID", []) + tags.get("LID", []) if "[doi]" in value]
     # With no pages, the publisher's id that PubMed cites in their place is the article's number.

@@ -141,7 +141,8 @@ def _metadata(tags: Values) -> Metadata:
         if tag := next((tag for tag in candidates if tag in tags), None):
             record[name] = "\n".join(tags.pop(tag))
     if "pages" in record and "EP" in tags:
-        record["pages"] += "-" + tags.pop("EP")[0]
+        last = "-" + tags.pop("EP")[0]
+        record["pages"] = record["pages"].removesuffix(last) + last  # some put the whole range in SP
     numbers = tags.pop("SN", [])
     record["issn"] = "\n".join(filter(is_issn, numbers))
     record["isbn"] = "\n".join(number for number in numbers if not is_issn(number))
@@ -156,6 +157,8 @@ def _metadata(tags: Values) -> Metadata:
 
 def _fill_usual_tags(tags: Values, entry_type: str) -> None:
     """Some tags hold a main field only in some types, or from some databases."""
+    if entry_type == "book" and tags.keys() >= {"A2", "A3"}:  # then A2 is the editor of its series
+        tags["A2"], tags["series-editor"] = tags.pop("A3"), tags["A2"]
     stand_ins = [
         ("title", "BT", True),
         ("x-venue", "C3", entry_type == "inproceedings"),
