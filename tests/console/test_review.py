@@ -4,7 +4,7 @@ import time
 
 from playwright.sync_api import expect
 
-from support import snapshot, write_files
+from support import APPROVE_ALL, snapshot, write_files
 from support.browser import go, press, visit
 
 PLAN = "Sow the early beans in March.\n\n\n\n\n\n\n\nWater daily.\n"
@@ -147,3 +147,12 @@ def test_dates_and_filters_follow(page, open_console, open_gate):
     expect(page.get_by_text("Nothing here")).to_be_visible()
     page.get_by_label("Day").fill(time.strftime("%Y-%m-%d", time.localtime(console.api("activity")["rows"][0]["time"])))
     expect(page.get_by_role("listitem")).not_to_have_count(0)
+
+
+def test_activity_points_out_remote_addresses_also_in_the_folded_part_of_a_run(page, open_console, open_gate):
+    console, gate = open_console({"A.md": "a\n"}), open_gate(policy=APPROVE_ALL)
+    for text in ("![](https://one.example/a.png)", "b", "c", "d", "![](https://two.example/a.png)"):
+        gate.append_to_note("A.md", text).unwrap()
+    page.goto(console.link)
+    go(page, "Activity")
+    expect(page.locator(".timeline .notice.red")).to_contain_text(["from two.example", "from one.example"])

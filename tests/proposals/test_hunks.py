@@ -234,3 +234,52 @@ def test_the_owners_new_link_is_repaired_in_a_note_that_the_agent_then_writes_to
     review.bot.append_to_note("Late.md", "more").unwrap()
     review.accept()
     assert notes(vault)["Late.md"] == "[[Z]]\nmore\n"
+
+
+@pytest.mark.parametrize(
+    ("leaves", "arrives", "is_tied"),
+    [
+        ("- call the plumber about the leak", "- [ ] Leaking tap: phone a plumber", True),
+        ("We agreed to move the launch to March.", "Decided: launch moves to March (agreed by all).", True),
+        ("- milk", "- buy milk", True),
+        ("明天给水管工打电话", "打电话给水管工", True),
+        ("- call the plumber", "- call the dentist", False),
+        ("We agreed to move the launch to March.", "The launch party needs a cake.", False),
+    ],
+)
+def test_text_that_is_reworded_as_it_moves_arrives_or_stays(reviewing, leaves, arrives, is_tied):
+    review = reviewing({"Inbox.md": f"# Inbox\n{leaves}\n", "House.md": "# House\n"})
+    review.bot.edit_note("Inbox.md", f"{leaves}\n", "").unwrap()
+    review.bot.append_to_note("House.md", arrives).unwrap()
+    assert ("House.md" in review.accept(only=["Inbox"])["accepted"]) == is_tied
+
+
+def test_a_link_that_would_break_is_shown_first(reviewing):
+    canvas = json.dumps({"nodes": [{"id": "1", "type": "file", "file": "B.md"}]})
+    review = reviewing({"A.md": "[[#Plan]]\n\n## Plan\n", "B.md": "b\n", "C.md": "c\n", "D.canvas": canvas})
+    review.bot.edit_note("A.md", "## Plan", "## Other").unwrap()
+    review.bot.delete_note("B.md").unwrap()
+    assert review.hunk("Other").warnings == ["It breaks the links to it in A.md."]
+    review.owner.append_to_note("C.md", "[[B]]").unwrap()
+    with pytest.raises(NotegateError, match="changed since"):
+        review.accept()
+    assert review.hunk("deleted").warnings == ["It breaks the links to it in C.md, D.canvas."]
+    assert review.accept()["open"] == []
+
+
+def test_the_first_line_after_a_bom_is_shown_under_its_own_intent(reviewing):
+    review = reviewing({"A.md": "\ufeffone teh\r\n\r\ntwo\r\n".encode()})
+    review.bot.edit_note("A.md", "teh", "the").unwrap()
+    review.bot.append_to_note("A.md", "more").unwrap()
+    assert [intent.verb for intent, _ in review.dispatcher.review(review.id).groups] == ["edit", "append"]
+
+
+def test_the_log_points_out_remote_addresses_and_an_undo_says_all_that_it_undid(reviewing, vault):
+    review = reviewing({"A.md": "a\n", "B.md": "b\n"})
+    review.owner.append_to_note("A.md", "![](https://one.example/a.png)").unwrap()
+    review.bot.append_to_note("A.md", "![](https://two.example/a.png)").unwrap()
+    review.bot.append_to_note("B.md", "more").unwrap()
+    change = review.accept()["changeId"]
+    accepted, direct = json.loads(run_cli("--json", "log").stdout)["result"]["changes"]
+    assert "from two.example" in accepted["notices"][0] and "from one.example" in direct["notices"][0]
+    assert run_cli("undo", change).stdout.startswith("Undid the change to 2 files: add to")

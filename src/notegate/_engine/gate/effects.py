@@ -78,6 +78,10 @@ def warnings_about(effects: Iterable[Effect]) -> list[str]:
     return warnings
 
 
+def cautions(effects: Iterable[Effect]) -> list[str]:
+    return [f"Take care: {words}." for words in warnings_about(effects)]
+
+
 def effect_name(namespace: str, verb: str) -> str:
     return f"std::{namespace}::{verb}"
 

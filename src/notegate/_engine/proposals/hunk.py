@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from notegate._base.merge import Edit
+from notegate._base.paragraphs import bare, lines_of
 from notegate._stores.steps import Step
 
 
@@ -70,4 +71,4 @@ def _reached(hunks: Iterable[Hunk], neighbours: Callable[[Hunk], Iterable[Hunk]]
 
 def changed_lines(old: bytes, new: bytes) -> set[int]:
     """Their checksums."""
-    return {zlib.crc32(line) for line in set(old.splitlines()) ^ set(new.splitlines()) if line}
+    return {zlib.crc32(line) for line in set(bare(lines_of(old))) ^ set(bare(lines_of(new))) if line}

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
+from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError, did_you_mean
 from notegate._base.merge import diff_of_edit
 from notegate._base.names import fold
@@ -14,7 +15,7 @@ from notegate._engine.gate.call import Call
 from notegate._engine.gate.decisions import Logged
 from notegate._engine.gate.drafting.replay import replay
 from notegate._engine.gate.drafting.steps import add_steps
-from notegate._engine.gate.effects import TOOLSETS, Effect, NotesWrite, SourcesWrite, warnings_about
+from notegate._engine.gate.effects import TOOLSETS, Effect, NotesWrite, SourcesWrite, cautions
 from notegate._engine.gate.reach import Reach
 from notegate._engine.gate.reading.lookup import candidates
 from notegate._engine.intents import Intent, summary
@@ -63,6 +64,18 @@ def _pending(call: Call, proposal: Proposal) -> tuple[Pending, list[Hunk], list[
     return pending, shown, plans
 
 
+def _reaching(call: Call, pending: Pending, plans: list[Plan[Any]]) -> dict[str, list[Effect]]:
+    """By step, what would run, load or instruct. Of the plans, since later edits are merged into those."""
+    effects: dict[str, list[Effect]] = {}
+    for plan in plans:
+        for step, effect in Reach(call.stores.all, call.checkpoint.exempt).effects(plan.steps, plan.blobs):
+            hunks = pending.by_step.get(step.id, [])
+            is_as_drafted = hunks and step.latest.content == hunks[0].step.latest.content
+            if not (is_as_drafted and all(pending.changes.intents[n].is_copy for h in hunks for n in h.intents)):
+                effects.setdefault(step.id, []).append(effect)
+    return effects
+
+
 def _text(plan: Plan[Any], step: Step) -> bytes | None:
     return plan.blobs.get(step.latest.content) if step.rewrites else None
 
@@ -81,27 +94,25 @@ def _fresh_repairs(plan: Plan[Any], drafted: dict[str, bytes | None]) -> Iterabl
                 )
 
 
+def _keys(hunk: Hunk) -> list[str]:
+    """Of what the owner must have seen: the hunk, and each thing that it warns of."""
+    return [hunk.id, *(content_hash(ascii((hunk.id, warning)).encode()) for warning in hunk.warnings)]
+
+
 def review(call: Call, proposal_id: str) -> Review:
     """Whatever the owner answers next covers no more than this."""
     proposal = call.project.proposals.get(proposal_id)
     pending, shown, plans = _pending(call, proposal)
-    intents, effects = pending.changes.intents, dict[str, list[Effect]]()
-    for plan in plans:
-        # Of the steps as they would apply now, since later edits are merged into them.
-        for step, effect in Reach(call.stores.all, call.checkpoint.exempt).effects(plan.steps, plan.blobs):
-            hunks = pending.by_step.get(step.id, [])
-            is_as_drafted = hunks and step.latest.content == hunks[0].step.latest.content
-            if not (is_as_drafted and all(intents[number].is_copy for hunk in hunks for number in hunk.intents)):
-                effects.setdefault(step.id, []).append(effect)
+    intents, effects = pending.changes.intents, _reaching(call, pending, plans)
     groups: dict[int, list[Hunk]] = {}
     for hunk in shown:
-        hunk.warnings[:0] = [f"Take care: {words}." for words in warnings_about(effects.get(hunk.step.id, ()))]
+        hunk.warnings[:0] = cautions(effects.get(hunk.step.id, ()))
         groups.setdefault(hunk.intents[0], []).append(hunk)
     notices = [*pending.changes.owner_notices, *(notice for plan in plans for notice in plan.owner_notices)]
     notices += [
         f"{name_of(s)}: it is private now, so it is left alone" for s in pending.changes.steps if s.id in pending.hidden
     ]
-    call.project.proposals.mark_shown(proposal, [hunk.id for hunk in shown if not hunk.conflict])
+    call.project.proposals.mark_shown(proposal, [key for hunk in shown if not hunk.conflict for key in _keys(hunk)])
     return Review(proposal, [(intents[n], hunks) for n, hunks in sorted(groups.items())], list(dict.fromkeys(notices)))
 
 
@@ -112,7 +123,7 @@ class Answer(WriteArguments):
 
 
 def _as_shown(call: Call, args: Answer) -> tuple[Proposal, Collection[str] | None]:
-    """With the ids of the hunks that were last shown, if it was shown at all."""
+    """With the keys of the hunks that were last shown, if it was shown at all."""
     proposal = call.project.proposals.get(args.id)
     updated_at, hunks = call.project.proposals.last_shown(proposal) or (proposal.updated_at, None)
     if (args.updated_at or updated_at) != proposal.updated_at:
@@ -158,13 +169,13 @@ def _chosen(
     """Also returns why each other hunk that was asked for is held back."""
     wanted = shown if args.only is None else _named(shown, args.only, proposal)
     if args.hunks is not None:
-        seen = set(args.hunks)
-        wanted = [hunk for hunk in shown if hunk.id in seen and not hunk.conflict]
+        ticked = set(args.hunks)
+        wanted = [hunk for hunk in shown if hunk.id in ticked and not hunk.conflict]
     skipped = set(_named(shown, args.skip, proposal))
     taken = with_needs(hunk for hunk in wanted if not hunk.conflict) - (left := with_dependents(skipped))
     chosen = [hunk for hunk in shown if hunk in taken]
-    ids = {hunk.id for hunk in chosen}
-    if seen is not None and (not ids <= set(seen) or (args.hunks is not None and ids != seen)):
+    is_unseen = seen is not None and not {key for hunk in chosen for key in _keys(hunk)} <= set(seen)
+    if is_unseen or (args.hunks is not None and {hunk.id for hunk in chosen} != ticked):
         raise _changed("The notes have changed since the proposal was shown.", proposal)
     held = [hunk for hunk in wanted if hunk not in taken and hunk not in skipped]
     return chosen, [hunk.conflict or next(why for other, why in hunk.needs.items() if other in left) for hunk in held]
@@ -184,7 +195,9 @@ def accept_proposal(call: Call, args: Accept) -> Accepted:
     if stray := args.reword.keys() - reworded.keys():
         raise NotegateError("bad_argument", f"{min(stray)} is no accepted hunk of text.", "Only those can be reworded.")
     drafted, taken = pending.changes, set(chosen)
-    for plan in pending.plans(chosen, _is_visible, reworded):
+    plans = pending.plans(chosen, _is_visible, reworded)
+    call.changes.owner_notices += cautions(e for own in _reaching(call, pending, plans).values() for e in own)
+    for plan in plans:
         for step in (step for step in plan.steps if step.rewrites and step.store == "vault" and step.has_item):
             old, new = step.texts(plan.blobs.__getitem__)
             if (

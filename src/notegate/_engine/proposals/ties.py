@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING
 
-from notegate._base.errors import listing
+from notegate._base.errors import NotegateError, listing
 from notegate._base.names import fold
 from notegate._base.paragraphs import SENTENCE
 from notegate._engine.intents import Intent
@@ -24,6 +26,7 @@ _LINK = re.compile(rb"\[\[[^\[\]\n]*\]\]|\]\([^\n)]*\)|(?<=\]:) *\S+")
 _LINE_START = re.compile(rb"^[\s>]*(?:(?:[-*+]|\d+[.)]) +(?:\[.\] )?)?")
 _TAG = re.compile(rb"(?<!\S)#[^\s#]+")
 _PROPERTY = re.compile(rb"[\w-]+::? .*\s*")
+_STEM = re.compile(r"[\u3040-\u9fff]|\d+|\b\w{4}")  # short words say little, and endings change
 _NAMED = 10
 _MOST_CANDIDATES = 50
 
@@ -60,10 +63,15 @@ def _sentences(hunk: Hunk, text: bytes) -> list[str]:
     return list(filter(None, (" ".join(re.findall(r"\w+", fold(part.decode(errors="replace")))) for part in found)))
 
 
+def _stems(text: bytes) -> set[str]:
+    return set(_STEM.findall(fold(_LINK.sub(b"", text).decode(errors="replace"))))
+
+
 def tie_moved_text(hunks: list[Hunk]) -> None:
     removed: dict[Hunk, set[str]] = {}
     added: dict[Hunk, str] = {}
     arrivals: dict[str, list[Hunk]] = defaultdict(list)  # by sentence, and by each of its words
+    gains: dict[str, list[tuple[Hunk, set[str]]]] = defaultdict(list)  # by stem: the new stems of each line with it
     for hunk in hunks if any(hunk.old for hunk in hunks) else ():
         if _PROPERTY.fullmatch(hunk.old) and hunk.new.startswith(hunk.old.partition(b":")[0] + b":"):
             continue  # a property gets another value
@@ -73,12 +81,22 @@ def tie_moved_text(hunks: list[Hunk]) -> None:
         removed[hunk] = {sentence for sentence in set(old) - set(new) if f" {sentence} " not in added[hunk]}
         for key in {*(f"={sentence}" for sentence in fresh), *added[hunk].split()}:
             arrivals[key].append(hunk)
+        had = _stems(hunk.old)
+        for gained in (_stems(line) - had for line in hunk.new.splitlines()):
+            for stem in gained:
+                gains[stem].append((hunk, gained))
     for hunk, sentences in removed.items():
+        kept = _stems(hunk.new) if sentences else set()
         for sentence in sorted(sentences):
             found = arrivals[f"={sentence}"][:_MOST_CANDIDATES]
             if not found and " " in sentence:  # it may have arrived with more words around it
                 rarest = min((arrivals[word] for word in sentence.split()), key=len)
                 found = [other for other in rarest[:_MOST_CANDIDATES] if f" {sentence} " in added[other]]
+            if not found:  # or in other words: a line that gains half of its stems, and more than one by chance
+                stems = set(_STEM.findall(sentence))
+                least = max(len(stems) / 2, 1 if len(stems) == 1 and not kept else 2)
+                lines = (line for stem in sorted(stems - kept) for line in gains[stem][:_MOST_CANDIDATES])
+                found = [other for other, gained in lines if len(stems & gained - kept) >= least]
             for other in found:
                 # A note whose text was copied can still be spared.
                 hunk.need(other, f"Text moves from {hunk.path} to {other.path}.", mutual=hunk.kind != "deleted")
@@ -127,7 +145,8 @@ class Links:
     def tie(self, hunks: list[Hunk]) -> None:
         for hunk in hunks:
             if hunk.kind == "deleted":
-                self._warn(hunk, [] if self._is_merged(hunk) else [linker.path or "" for linker in self._linkers(hunk)])
+                linkers = [] if self._is_merged(hunk) else [*self._linkers(hunk), *self._canvases[hunk.step.id]]
+                self._warn(hunk, [linker.path or "" for linker in linkers])
                 continue
             if hunk.kind == "edited" and self.tie_repair(hunk) and all(cause.kind == "moved" for cause in hunk.needs):
                 continue
@@ -188,17 +207,28 @@ class Links:
     def _linkers(self, hunk: Hunk) -> list[Item]:
         step = hunk.step
         linkers = self._graph.incoming(self._vault.items.by_id.get(step.id) or step.item(step.versions[0]))
-        return [linker for linker in linkers if hunk.edit or linker.id != step.id]
+        return [linker for linker in linkers if linker.id != step.id]
+
+    @cached_property
+    def _canvases(self) -> dict[str, list[Item]]:
+        """By the id of what they show or link to."""
+        found = defaultdict(list)
+        for canvas in (file for file in self._vault.attachments() if is_canvas(file.path or "") and not file.hidden):
+            with suppress(NotegateError):
+                for link in canvas_links(self._vault.files.read(canvas)):
+                    if item := self._graph.resolve(link.target, canvas.path or ""):
+                        found[item.id].append(canvas)
+        return found
 
     def _warn_of_headings(self, note_id: str, of_note: Hunk) -> None:
-        linkers, broken = self._linkers(of_note), defaultdict(list)
+        note, broken = self._vault.items.by_id.get(note_id), defaultdict(list)
+        linkers = [*self._linkers(of_note), *filter(None, [note])]
         facts = self._vault.parses.of(linkers)
         for linker in linkers:
             for link in facts[linker.id].mentions():
-                found = self._graph.resolve(link.target, linker.path or "") if link.subpath and link.target else None
-                for hunk in (
-                    self._changing(note_id, link.subpath[1:], adds=False) if found and found.id == note_id else ()
-                ):
+                found = self._graph.resolve(link.target, linker.path or "") if link.subpath and link.target else linker
+                subpath = link.subpath[1:] if found and found.id == note_id else ""
+                for hunk in self._changing(note_id, subpath, adds=False):
                     if not any(other.step.id == linker.id for other in hunk.needs):
                         broken[hunk].append(linker.path or "")
         for hunk, paths in broken.items():

@@ -13,7 +13,7 @@ from notegate._base.errors import NotegateError, listing
 from notegate._engine.arguments import parse_arguments
 from notegate._engine.gate.call import Call, attempt
 from notegate._engine.gate.caller import Caller
-from notegate._engine.gate.effects import REACHING
+from notegate._engine.gate.effects import REACHING, Effect, cautions
 from notegate._engine.gate.masks import revision_after
 from notegate._engine.gate.reading.reader import Reader
 from notegate._engine.operation import Catalogue, Written
@@ -150,6 +150,7 @@ def _commit(
         return result
     change_id = "c" + os.urandom(8).hex()
     rules = ["accepted by the owner"] if call.accepts else [decision.rule for decision in call.checkpoint.decisions]
+    effects = (Effect(decision.effect, decision.payload) for decision in call.checkpoint.decisions)
     change = Change(
         id=change_id,
         time=time.time(),
@@ -161,7 +162,7 @@ def _commit(
         result={**msgspec.to_builtins(_written(call, sizes, change_id=change_id)), **result},
         fingerprint=fingerprint,
         undoes=next(iter(changes.undoes), None),
-        owner_notices=list(dict.fromkeys(changes.owner_notices)),
+        owner_notices=list(dict.fromkeys([*cautions(effects), *changes.owner_notices])),
         approvals=call.checkpoint.granted,
         also_undoes=changes.undoes[1:],
         subjects=[] if list(changes.subjects) == [changes.steps[0].id] else list(changes.subjects),

@@ -129,18 +129,25 @@ def _undo(shell: Shell) -> int:
     options = shell.options
     if options.since is None and narrowing(options) == ["--profile"] and (accepted := _accepted_change(shell)):
         shell.act_as_owner()  # what the owner accepted is the owner's to take back, not the agent's to propose again
-        write(shell, "Undid the change to", "undo", {"changeId": accepted.id})
-        return 0
+        return _undo_one(shell, accepted.id, accepted)
     if (options.change is None) == (options.since is None):
         raise UsageError("Name either a change or a time.", "`notegate log` lists the changes; or pass --since 10m.")
     if options.since is None:
-        if not narrowing(options):
-            shell.act_as_owner()
-        write(shell, "Undid the change to", "undo", {"changeId": options.change})
-        return 0
+        if narrowing(options):
+            return _undo_one(shell, options.change, None)
+        shell.act_as_owner()
+        return _undo_one(shell, options.change, shell.owners_project().journal.get(options.change))
     if _is_narrowed(shell):
         raise UsageError("Undoing a whole run is for the owner.", "Leave out --policy, --folder and --allow.")
     return _undo_run(shell, parse_since(options.since))
+
+
+def _undo_one(shell: Shell, change_id: str, change: Change | None) -> int:
+    """Only the owner is told all that the `change` was."""
+    said = f"Undid the change to {len(change.steps):,} files: {summary(change.asked_for())}" if change else ""
+    done = (lambda _: said) if change and change.steps[1:] else "Undid the change to"
+    write(shell, done, "undo", {"changeId": change_id})
+    return 0
 
 
 def _accepted_change(shell: Shell) -> Change | None:

@@ -121,6 +121,7 @@ def _run_row(journal: Journal, run: list[Change]) -> Json:
         "inForce": [change.id for change in journal.in_force(run)],
         "touched": len({step.id for change in run for step in change.steps}),
         "changes": [_change_row(journal, change) for change in run[:_SHOWN_OF_A_RUN]],
+        "earlierNotices": list(dict.fromkeys(one for change in run[_SHOWN_OF_A_RUN:] for one in change.owner_notices)),
     }
 
 

@@ -3,7 +3,8 @@
 import { api } from "./api.js";
 import { confirmation } from "./dialog.js";
 import { diffView } from "./diff.js";
-import { el, fill } from "./dom.js";
+import { add, el, fill } from "./dom.js";
+import { isCaution } from "./hunks.js";
 import { icon } from "./icons.js";
 import { button, notice, subjectOf, technicalDetails, toast } from "./parts.js";
 import { agentName, clock, count } from "./words.js";
@@ -23,6 +24,7 @@ function frame(row, mark, sentence, remarks, ...buttons) {
 }
 
 const who = (profile) => el("strong", agentName(profile));
+const cautions = (notices, lead) => notices.filter(isCaution).map((words) => notice("red", lead, words));
 
 /** Add a button that opens more below a row. */
 function withDetails(item, label, load) {
@@ -83,10 +85,11 @@ export function changeRow(row, refresh) {
     row.also && `also ${row.also}`,
     row.repaired > 0 && row.phrase.subject && `repaired links in ${count(row.repaired, "file")}`,
     row.undoneBy && "Undone",
-    ...row.notices,
+    ...row.notices.filter((words) => !isCaution(words)),
   ];
   const action = button("plain.undo.weighty", row.undoneBy ? "Redo" : [icon("undo"), "Undo"], undo);
   const item = frame(row, mark, [who(row.profile), ` ${verb}`], remarks, !row.undoneWithOthers && action);
+  add(item, !row.undoneBy && cautions(row.notices));
   item.classList.toggle("undone", Boolean(row.undoneBy));
   return withDetails(item, "Details", async () => {
     const change = await api("change", { id: row.id });
@@ -135,5 +138,6 @@ export async function runCard(run, unfolded, refresh) {
     return refresh();
   });
   const header = el("header.row", what, action);
-  return (rowOf) => el("section.card.run", header, el("ol.rows", rows.map(rowOf)), rows.length < ids.length && more);
+  const folded = rows.length < ids.length && [inForce.length > 0 && cautions(run.earlierNotices, "An earlier change. "), more];
+  return (rowOf) => el("section.card.run", header, el("ol.rows", rows.map(rowOf)), folded);
 }

@@ -22,7 +22,8 @@ export function sizes(hunks) {
   return el("span.sizes", { title }, figures);
 }
 
-export const warning = (words) => notice(words.startsWith("Take care") ? "red" : "amber", words);
+export const isCaution = (words) => words.startsWith("Take care");
+export const warning = (words) => notice(isCaution(words) ? "red" : "amber", words);
 
 /** A box for some hunks. `show` makes it follow the choice. */
 export function tick(label, hunks, choice) {
