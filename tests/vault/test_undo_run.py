@@ -36,3 +36,14 @@ def test_an_undo_does_not_land_on_other_words(open_gate, vault):
     change = gate.edit_note("A.md", "[ ]", "[x]").unwrap().change_id
     write_files(vault, {"A.md": "- [x] pay rent\n"})
     assert gate.undo(change).code == "conflict"
+
+
+def test_a_run_keeps_text_that_was_reworded_as_it_moved_but_not_text_that_is_only_alike(open_gate, vault):
+    files = {f"{day}.md": f"Weekly meeting notes, {day} #red\n" for day in ("Monday", "Friday")}
+    gate = open_gate({**files, "Inbox.md": "call the plumber about the leak\n", "House.md": ""}, policy=APPROVE_ALL)
+    gate.rename("tag", "red", "blue").unwrap()
+    gate.edit_note("Inbox.md", "call the plumber about the leak", "emptied").unwrap()
+    gate.append_to_note("House.md", "Leaking tap: phone a plumber").unwrap()
+    write_files(vault, {"Inbox.md": "my own words\n", "Monday.md": "my own words\n"})
+    result = json.loads(run_cli("--json", "undo", "--since", "1h").stdout)["result"]
+    assert {row["path"] for row in result["kept"]} == {"Inbox.md", "House.md", "Monday.md"}

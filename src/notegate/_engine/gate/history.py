@@ -149,11 +149,11 @@ class History:
         hunks = []
         for step in (step for step in steps if step.kind == "note"):
             old, new = (set(text.splitlines()) for text in step.texts(self._journal.blob))
-            sides = (old - new, ()) if step.id in kept else ((), new - old)
-            hunks.append(Hunk(step, "edited", b"\n".join(sides[0]), b"\n".join(sides[1])))
-        tie_moved_text(hunks)
-        for hunk in (hunk for hunk in hunks if hunk.old):
-            kept |= {other.step.id: f"It holds text that cannot go back to {hunk.path}." for other in hunk.needs}
+            hunks.append(Hunk(step, "edited", b"\n".join(old - new), b"\n".join(new - old)))
+        tie_moved_text(hunks, mutual=False)
+        for hunk in [hunk for hunk in hunks if hunk.step.id in kept]:
+            for other in hunk.needs:
+                kept.setdefault(other.step.id, f"It holds text that cannot go back to {hunk.path}.")
 
     def in_force(self, change: Change) -> list[Step]:
         """The change's subjects that are not back in the state that they had before it."""

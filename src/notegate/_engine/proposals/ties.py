@@ -67,7 +67,7 @@ def _stems(text: bytes) -> set[str]:
     return set(_STEM.findall(fold(_LINK.sub(b"", text).decode(errors="replace"))))
 
 
-def tie_moved_text(hunks: list[Hunk]) -> None:
+def tie_moved_text(hunks: list[Hunk], *, mutual: bool = True) -> None:
     removed: dict[Hunk, set[str]] = {}
     added: dict[Hunk, str] = {}
     arrivals: dict[str, list[Hunk]] = defaultdict(list)  # by sentence, and by each of its words
@@ -99,7 +99,9 @@ def tie_moved_text(hunks: list[Hunk]) -> None:
                 found = [other for other, gained in lines if len(stems & gained - kept) >= least]
             for other in found:
                 # A note whose text was copied can still be spared.
-                hunk.need(other, f"Text moves from {hunk.path} to {other.path}.", mutual=hunk.kind != "deleted")
+                hunk.need(
+                    other, f"Text moves from {hunk.path} to {other.path}.", mutual=mutual and hunk.kind != "deleted"
+                )
 
 
 def _links(hunk: Hunk, text: bytes) -> set[tuple[str, str]]:
