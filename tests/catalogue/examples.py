@@ -230,7 +230,7 @@ QUERIES = [
     call("query", of="sources", select=["title", "source.abstract", "source.cites", "citedBy", "file.backlinks"]),
     call("query", groupBy="state", summaries={"lot": "Sum", "file.size": "Max"}),
     call("query", dataview="TABLE file.inlinks, file.outlinks.state, file.lists.text, file.size, file.tags, secret"),
-    call("query", dataview='LIST [[Diary]].file.name + [[Plan]].lot FROM #animal OR [[Nowhere]] OR "Private"'),
+    call("query", dataview='LIST [ [[Diary]].file.name, [[Plan]].lot ] FROM #animal OR [[Nowhere]] OR "Private"'),
     call("query", dataview='LIST rows.file.link FROM outgoing([[]]) OR "Home" GROUP BY state', this="Home/Index.md"),
     call("query", dataview="TASK WHERE !completed AND !secrets", folder="Work"),
     call("query", tasks="not done\n(is blocked) OR (description includes feed)\ngroup by heading"),

@@ -1,8 +1,9 @@
-"""Three projects for the example calls, each built once and then copied.
+"""Four projects for the example calls, each built once and then copied.
 
 `plain`    what the examples are written for
 `other`    the same titles and bibliographic rows, but under Work every word is another
 `hidden`   `plain`, and hidden notes and sources that are as much in the way as can be; and every masked text is another
+`marked`   `plain`, with a marker word in each part of the notes that the examples work on
 """
 
 import base64
@@ -52,6 +53,30 @@ OTHER_WORK = {
     "Work/Broken.md": "---\nopen: true\n---\nsound\n",
     "Work/Blank.md": "Not blank at all.\n",
     "Work/Gone.md": "# Numbat\n",
+}
+# `MARKER` and then the name of the part.
+MARKER = "qz"
+_MARKED_TEXT = """
+### qzheading
+A quokka in qzprose, with `qzcode`, [[qztarget|qzlabel]], #qztag and [@qzcitation]. %%qzcomment%%
+
+field:: qzfield
+
+- [ ] Feed qztask
+
+```
+qzfence
+```
+
+<private>qzpassage</private>
+
+password: qzpassword
+"""
+MARKED_WORK = {
+    **{path: WORK[path] + _MARKED_TEXT for path in ("Work/Log.md", "Work/Gone.md")},
+    "Work/Plan.md": WORK["Work/Plan.md"].replace("lot:", "qzkey: qzvalue\naliases: [qzalias]\nlot:") + _MARKED_TEXT,
+    "Work/Broken.md": "---\nopen: [qzyaml\n---\ntext\n",
+    "Work/Hidden.md": f"---\nai: false\n---\n{QUOTE}, qzhidden. [[Plan]]\n",
 }
 # What takes the place of `<passage>`, `<line>` and `<password>`: in the hidden world, and in the others.
 MASKED = {
@@ -155,6 +180,7 @@ class World:
         is_other = kind == "other"
         word = "numbat" if is_other else "quokka"
         work = {**(OTHER_WORK if is_other else WORK), "Work/Book.md": f"# One\n{word} <passage>\n# Two\n{word}\n"}
+        work |= MARKED_WORK if kind == "marked" else {}
         files = {**HOME, **work, "Home/Draft.md": "Dear all <passage>\n"}
         for name, (in_hidden, usual) in MASKED.items():
             masked = in_hidden if kind == "hidden" else usual

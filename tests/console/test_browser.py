@@ -119,7 +119,9 @@ def test_text_stays_text_in_every_view(page, open_console, open_gate):
     def shows_it_as_text():
         expect(page.get_by_role("main")).to_contain_text(MARKUP)
         assert page.locator("main :is(img, script, b)").count() == 0
-        assert "\u202e" not in page.get_by_role("main").text_content()
+        # A note's own paragraphs keep their direction marks, as in Obsidian. Nothing around them does.
+        in_prose = "".join(page.locator(".prose").all_text_contents()).count("\u202e")
+        assert page.get_by_role("main").text_content().count("\u202e") == in_prose
 
     shows_it_as_text()
     go(page, "Activity")
