@@ -128,7 +128,7 @@ def test_a_web_source_is_fetched_once_approved_and_shows_its_match(open_console,
         "/post", "Marsupials", "The quokka keeps a warm cache of leaves, and forgets the rest by evening."
     )
     asked = gate.add_source_ref(url=url, fetch=True).error.approval_id
-    assert not web.requests and console.api("approval", id=asked)["phrases"][0]["subject"].startswith("127.0.0.1")
+    assert not web.requests and console.api("approval", id=asked)["phrases"][0]["subject"] == url
     assert console.api("answer", id=asked, answer="once")["isDone"]
     added = gate.add_source_ref(url=url, fetch=True).unwrap()
     assert ended(gate, added.job_id).state == "completed"

@@ -6,6 +6,7 @@ Each run is a fork, so that hundreds cost little. It prints true if the run was 
 A step is the moment just before or after a call that changes a file or commits to the database.
 """
 
+import gc
 import json
 import os
 import signal
@@ -65,8 +66,15 @@ def forker():
 if __name__ == "__main__":
     import filelock, watchfiles, yaml  # noqa: E401, F401, I001 (loaded once, for every fork)
 
-    with tempfile.TemporaryDirectory() as scratch, Notegate.open(home=scratch) as warm:
-        warm.export_capability_manifest().unwrap()  # loads every operation
+    # What a first call loads and compiles would otherwise take most of each fork's time.
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as notes:
+        Path(notes, "a.md").write_text("---\nn: 1\n---\n[[a]] #tag\n")
+        with Notegate.open(vault=notes, home=scratch, approver=lambda request: True) as warm:
+            warm.export_capability_manifest().unwrap()
+            warm.append_to_note("a.md", "more").unwrap()
+            warm.undo(warm.move_note("a.md", title="b").unwrap().change_id).unwrap()
+            warm.list_sources().unwrap()
+    gc.freeze()
     for line in sys.stdin:
         if (child := os.fork()) == 0:
             run(**json.loads(line))

@@ -4,7 +4,7 @@ from support import wait_for, write_files
 
 
 def ended(gate, job_id):
-    return wait_for(lambda: (job := gate.job_status(job_id).unwrap()).state != "processing" and job)
+    return wait_for(lambda: (job := gate.job_status(job_id).unwrap()).state != "processing" and job, seconds=90)
 
 
 def add_pdf(gate, folder_on_disk, data, name="paper.pdf", **arguments):

@@ -22,7 +22,7 @@ def texts(vault):
 
 def test_a_rename_repairs_every_link_in_its_own_style(open_gate, vault):
     files = {
-        "My Dir/Plan.md": "[up](../Top.md) [near](Near.md) ![](./p.png) [[Plan#H]]",
+        "My Dir/Plan.md": "[up](../Top.md) [near](Near.md) ![](./p.png)\n# H\n[[Plan#H]]",
         "My Dir/Links.md": LINKS.format(wiki="Plan", lower="plan", path="My%20Dir/Plan.md"),
         "Old/Other.md": "[[Plan]]",
         **dict.fromkeys(["Old/Plan.md", "Top.md", "My Dir/Near.md", "My Dir/p.png"], ""),
