@@ -21,10 +21,16 @@ def found(client, word):
 
 
 def cold_start(command):
+    """The seconds until search has answered, and until tags, links and tasks have too."""
     started = time.perf_counter()
     with StdioClient(command) as client:
         found(client, "plantedmarker")
-        return time.perf_counter() - started
+        first = time.perf_counter() - started
+        client.call("list_tags")
+        client.call("query", of="links", limit=5)
+        client.call("note_links", id="zz planted.md")
+        client.call("query", of="tasks", limit=5)
+        return first, time.perf_counter() - started
 
 
 def through_folder(facts, name, op, args):
@@ -91,6 +97,7 @@ def main(scratch):
     for run in range(3):
         os.environ["NOTEGATE_HOME"] = str(Path(scratch, f"home{run}"))
         cold.append(cold_start([*command, "mcp"]))
+    first, every = map(statistics.median, zip(*cold, strict=True))
     helps = median_ms(lambda _: subprocess.run([*NOTEGATE, "--help"], capture_output=True, check=True), range(15))
     with StdioClient([*command, "mcp"]) as client:
         for query in QUERIES:
@@ -122,7 +129,8 @@ def main(scratch):
         sync = statistics.median(milliseconds(lambda: (probe.write(b"x"), os.fsync(probe))) for _ in range(50))
     report(
         [
-            ("Launch with no index to the first search result", f"{statistics.median(cold):.1f} s", "6 s"),
+            ("Launch with no index to the first search result", f"{first:.1f} s", "6 s"),
+            ("The same, until tags, links and tasks have answered too", f"{every:.1f} s", ""),
             ("Warm MCP search with snippets", f"{warm:.1f} ms", "10 ms"),
             ("`notegate --help`", f"{helps:.0f} ms", "100 ms"),
             ("Durable append over MCP", f"{alone:.1f} ms", ""),
