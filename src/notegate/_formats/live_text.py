@@ -39,6 +39,7 @@ _DATAVIEW_TOKEN = re.compile(r'\[\[[^\[\]]*+\]\]|//.*|"((?:[^"\\]|\\[\s\S])*+)"?
 _BASES_BUILDER = re.compile(r"\b(?:image|html)\s*+\(", re.I)
 
 _TAG = re.compile(r"""<(/?[a-z][^\s/>]*+)((?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)>?""", re.I | re.ASCII)
+_PLAIN_LINK = re.compile(r'<a href="[^"<]*+">')
 _VALUE = r"""\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))"""
 _ATTRIBUTE = re.compile(rf"([^\s/=]++)(?:{_VALUE})?", re.ASCII)
 _LOADING = "src|srcset|imagesrcset|poster|background|data|href|style|content|to|from|values|base"
@@ -154,9 +155,11 @@ class _Scanner(NamedTuple):
         script_end = 0
         for tag in _TAG.finditer(html):
             name = tag[1].lower().rpartition(":")[2]
-            attributes = [(key.lower(), unescape("".join(value))) for key, *value in _ATTRIBUTE.findall(tag[2])]
-            yield from _element(name, attributes)
-            is_tangled = is_tangled or "<" in tag[2]
+            attributes = []
+            if tag[2] and not _PLAIN_LINK.fullmatch(tag[0]):  # most tags need no closer look
+                attributes = [(key.lower(), unescape("".join(value))) for key, *value in _ATTRIBUTE.findall(tag[2])]
+                yield from _element(name, attributes)
+                is_tangled = is_tangled or "<" in tag[2]
             prose.append("" if opened else html[position : tag.start()])
             position = tag.end()
             if name == "script" and position > script_end:

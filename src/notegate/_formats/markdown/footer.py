@@ -67,7 +67,7 @@ def orphaned(before: bytes, after: bytes) -> list[str]:
         defined = Footers(page).definitions
         return {label for label, _ in defined}, labels_used(masked(page.prose, [(at, at + 1) for _, at in defined]))
 
-    if b"]:" not in before:
+    if before.count(b"]:") == before.count(b"]]:"):
         return []
     (was_defined, was_used), (defined, used) = labels(Page(before)), labels(Page(after))
     return sorted(label.decode(errors="replace") + "]" for label in was_defined & was_used & (defined ^ used))
