@@ -3,11 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from notegate._base.errors import NotegateError, listing
+from notegate._base.errors import listing
 from notegate._base.names import fold
 from notegate._base.paragraphs import SENTENCE
 from notegate._engine.intents import Intent
@@ -215,11 +214,9 @@ class Links:
     def _canvases(self) -> dict[str, list[Item]]:
         """By the id of what they show or link to."""
         found = defaultdict(list)
-        for canvas in (file for file in self._vault.attachments() if is_canvas(file.path or "") and not file.hidden):
-            with suppress(NotegateError):
-                for link in canvas_links(self._vault.files.read(canvas)):
-                    if item := self._graph.resolve(link.target, canvas.path or ""):
-                        found[item.id].append(canvas)
+        for canvas, target in self._vault.canvas_targets():
+            if item := self._graph.resolve(target, canvas.path or ""):
+                found[item.id].append(canvas)
         return found
 
     def _warn_of_headings(self, note_id: str, of_note: Hunk) -> None:

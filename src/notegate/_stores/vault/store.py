@@ -13,6 +13,7 @@ from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, clean_folder, fold, join, leaf, nfc, parent
 from notegate._formats.markdown import frontmatter
+from notegate._formats.markdown.canvas import canvas_links, is_canvas
 from notegate._formats.markdown.edits import Edit
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.plain import plain_text
@@ -115,6 +116,12 @@ class VaultStore(NoteStore[VaultStep]):
         except NotegateError:
             return None
         return Item(STORE, folder.account, "", leaf(path).removesuffix(".md"), folder.path, 0, "")
+
+    def canvas_targets(self) -> Iterator[tuple[Item, str]]:
+        """Each canvas that is not hidden, with each thing that it shows or links to."""
+        for canvas in (file for file in self.attachments() if is_canvas(file.path or "") and not file.hidden):
+            with suppress(NotegateError):
+                yield from ((canvas, link.target) for link in canvas_links(self.files.read(canvas)))
 
     def attachments(self) -> list[Item]:
         return self.attached.ending()
