@@ -35,7 +35,9 @@ MARKED = [
     ),
     *(f"---\n{line}\n---\n" for line in ["ai: don't share", "private: ture", "privte: yes", "no-ai: true", "llm: no"]),
     *(f"---\nai: {value}\n---\n" for value in ["do-not-read", "keep_out", "restricted", "nver", "hiden", "❌"]),
-    "---\nprivate: always\n---\n",
+    *(f"---\nai: {value}\n---\n" for value in ["f", "flasee", "falsee", "noo", "none", "off-limits", "no thanks"]),
+    *(f"---\nprivate: {value}\n---\n" for value in ["always", "x", "[x]", "T", "very", "yep"]),
+    "---\nagent: no\n---\n",
     "---\nvisibility: Private\n---\n",
     "---\nbroken: [\nprivate: true\n---\n",
     "# Title\nprivate:: true\n",
@@ -49,6 +51,8 @@ UNMARKED = [
     "---\ntitle: why ai: false hides\nopenai: false\nai: true\n---\n",
     "Above\n\n---\nSome say that\nai: false\nis enough.\n\n---\n",
     "ai: no idea yet\n",
+    *(f"---\n{line}\n---\n" for line in ["agent: none", "agents: 0", "llm: none", "agent: blocked", "secret: sauce"]),
+    *(f"---\nprivate: {value}\n---\n" for value in ["f", "flase", "nope", "public", "kim@home.example", "555 1234"]),
     "Example:\n\nai: false\n",
     *(f"---\n{line}\n---\n" for line in ["private: false", "private: on request", "ai-generated: false", "private:"]),
     *(f"---\n{line}\n---\n" for line in ["tags: [privateer, not/private]", "title: private", "tags: a # not private"]),
@@ -84,6 +88,7 @@ def test_a_mark_that_is_nearly_right_hides_and_the_same_words_in_prose_or_code_d
 
 def test_doctor_names_a_value_of_ai_that_says_neither_yes_nor_no(open_gate, vault):
     unclear = {"model.md": "gpt-4", "word.md": "private-gpt", "unknown.md": "N/A", "list.md": "[true, summary]"}
+    unclear |= {"subject.md": "no-code tools", "errors.md": "false positives", "quick.md": "flash"}
     clear = {"yes.md": "true", "word yes.md": "Yes", "empty.md": ""}
     notes = {path: f"---\nAI: {value}\n---\n{path}\n" for path, value in {**unclear, **clear}.items()}
     assert listed(open_gate(notes)) == notes.keys()
@@ -136,6 +141,26 @@ def test_a_line_or_a_file_that_plainly_means_to_hide_hides(open_gate, vault):
     assert gate.call("rename", {"what": "file", "old": "list.txt", "new": "aiignore.txt"}).code == "rejected"
     write_files(vault, {".aiignore": "\n".join(line for line in lines if line != "Privtae/"), "Therapy/b.md": "b"})
     assert listed(gate) == shown | {"Private/n.md"}
+
+
+def test_an_ignore_file_counts_as_an_editor_named_and_saved_it(open_gate, vault):
+    text_edit = (
+        "{\\rtf1\\ansi\\ansicpg1252\\cocoartf2761\n{\\fonttbl\\f0\\fswiss\\fcharset0 Helvetica;}\n"
+        "{\\*\\expandedcolortbl;;}\n\\pard\\tx566\n\n\\f0\\fs24 \\cf0 a.md\\\n\\'c4rzte/\\\n\\uc0\\u1103 .md}"
+    )
+    word_pad = (
+        "{\\rtf1\\ansi{\\fonttbl{\\f0\\fnil Calibri;}}\r\n{\\*\\generator Riched20}\\viewkind4\\uc1 \r\n"
+        "\\pard\\f0\\lang9 a.md\\par\r\n\\'c4rzte/\\par\r\n\\u1103?.md\\par\r\n}\r\n\0"
+    )
+    names = ["_aiignore", "ai-ignore.txt", "AI ignore.txt", "dot.aiignore", "..aiignore", "_aiignore.txt"]
+    files = {".aiignore.rtf": text_edit, "aiignore.rtf": word_pad} | dict.fromkeys(names, "a.md\nÄrzte/\nя.md")
+    gate = open_gate({"First.md": "first"})
+    listed(gate)
+    for number, (name, text) in enumerate(files.items()):
+        notes = {f"{number}/{path}": f"{number}{path}" for path in ("a.md", "Ärzte/n.md", "я.md", "open.md")}
+        write_files(vault, {f"{number}/{name}": text, **notes})
+    assert listed(gate) == {"First.md", *(f"{number}/open.md" for number in range(len(files)))}
+    assert not gate.call("read_file", {"path": "2/_aiignore"}).ok
 
 
 def test_doctor_and_a_servers_start_name_each_line_that_is_not_quite_right(vault):

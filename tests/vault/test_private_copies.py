@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import sqlite3
+import textwrap
 
 import pytest
 
@@ -92,6 +93,37 @@ def test_a_private_day_that_is_copied_over_a_visible_one_is_hidden(open_gate, va
     listed(gate)
     write_files(vault, {"Today.md": day})
     assert listed(gate) == {"Template.md"}
+
+
+DIARY = """The doctor told Robin that the results will come within two weeks.
+I have not said a word of it to my sister, and Robin agrees.
+We owe the bank more than the house would fetch, says Robin.
+Tomorrow I will ask for the morning off and drive Robin there.
+"""
+
+
+@pytest.mark.parametrize("source", ["Private/a.md", "marked.md"])
+def test_a_copy_in_another_shape_is_hidden(open_gate, vault, source):
+    short = "The safe is behind the picture.\nAsk Kim.\n"
+    gate = open_gate({".aiignore": "Private/", source: "#private\n" + DIARY, "Private/b.md": short, "Open.md": "open"})
+    listed(gate)
+    shapes = [textwrap.indent(text, marker) for text in (DIARY, short) for marker in ("> ", "- ", ">> * ", "1. ")]
+    shapes += [textwrap.indent(DIARY, "- [ ] "), textwrap.fill(DIARY, 30), DIARY.upper(), DIARY.replace("Robin", "R.")]
+    shapes += ["".join(f"| {number} | *{line}* |\n" for number, line in enumerate(DIARY.splitlines()))]
+    for shape in shapes:
+        write_files(vault, {"Copy.md": shape, "Copy.txt": shape})
+        assert listed(gate) == {"Open.md"} and not readable(gate, "Copy.txt"), shape
+        (vault / "Copy.md").rename(vault / ".gone")
+        (vault / "Copy.txt").unlink()
+        listed(gate)
+
+
+def test_the_filled_in_lines_of_a_template_make_no_copy(open_gate, vault):
+    template = DIARY.replace("Robin", "{{title}}")
+    gate = open_gate({".aiignore": "Private/", "Templates/T.md": template, "Private/a.md": DIARY + "secret\n"})
+    listed(gate)
+    write_files(vault, {"Kim.md": template.replace("{{title}}", "Kim")})
+    assert listed(gate) == {"Templates/T.md", "Kim.md"}
 
 
 def test_taking_the_mark_out_shares_a_note_although_its_twin_keeps_it(open_gate, vault):

@@ -18,6 +18,8 @@ _END = "/\1"
 _PATHS_REMEMBERED = 200_000
 _QUOTES = "\"'`‘’“”„«»"
 _LACKS_NO_EXTENSION = r"(?i)(?:^|[/*]|\.md|[*?][^/]*\.[^/]*)$"  # a folder, `Diary*`, `Diary.md` or `*.pdf`
+_RTF_TABLE = r"\{\\(?:\*|fonttbl|colortbl|stylesheet|info)(?:[^{}]|\{[^{}]*+\})*+\}"
+_RTF_CODE = r"\\u(-?\d{1,5}) ?(?:\?|\\'..)?|\\'([0-9a-fA-F]{2})|\\([a-zA-Z]+)-?\d* ?|\\([\\{}\n])|[{}\n]"
 # Each slip in writing a line: its pattern, its correction, and what the owner is told.
 _SLIPS = (
     (r"[\u200b\u200e\u200f\u2060\ufeff]", "", "it holds an invisible character"),
@@ -42,7 +44,21 @@ def read_ignore_file(path: Path | str) -> str | None:
             text = file.read()
     except (OSError, UnicodeDecodeError):
         return None
+    text = _plain_text(text.rstrip("\0")) if text.startswith("{\\rtf") else text
     return None if "\0" in text else text
+
+
+def _plain_text(rtf: str) -> str:
+    """The text of a file that TextEdit or WordPad saved as rich text."""
+
+    def character(found: re.Match[str]) -> str:
+        unit, byte, word, escaped = found.groups()
+        if unit or byte:
+            return chr(int(unit) % 2**16) if unit else bytes.fromhex(byte).decode("cp1252", errors="replace")
+        return "\n" if word in ("par", "line") else escaped or ""
+
+    text = re.sub(_RTF_CODE, character, re.sub(_RTF_TABLE, "", rtf))
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # an emoji is written in two halves
 
 
 def read_lone_file(path: Path) -> dict[str, str | None]:

@@ -28,23 +28,34 @@ _QUOTES = "[*\"'‘’‚“”„«»\u200b\u200e\u200f\u2060\ufeff]"  # and bo
 _SPACE = r"[^\S\n]*+"
 _VALUE_END = r"(?![\w-]|[ .]+\w)"  # `ai: private-gpt` and `private: on request` are no marks
 _PRIVATE = f"{_with_typos('private')}|confidential|secret|sensitive"
+# `no thanks` and `off-limits` refuse; `no-code tools` and `false positives` are subjects.
+_NO_SUBJECT = r"(?! (?:code|idea|positive|negative|the shelf)|-(?!access|ai|llm|read|shar|index|limit|way|thank|go)\w)"
 _REFUSES = (
-    r"(?:(?:false|no|off)\b|(?:never|dont|do[-_ ]not|keep[-_ ]out|not[-_ ](?:allowed|for[-_ ]ai))(?:[-_ ]\w+)*\b"
-    rf"|(?:{'|'.join(map(_with_typos, ('false', 'never', 'hidden')))}|fa\wse|fal\we|fals\w|{_PRIVATE}|personal"
-    r"|hide|none|nope|deny|denied|forbid(?:den)?|(?:block|disallow|restrict|prohibit)(?:ed)?|skip"
-    rf"|(?:exclude|ignore|disable)d?|nein|falsch|non|faux|nee|nej|não|нет|[❌🚫⛔🔒]|n(?!/)|0){_VALUE_END})"
+    rf"(?:(?:false|no|off)\b{_NO_SUBJECT}"
+    r"|(?:never|dont|do[-_ ]not|keep[-_ ]out|not[-_ ](?:allowed|for[-_ ]ai))(?:[-_ ]\w+)*\b"
+    rf"|(?:{'|'.join(map(_with_typos, ('false', 'never', 'hidden', 'private')))}|f[alse]*|fa\wse|fal\we|false?\w"
+    r"|confidential|hide|no+|nope|deny|denied|forbid(?:den)?|(?:disallow|restrict|prohibit)(?:ed)?"
+    rf"|(?:exclude|ignore)d?|nein|falsch|non|faux|nee|nej|não|нет|[❌✗✘🚫⛔🔒]|n(?!/)){_VALUE_END})"
 )
-_AFFIRMS = rf"(?:{_with_typos('true')}|yes(?: please)?|always|on|y|1|ja|oui|s[ií]|[✅✔✓🔒]){_VALUE_END}"
-_ALLOWS_AI = r"ai|llms?|agents?|(?:allow|share[-_ ]?with)[-_ ]?ai|ai[-_ ]?(?:access|allow(?:ed)?|visible)"
-_BARS_AI = (
-    rf"{_PRIVATE}|is[-_ ]?private|(?:no|(?:hide|exclude)(?:[-_ ]?from)?)[-_ ]?ai|ai[-_ ]?(?:ignore|exclude|hide|hidden)"
-)
+# These refuse only after `ai`, since `agent: none` and `agents: 0` are facts about the note's subject.
+_MAY_REFUSE = rf"(?:none|0|personal|secret|sensitive|skip|block(?:ed)?|disabled?){_VALUE_END}"
+_AFFIRMS = rf"(?:{_with_typos('true')}|t[rue]*|yes(?: please)?|always|on|y|x|1|ja|oui|s[ií]|[✅✔✓🔒]){_VALUE_END}"
+# After `private`, any one word that does not deny it. An address or a number is a contact's.
+_DENIES = r"no\w*|f\w*|n|off|never|null|nil|nein|nee|nej|não|нет|public|open|shared?|maybe|unknown|tbd"
+_ANY_WORD = rf"(?!(?:{_DENIES})\b)[^\W\d]++(?![@:/]){_VALUE_END}"
+_AI = r"ai|(?:allow|share[-_ ]?with)[-_ ]?ai|ai[-_ ]?(?:access|allow(?:ed)?|visible)"
+_BARS_AI = r"is[-_ ]?private|(?:no|(?:hide|exclude)(?:[-_ ]?from)?)[-_ ]?ai|ai[-_ ]?(?:ignore|exclude|hide|hidden)"
 
 
 def _mark(separator: str) -> str:
-    gap = f"{_SPACE}{separator}{_SPACE}"
-    level = rf"(?:visibility|privacy|access){gap}(?:{_PRIVATE}){_VALUE_END}"
-    return rf"(?:(?:{_ALLOWS_AI}){gap}{_REFUSES}|(?:{_BARS_AI}){gap}{_AFFIRMS}|{level})"
+    forms = {
+        f"{_AI}|llms?|agents?": _REFUSES,
+        _AI: _MAY_REFUSE,
+        f"{_PRIVATE}|{_BARS_AI}": _AFFIRMS,
+        f"private|confidential|{_BARS_AI}": _ANY_WORD,
+        "visibility|privacy|access": f"(?:{_PRIVATE}){_VALUE_END}",
+    }
+    return "(?:" + "|".join(f"(?:{key}){_SPACE}{separator}{_SPACE}{value}" for key, value in forms.items()) + ")"
 
 
 _MARK = _mark("(?:::?|[=：])")

@@ -1,6 +1,7 @@
 """Which file is which note. Ids live in the project's database, never in the files."""
 
 import hashlib
+import re
 import zlib
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +22,9 @@ _MIGRATIONS = [
     CREATE INDEX vault_notes_by_sequence ON vault_notes (sequence)""",
     "UPDATE vault_notes SET signature = 0",  # more spellings of the mark count, so every note is read again
     "UPDATE vault_notes SET signature = 0",  # likewise, and a sketch has every line
+    "UPDATE vault_notes SET signature = 0",  # likewise, and a sketch has no markers
 ]
+_MARKERS = re.compile(rb"\n(?:[ \t>]|(?:[-*+]|\d{1,9}[.)])(?=\s))++")  # of quotes and lists
 NEVER_READ = ""  # in place of a revision
 
 
@@ -44,8 +47,9 @@ class Record(Struct, frozen=True, gc=False):
 
 
 def lines_of(data: bytes) -> Iterator[bytes]:
-    """As they are compared. A task is the same line whether it is ticked or not."""
-    return filter(None, map(bytes.strip, data[:100_000].removeprefix(BOM).replace(b"[x]", b"[ ]").splitlines()))
+    """As they are compared. A task is the same line whether it is ticked or not, and so is a quoted one."""
+    text = _MARKERS.sub(b"\n", b"\n" + data[:100_000].removeprefix(BOM).replace(b"[x]", b"[ ]"))
+    return filter(None, map(bytes.strip, text.splitlines()))
 
 
 def sketch(data: bytes) -> bytes:

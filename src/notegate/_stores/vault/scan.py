@@ -15,9 +15,9 @@ TRASH_FOLDER = ".trash"
 IGNORE_FILE = ".aiignore"
 UNSETTLED = 0
 # Finder and Explorer resist a name that begins with a dot, and Notepad and TextEdit add an extension.
-UNDOTTED_IGNORE_FILES = ("aiignore", "aiignore.txt")
 _MISNAMED_IGNORE_FILE = re.compile(
-    r"(?i)(?:aiignore|\.(?:ai?|llm|agents?|notegate)[-_. ]?(?:i?gnore?s?|ingore|exclude))(?:\.(?:te?xt|md))* ?"
+    r"(?i)(?:[._ -]*+|dot[._ -]?)(?:ai?|llm|agents?|notegate)[-_. ]?(?:i?gnore?s?|ingore|exclude)"
+    r"(?:\.(?:te?xt|md|rtf|docx?|odt|pages))* ?"
 )
 
 
@@ -37,8 +37,7 @@ def is_note(path: str) -> bool:
 
 def is_misnamed_ignore_file(name: str) -> bool:
     """Whether it is plainly meant as an `.aiignore`, and no backup or conflict copy of one."""
-    is_candidate = name.startswith(".") or name.lower() in UNDOTTED_IGNORE_FILES
-    return is_candidate and _MISNAMED_IGNORE_FILE.fullmatch(name) is not None
+    return (name.startswith(".") or not is_note(name)) and _MISNAMED_IGNORE_FILE.fullmatch(name) is not None
 
 
 def in_trash(path: str) -> bool:
@@ -90,7 +89,7 @@ def scan(root: Path, excluded: Path) -> Listing:
                     listing.misnamed.add(path)
                 elif is_note(evicted) and evicted[0] != "." and is_decodable(evicted):
                     listing.notes.setdefault(prefix + evicted, UNSETTLED)
-            elif name.lower() in UNDOTTED_IGNORE_FILES and child.is_file():
+            elif is_misnamed_ignore_file(name) and child.is_file():
                 listing.misnamed.add(path)
             elif not is_decodable(name):
                 listing.skipped[path] = "its name is not valid UTF-8"

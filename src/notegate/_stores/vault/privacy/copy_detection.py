@@ -8,7 +8,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from notegate._base.errors import NotegateError
@@ -29,11 +29,15 @@ _COPY_SUFFIX = re.compile(
 )
 _FS_IOC_GETVERSION = 0x80087601
 _TEMPLATE_FOLDER = re.compile(r"[\W\d_]*(?:\w+ )?(?:templates?|templater|vorlagen|modèles|plantillas|шаблоны|模板)\W*")
-_OUTLINE = re.compile(rb"#+ |(?:[-*+]|\d+\.) \[.\]|\W*$")  # a heading, a task or a rule
-_PROPERTY = re.compile(rb"(?:- )?[\w-]+::?(?: |$)")
+_OUTLINE = re.compile(rb"#+ |\[.\]|\W*$")  # a heading, a task or a rule
+_PROPERTY = re.compile(rb"[\w-]+::?(?: |$)")
 _TELLING_BYTES = 30  # two notes rarely share this much text by chance
 _FORM_LINE_BYTES = 6  # what a short heading, task or property counts for
 _EVERYDAY_NOTES = 3  # in this many private notes, such a line counts for nothing
+_WORD = re.compile(r"[^\W\d_\u3040-\u9fff]+|[\u3040-\u9fff]")  # in Chinese and Japanese, a character
+_PHRASE_WORDS = 4
+_TELLING_PHRASES = 4
+_NEIGHBOURS_READ = 200
 
 
 def may_be_conflict_copies(paths: list[str]) -> list[str]:
@@ -106,11 +110,17 @@ class PrivateTexts:
     """Finds the private note that a text was copied from. Lines that a visible note or a template has, say nothing."""
 
     def __init__(
-        self, private: list[Record], common: Callable[[], list[Record]], read: Callable[[str], bytes | None]
+        self,
+        private: list[Record],
+        common: Callable[[], list[Record]],
+        read: Callable[[str], bytes | None],
+        is_template: Callable[[str], bool],
     ) -> None:
         self._private = private
-        self._common = common
+        self._common = cache(common)
         self._read = read
+        self._is_template = cache(is_template)
+        self._usual: dict[str, set[str]] = {}
         self._private_lines = _lines(*private)
 
     @cached_property
@@ -131,9 +141,52 @@ class PrivateTexts:
     def source_of(self, file: Record, earlier: Record | None = None) -> Record | None:
         """`earlier` is the same note before this change."""
         gained = _lines(file) - _lines(earlier) if earlier else _lines(file)
-        if self._private_lines.isdisjoint(gained):
-            return None
-        gained -= self._common_lines
+        if not self._private_lines.isdisjoint(gained) and (source := self._by_lines(file, gained, earlier)):
+            return source
+        # A line that is edited is gained anew each time, with phrases that were shared all along.
+        only_grew = earlier is None or _lines(earlier) <= _lines(file)
+        is_worth_reading = self._private and only_grew and not file.private and 2 * len(gained) > len(_lines(file))
+        return self._by_phrases(file, gained - self._common_lines) if is_worth_reading else None
+
+    def _by_phrases(self, file: Record, gained: set[int]) -> Record | None:
+        """For a copy in which the lines were wrapped anew, formatted, or reworded here and there."""
+        phrases = _phrases(self._words(file, gained))
+        shared: dict[Record, set[str]] = defaultdict(set)
+        for phrase in phrases if len(phrases) >= _PHRASE_WORDS * _TELLING_PHRASES else ():
+            for record in self._private_phrases.get(phrase, ()):
+                shared[record].add(phrase)
+        for source in sorted(shared, key=lambda record: (-len(shared[record]), record.path)):
+            if len(shared[source]) < _TELLING_PHRASES:
+                break
+            own = len(self._words(source, self.own_lines(source)))
+            least = max(_TELLING_PHRASES, min(own, len(phrases)) / _PHRASE_WORDS / 3)
+            if len(shared[source]) >= least and len(shared[source] - self._usual_phrases(parent(file.path))) >= least:
+                return source
+        return None
+
+    @cached_property
+    def _private_phrases(self) -> dict[str, list[Record]]:
+        having = defaultdict(list)
+        for record in self._private:
+            for phrase in _phrases(self._words(record, self.own_lines(record)), step=_PHRASE_WORDS):
+                if len(having[phrase]) < _EVERYDAY_NOTES:
+                    having[phrase].append(record)
+        return having
+
+    def _usual_phrases(self, folder: str) -> set[str]:
+        """Those of templates and visible neighbours. A filled-in line is no line of its template, but has its words."""
+        if folder not in self._usual:
+            nearest = sorted(self._common(), key=lambda r: (not self._is_template(r.path), parent(r.path) != folder))
+            texts = (self._words(record, _lines(record)) for record in nearest[:_NEIGHBOURS_READ])
+            self._usual[folder] = set().union(*map(_phrases, texts))
+        return self._usual[folder]
+
+    def _words(self, note: Record, lines: set[int]) -> list[str]:
+        texts = self._texts(note) if lines else {}
+        return _WORD.findall(fold(b" ".join(texts[line] for line in texts if line in lines).decode(errors="replace")))
+
+    def _by_lines(self, file: Record, gained: set[int], earlier: Record | None) -> Record | None:
+        gained = gained - self._common_lines
         shared: dict[Record, list[int]] = defaultdict(list)
         for line in gained & self._private_lines:
             for record in self._having[line]:
@@ -175,6 +228,10 @@ class PrivateTexts:
         return bool(shared) and all(
             line in texts and _is_form_line(texts[line]) for line in shared - self._common_lines
         )
+
+
+def _phrases(words: list[str], step: int = 1) -> set[str]:
+    return {" ".join(words[start : start + _PHRASE_WORDS]) for start in range(0, len(words) - _PHRASE_WORDS + 1, step)}
 
 
 def _is_form_line(text: bytes) -> bool:

@@ -10,7 +10,10 @@ from notegate._base.names import ROOT, fold, join, leaf, lineage, parent
 from notegate._stores.ignore import IgnoreRules, read_ignore_file, with_lines
 from notegate._stores.vault.cloud import has_stub
 from notegate._stores.vault.privacy.copy_detection import may_be_conflict_copies, numbered_originals
-from notegate._stores.vault.scan import IGNORE_FILE, UNDOTTED_IGNORE_FILES, Listing, is_misnamed_ignore_file
+from notegate._stores.vault.scan import IGNORE_FILE, Listing, is_misnamed_ignore_file
+
+# Listing the folders above the vault for each call would be slow, so only these names are tried there.
+_NAMES_ABOVE = (IGNORE_FILE, ".aiignore.txt", ".aiignore.rtf", "aiignore", "aiignore.txt", "_aiignore")
 
 
 def ignore_paths(listing: Listing) -> dict[str, str]:
@@ -37,7 +40,7 @@ def read_ignore_files(root: Path, listing: Listing) -> dict[str, str | None]:
     above = str(root)
     for height in range(1, len(root.parts)):
         above = os.path.dirname(above)
-        for name in (IGNORE_FILE, IGNORE_FILE + ".txt", *UNDOTTED_IGNORE_FILES):
+        for name in _NAMES_ABOVE:
             if os.path.lexists(file := os.path.join(above, name)) or has_stub(file):
                 found.setdefault("/".join([".."] * height), []).append(file)
     return {folder: reduce(with_more_hidden, map(read_ignore_file, paths)) for folder, paths in found.items()}
@@ -62,7 +65,7 @@ class VaultRules:
     def hides_file(self, path: str) -> bool:
         is_held = bool(self._held) and (self._holds_folder(parent(path)) or fold(path) in self._held)
         # An agent must not make or change a file that counts as rules.
-        return is_held or self.ignore.hides_file(path) or leaf(path).lower() in UNDOTTED_IGNORE_FILES
+        return is_held or self.ignore.hides_file(path) or is_misnamed_ignore_file(leaf(path))
 
     def hides_folder(self, folder: str) -> bool:
         return (bool(self._held) and self._holds_folder(folder)) or self.ignore.hides_folder(folder)

@@ -111,7 +111,7 @@ class Tracing:
         return self._texts_of(private, common)
 
     def _texts_of(self, private: list[Record], common: Callable[[], list[Record]]) -> PrivateTexts:
-        return PrivateTexts(private, common, partial(read_head, self._look.root))
+        return PrivateTexts(private, common, partial(read_head, self._look.root), self._templates.include)
 
     @cached_property
     def _common(self) -> list[Record]:
