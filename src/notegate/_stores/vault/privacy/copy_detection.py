@@ -166,7 +166,7 @@ class PrivateTexts:
 
     @cached_property
     def _private_phrases(self) -> dict[str, list[Record]]:
-        having = defaultdict(list)
+        having: dict[str, list[Record]] = defaultdict(list)
         for record in self._private:
             for phrase in _phrases(self._words(record, self.own_lines(record)), step=_PHRASE_WORDS):
                 if len(having[phrase]) < _EVERYDAY_NOTES:
