@@ -39,7 +39,12 @@ _DATAVIEW_TOKEN = re.compile(r'\[\[[^\[\]]*+\]\]|//.*|"((?:[^"\\]|\\[\s\S])*+)"?
 _BASES_BUILDER = re.compile(r"\b(?:image|html)\s*+\(", re.I)
 
 _TAG = re.compile(r"""<(/?[a-z][^\s/>]*+)((?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)>?""", re.I | re.ASCII)
-_PLAIN_LINK = re.compile(r'<a href="[^"<]*+">')
+# Most tags run and load nothing. Passing over them inside the pattern is many times faster than in a loop.
+_PLAIN_TAG = re.compile(
+    r'<(?!/?code|script)(?:a href="[^"<]*+"|/?[a-z][a-z0-9]*+)(?: title="[^"<]*+"| class="[\w -]*+"| /)*+>',
+    re.I | re.ASCII,
+)
+_TEXT_AND_TAG = re.compile(rf"((?:[^<]++|{_PLAIN_TAG.pattern}|<(?!/?[a-z]))*+)({_TAG.pattern})?", re.I | re.ASCII)
 _VALUE = r"""\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+))"""
 _ATTRIBUTE = re.compile(rf"([^\s/=]++)(?:{_VALUE})?", re.ASCII)
 _LOADING = "src|srcset|imagesrcset|poster|background|data|href|style|content|to|from|values|base"
@@ -151,21 +156,20 @@ class _Scanner(NamedTuple):
 
     def html(self, html: str) -> Iterator[Live]:
         opened: list[tuple[str, int]] = []  # the classes of each open `<code>`, and where its text starts
-        prose, position, is_tangled = [], 0, False
-        script_end = 0
-        for tag in _TAG.finditer(html):
-            name = tag[1].lower().rpartition(":")[2]
-            attributes = []
-            if tag[2] and not _PLAIN_LINK.fullmatch(tag[0]):  # most tags need no closer look
-                attributes = [(key.lower(), unescape("".join(value))) for key, *value in _ATTRIBUTE.findall(tag[2])]
-                yield from _element(name, attributes)
-                is_tangled = is_tangled or "<" in tag[2]
-            prose.append("" if opened else html[position : tag.start()])
-            position = tag.end()
+        prose, is_tangled, script_end = [], False, 0
+        for match in _TEXT_AND_TAG.finditer(html):
+            text, tag, name, rest = match.groups()
+            prose.append("" if opened else text)
+            if not tag:
+                break
+            name, (tag_start, position) = name.lower().rpartition(":")[2], match.span(2)
+            attributes = [(key.lower(), unescape("".join(value))) for key, *value in _ATTRIBUTE.findall(rest)]
+            yield from _element(name, attributes)
+            is_tangled = is_tangled or "<" in rest
             if name == "script" and position > script_end:
                 closing = _SCRIPT_END.search(html, position)
                 script_end = closing.start() if closing else len(html)
-                yield Live("script", "html", html[tag.start() : script_end])
+                yield Live("script", "html", html[tag_start:script_end])
             elif name == "code" and len(opened) == _MOST_NESTED:
                 yield Live("script", "html", html)
                 return
@@ -173,12 +177,12 @@ class _Scanner(NamedTuple):
                 opened.append((" ".join(value for key, value in attributes if key == "class"), position))
             elif name == "/code" and opened:
                 classes, start = opened.pop()
-                yield from self._code(classes, html[start : tag.start()])
+                yield from self._code(classes, html[start:tag_start])
         for classes, start in opened:
             yield from self._code(classes, html[start:])
         for style in _STYLE.findall(html):
             yield from _css(unescape(style))
-        for address in _LOOSE_IMAGE.findall("".join(prose)):
+        for address in _LOOSE_IMAGE.findall("".join(_PLAIN_TAG.sub("", text) for text in prose)):
             yield from _address(unescape(address))
         if is_tangled:  # a browser may see tags where we saw the value of an attribute
             yield from _loaded_anywhere(html)

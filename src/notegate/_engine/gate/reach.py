@@ -63,17 +63,21 @@ class Reach:
             # Only what was live before it was filled in, since a variable's format can spell anything.
             unfilled = live_parts("template.md", template.encode(), keywords)
             spare.update(part._replace(text=fill(part.text)) for part in unfilled.elements())
+        cleared = []  # texts that are gone, or after whose edit nothing is live
         for step in steps:
             if self._instructs(step):
                 yield step, _effect(step, INSTRUCT, step.latest.content)
-            if not (step.latest.trashed and step.before and not step.rewrites):
-                before, after = self._parts(step, blobs, keywords)
+            if step.latest.trashed and step.before and not step.rewrites:
+                cleared += [] if step.before.trashed else [(step, step.before)]
+            elif both := self._parts(step, blobs, keywords):
+                before, after = both
                 spare.update(before - after)
                 added.append((step, self._not_undone(step, after - before, keywords)))
-        if any(parts for _, parts in added):  # only then is the text of a deleted note needed
-            for step in steps:
-                if step.latest.trashed and step.before and not step.rewrites and not step.before.trashed:
-                    spare.update(live_parts(step.before.place, self._text(step, step.before, blobs), keywords))
+            elif (old := self._old(step)) and step.rewrites and not step.is_repair:
+                cleared.append((step, old))
+        if any(parts for _, parts in added):  # only then does it matter what they held
+            for step, version in cleared:
+                spare.update(live_parts(version.place, self._text(step, version, blobs), keywords))
         for step, parts in added:
             texts: dict[tuple[str, str], list[str]] = {}
             for part, count in parts.items():
@@ -92,18 +96,23 @@ class Reach:
     def _is_undo(self, step: Step) -> bool:
         return self._exempt.undone.get(step.id) == step.latest
 
-    def _parts(self, step: Step, blobs: Mapping[str, bytes], keywords: Keywords) -> tuple[Counter[Live], Counter[Live]]:
-        """Before and after. Nothing runs in the trash, so a note that is restored brings all of its text anew."""
-        old = None if step.before and step.before.trashed and not self._is_undo(step) else step.before
-        if old and not step.rewrites:
-            return Counter(), Counter()  # a file keeps its extension when it moves
+    def _old(self, step: Step) -> Version | None:
+        """Nothing runs in the trash, so a note that is restored brings all of its text anew."""
+        return None if step.before and step.before.trashed and not self._is_undo(step) else step.before
+
+    def _parts(
+        self, step: Step, blobs: Mapping[str, bytes], keywords: Keywords
+    ) -> tuple[Counter[Live], Counter[Live]] | None:
+        """Before and after. None if it is plain that the step adds nothing, as with most steps."""
+        if (old := self._old(step)) and not step.rewrites:
+            return None  # a file keeps its extension when it moves
         was, now = (self._text(step, version, blobs) if version else b"" for version in (old, step.latest))
         if step.is_repair and _INERT_LINK.sub(b"[[]]", was) == _INERT_LINK.sub(b"[[]]", now):
-            return Counter(), Counter()  # a rename may repair thousands, and they need not be rendered
-        before, after = (live_parts(step.latest.place, text, keywords) for text in (was, now))
-        if step.is_repair and _without_links(after) <= _without_links(before):
-            return before, before
-        return before, after
+            return None  # a rename may repair thousands, and they need not be rendered
+        if not (after := live_parts(step.latest.place, now, keywords)):
+            return None
+        before = live_parts(step.latest.place, was, keywords)
+        return None if step.is_repair and _without_links(after) <= _without_links(before) else (before, after)
 
     def _not_undone(self, step: Step, added: Counter[Live], keywords: Keywords) -> Counter[Live]:
         for version, blobs in reversed(self._exempt.earlier.get(step.id, [])):
