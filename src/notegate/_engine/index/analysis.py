@@ -102,8 +102,9 @@ class Analysis:
     def signs(self, document: Document) -> set[str]:
         """What is matched just as it is: dates, symbols, and words with their accents."""
         dates = dates_of(f"{document.title} | {document.text[: document.body_start] if document.is_markdown else ''}")
-        text = f"{document.title} {document.text}"
-        return {*dates} if text.isascii() else {*dates, *_SYMBOL.findall(text), *self._accented(text)}
+        lines = [] if document.text.isascii() else document.text.split("\n")
+        text = " ".join([line for line in (document.title, *lines) if not line.isascii()])
+        return {*dates, *_SYMBOL.findall(text), *self._accented(text)}
 
     def _accented(self, text: str) -> list[str]:
         if not _ACCENT.search(text := nfc(text)):

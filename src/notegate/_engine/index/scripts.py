@@ -57,13 +57,19 @@ def has_other_letters(text: str) -> bool:
 
 def as_tokens(text: str) -> str:
     """Text in which a plain word tokenizer finds what should be compared."""
-    return text if text.isascii() else _OUTSIDE_ASCII.sub(lambda run: _as_tokens(run[0]), text)
+    return text if text.isascii() else _with_runs_changed(text, _OUTSIDE_ASCII, _as_tokens)
 
 
 def folded_in_place(text: str) -> str:
     """In lower case and folded, with every word still where it was."""
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
-    return lowered if lowered.isascii() else _WITH_THE_REST.sub(lambda run: _in_place(run[0]), lowered)
+    return _with_runs_changed(lowered, _WITH_THE_REST, _in_place)
+
+
+def _with_runs_changed(text: str, runs: re.Pattern[str], change: Callable[[str], str]) -> str:
+    """Python knows whether a line is all ASCII without looking at it."""
+    lines = [text] if text.isascii() else text.split("\n")
+    return "\n".join([line if line.isascii() else runs.sub(lambda run: change(run[0]), line) for line in lines])
 
 
 def with_marks(token: str) -> str:

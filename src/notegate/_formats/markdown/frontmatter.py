@@ -67,7 +67,7 @@ def parse_yaml(data: bytes, first_line: int = 1, *, may_repeat: bool = True) -> 
     import yaml
 
     try:
-        parser: Any = yaml.CSafeLoader(guarded(data.decode(errors="replace")))
+        parser: Any = yaml.cyaml.CParser(guarded(data.decode(errors="replace")))
         properties = _Builder(iter(parser.get_event, None), may_repeat).document()
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + first_line}" if error.problem_mark else ""
@@ -97,8 +97,8 @@ def parse_or_empty(data: bytes) -> dict[str, Any]:
 
 def plain_value(text: str) -> Any:
     """What an unquoted YAML scalar means."""
-    if text.lower() in _CONSTANTS:
-        return _CONSTANTS[text.lower()]
+    if not text or text[0] not in "-0123456789":
+        return _CONSTANTS.get(text.lower(), text)
     if _INTEGER.fullmatch(text):
         return int(text)
     return float(text) if _DECIMAL.fullmatch(text) and repr(float(text)) == text else text  # `1.10` is not 1.1

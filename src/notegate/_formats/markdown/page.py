@@ -26,6 +26,7 @@ _COMMENT_OPENING = re.compile(rb"%%|<!--")
 _COMMENT_CLOSING = {b"%%": b"%%", b"<!--": b"-->"}
 _MAY_OPEN_CODE = (b"`", b"$", b"~~~", b"\t", b"    ")
 
+_HASH = ord("#")  # a number is found in bytes sooner than bytes are
 _LONGEST_TAG = 1000
 
 
@@ -52,13 +53,13 @@ class Page:
         self.body_start = frontmatter.body_start(data)
 
     def skeleton(self) -> Skeleton:
-        return Skeleton(self._layout, self._comment_marks, self.properties, self.headings, self.tags)
+        return Skeleton(self.layout, self._comment_marks, self.properties, self.headings, self.tags)
 
     @classmethod
     def from_skeleton(cls, data: bytes, skeleton: Skeleton) -> "Page":
         """The same note again, with nothing left to parse."""
         page = cls(data)
-        page._layout, page._comment_marks, page.properties, page.headings, page.tags = skeleton
+        page.layout, page._comment_marks, page.properties, page.headings, page.tags = skeleton
         return page
 
     @cached_property
@@ -71,25 +72,26 @@ class Page:
 
     @cached_property
     def headings(self) -> list[Heading]:
-        return [self._heading(*found) for found in self._layout.headings if not self.in_comment(found[1])]
+        return [self._heading(*found) for found in self.layout.headings if not self.in_comment(found[1])]
 
     @cached_property
     def _comment_marks(self) -> tuple[list[Span], bool]:
         if b"%%" not in self.data and b"<!--" not in self.data:
             return [], False
         comments, unclosed, position = [], set(), self.body_start
-        while opening := _COMMENT_OPENING.search(self.prose, position):
-            closing, position = _COMMENT_CLOSING[opening[0]], opening.end()
-            if closing == b"-->" and not covers(self._layout.markup, opening.start()):
+        prose, markup = self.prose, self.layout.markup
+        while opening := _COMMENT_OPENING.search(prose, position):
+            closing, (start, position) = _COMMENT_CLOSING[opening[0]], opening.span()
+            if closing == b"-->" and not covers(markup, start):
                 continue  # the parser reads it as text
-            if closing in unclosed or (end := self.prose.find(closing, position)) < 0:
+            if closing in unclosed or (end := prose.find(closing, position)) < 0:
                 unclosed.add(closing)
-                if closing == b"%%" and self.prose[opening.start() - 1 : position + 1].strip(b"\r\n") == closing:
-                    comments.append((opening.start(), len(self.data.rstrip())))  # alone on its line, it hides the rest
+                if closing == b"%%" and prose[start - 1 : position + 1].strip(b"\r\n") == closing:
+                    comments.append((start, len(self.data.rstrip())))  # alone on its line, it hides the rest
                     break
             else:
                 position = end + len(closing)
-                comments.append((opening.start(), position))
+                comments.append((start, position))
         return comments, bool(unclosed)
 
     @property
@@ -107,7 +109,7 @@ class Page:
     @property
     def footnotes(self) -> list[Span]:
         """Their definitions."""
-        return self._layout.footnotes if b"[^" in self.data else []
+        return self.layout.footnotes if b"[^" in self.data else []
 
     @cached_property
     def link_definitions(self) -> dict[str, Span]:
@@ -145,12 +147,12 @@ class Page:
     def _written_tags(self, start: int, end: int) -> list[str]:
         if not _TAG.search(self.prose, start, end):
             return []
-        text = _without_links(self._outside_markup[start:end])
-        return [_tag_prefix(match[1].decode(errors="replace")) for match in _TAG.finditer(text)]
+        lines = [line for line in self._outside_markup[start:end].split(b"\n") if _HASH in line and _TAG.search(line)]
+        return [_tag_prefix(tag.decode(errors="replace")) for tag in _TAG.findall(_without_links(b"\n".join(lines)))]
 
     @cached_property
     def _outside_markup(self) -> bytes:
-        return masked(self.prose, self._layout.markup)
+        return masked(self.prose, self.layout.markup)
 
     @property
     def links(self) -> list[Link]:
@@ -165,7 +167,7 @@ class Page:
         if matches := list(WIKILINK.finditer(data, self.body_start)):
             prose = self.prose
             found += [wikilink(match) for match in matches if prose[match.start()]]
-        for span in self._layout.inline_links if b"](" in data else ():
+        for span in self.layout.inline_links if b"](" in data else ():
             found += inline_link(data, *span)
         for span in self.link_definitions.values():
             found += defined_link(data, *span)
@@ -204,7 +206,7 @@ class Page:
 
     def in_fenced_code(self, offset: int) -> bool:
         """Or between backticks. Text that is only indented is often meant as prose."""
-        code = self._layout.code if self.in_code(offset) else []
+        code = self.layout.code if self.in_code(offset) else []
         start = code[bisect_right(code, (offset + 1,)) - 1][0] if covers(code, offset) else None
         return start is not None and self.data.startswith((b"`", b"~~~"), start)
 
@@ -222,7 +224,7 @@ class Page:
         return self.body_start + offsets["start"], self.body_start + offsets["end"]
 
     @cached_property
-    def _layout(self) -> Layout:
+    def layout(self) -> Layout:
         return layout_of(self.data, self.body_start)
 
     def _heading(self, level: int, start: int, end: int) -> Heading:
@@ -233,13 +235,14 @@ class Page:
             text = unclosed if unclosed.endswith((" ", "\t")) else text
         else:
             text = " ".join(lines[:-1])  # underlined with === or ---
-        return Heading(level, nfc(text.strip()), start, self.line_end(max(start, end - 1)))
+        end = end if self.data.endswith(b"\n", start, end) else self.line_end(max(start, end - 1))
+        return Heading(level, nfc(text.strip()), start, end)
 
     @cached_property
     def prose(self) -> bytes:
         """The note with front matter, code and formulas blanked out, offsets unchanged."""
         body = self.data[self.body_start :]
-        code = self._layout.code if any(mark in body for mark in _MAY_OPEN_CODE) else []
+        code = self.layout.code if any(mark in body for mark in _MAY_OPEN_CODE) else []
         return masked(b"\n" * self.body_start + body, code)
 
 
@@ -260,7 +263,7 @@ def _distinct_tags(spellings: list[str]) -> list[str]:
 
 def _tag_prefix(text: str) -> str:
     """A tag may hold letters of any script and emoji; it ends at punctuation or a space."""
-    for index, character in enumerate(text):
+    for index, character in enumerate("" if text.isascii() else text):
         if not character.isascii() and unicodedata.category(character)[0] in "PZ":
             return text[:index]
     return text

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 from msgspec import msgpack
 
@@ -44,14 +44,10 @@ def listed_facts(document: Document, facts: Facts | UnlistedFacts) -> Facts:
 
 
 def _document(title: str, page: Page) -> Document:
-    # The page counts bytes, and a document counts characters.
-    edges = (edge for span in page.comments for edge in span)
-    cuts = sorted({0, page.body_start, *(heading.start for heading in page.headings), *edges, len(page.data)})
-    pieces = [page.data[start:end].decode(errors="replace") for start, end in pairwise(cuts)]
-    offset = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
+    text, offset = _decoded(page)
     return Document(
         title,
-        "".join(pieces),
+        text,
         [(offset[heading.start], name) for heading, name in zip(page.headings, _section_names(page), strict=True)],
         offset[page.body_start],
         page.aliases,
@@ -60,6 +56,16 @@ def _document(title: str, page: Page) -> Document:
         is_markdown=True,
         comments=[(offset[start], offset[end]) for start, end in page.comments],
     )
+
+
+def _decoded(page: Page) -> tuple[str, dict[int, int] | range]:
+    """With the offset in characters for those in bytes."""
+    if page.data.isascii():
+        return page.data.decode(), range(len(page.data) + 1)
+    edges = chain.from_iterable(page.comments)
+    cuts = sorted({0, page.body_start, *[heading.start for heading in page.headings], *edges, len(page.data)})
+    pieces = [page.data[start:end].decode(errors="replace") for start, end in pairwise(cuts)]
+    return "".join(pieces), dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
 
 
 def _section_names(page: Page) -> list[str]:

@@ -10,7 +10,7 @@ from notegate._base.errors import NotegateError
 from notegate._base.names import nfc
 from notegate._formats.markdown import frontmatter
 from notegate._formats.markdown.inline_fields import twin_name
-from notegate._formats.markdown.layout import covers, layout_of
+from notegate._formats.markdown.layout import covers
 from notegate._formats.markdown.links import Link, scalars_of
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.splicing import splice
@@ -30,9 +30,10 @@ _QUOTE_MARKS = re.compile(rb"(?<=[\r\n])[ \t>]+(?<=[> ])")
 _LONGEST_QUERY = 20_000
 
 
-def _queries(data: bytes) -> Iterator[tuple[str, int, str]]:
+def _queries(page: Page) -> Iterator[tuple[str, int, str]]:
     """The language, the offset and the text of each. An inline one has no language."""
-    for start, end in layout_of(data, frontmatter.body_start(data)).code if _MAY_QUERY.search(data) else ():
+    data = page.data
+    for start, end in page.layout.code:
         if end - start <= _LONGEST_QUERY and (opening := _QUERY.match(data, start, end)):
             text = _QUOTE_MARKS.sub(lambda marks: b" " * len(marks[0]), data[opening.end() : end]).rstrip(b" `~\r\n")
             yield (opening[1] or b"").decode(), opening.end(), text.decode(errors="surrogateescape")
@@ -40,7 +41,7 @@ def _queries(data: bytes) -> Iterator[tuple[str, int, str]]:
 
 def _places(data: bytes) -> Iterator[tuple[str, str, int, int]]:
     """The language, the kind of thing that is named, and its bytes."""
-    for language, offset, text in _queries(data):
+    for language, offset, text in _queries(Page(data)) if _MAY_QUERY.search(data) else ():
         from notegate._formats.dataview.places import in_dataview, in_tasks
 
         found: Iterable[tuple[str, int, int]] = ()
@@ -83,13 +84,11 @@ def other_links(data: bytes) -> list[Link]:
             quote = style if style in ("'", '"') else ""
             if path := _FILE.fullmatch(data, start + len(quote), end - len(quote)):
                 links.append(Link(nfc(path[0].decode(errors="replace")), *path.span(), "wiki", quote))
-    return [link for link in links + _in_html(data) if link.target]
+    return [link for link in links + _in_html(Page(data)) if link.target]
 
 
-def _in_html(data: bytes) -> list[Link]:
-    found = list(_ATTRIBUTE.finditer(data))
-    markup = layout_of(data, frontmatter.body_start(data)).markup if found else []
-    inside = (one for one in found if covers(markup, one.start()))
+def _in_html(page: Page) -> list[Link]:
+    inside = (one for one in _ATTRIBUTE.finditer(page.data) if covers(page.layout.markup, one.start()))
     return [
         Link(nfc(unquote(html.unescape(one[2].decode(errors="replace")))), *one.span(2), "markdown") for one in inside
     ]
@@ -97,11 +96,11 @@ def _in_html(data: bytes) -> list[Link]:
 
 def referred_to(page: Page) -> list[str]:
     """At least the targets of `other_links` and the paths in queries, found without parsing any query."""
-    targets = [link.target for link in _in_html(page.data)]
+    targets = [link.target for link in _in_html(page)]
     for value in page.properties.values():
         texts = (one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str))
         targets += [text for text in texts if "." in text[-7:] and _FILE.fullmatch(text.encode(errors="replace"))]
-    for _, _, text in _queries(page.data):
+    for _, _, text in _queries(page):
         targets += [
             "".join(groups).strip() for groups in _NAME_IN_QUERY.findall(text.encode(errors="replace").decode())
         ]
