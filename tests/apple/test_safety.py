@@ -77,6 +77,24 @@ def test_a_protected_note_is_locked_even_while_the_user_has_it_open(open_apple, 
     assert (refused.code, "Diary" in refused.error.message) == ("locked", False)
 
 
+def test_the_text_from_before_a_lock_leaves_notegates_files(open_apple, gate, mac, settle, home):
+    note, other = mac.add_note("Diary", "axolotl"), mac.add_note("List", "milk")
+    settle()
+    steps = [{"op": "append_to_note", "args": {"id": target, "body": "more"}} for target in (note, other)]
+    gate.append_to_note(note, "first").unwrap()
+    batch = gate.call("batch", {"steps": steps}).unwrap()
+    assert open_apple(policy={"*": [rule("propagate")]}).append_to_note(note, "x").code == "approval_required"
+    settle()
+    assert gate.search("axolotl").unwrap().hits and "axolotl" in run_cli("log", "--diff").stdout
+    mac.change(note, locked=True)
+    settle()
+    gate.list_notes().unwrap()
+    log = run_cli("log", "--diff").stdout
+    assert "axolotl" not in log and "milk" in log
+    assert [path.name for path in home.rglob("*") if path.is_file() and b"axolotl" in path.read_bytes()] == []
+    assert gate.undo(batch.change_id).ok and "more" not in gate.read_note(other).unwrap().body
+
+
 def test_a_note_locked_between_the_list_and_the_read_gives_no_text(gate, mac):
     note = mac.add_note("Diary", "axolotl")
     mac.fault("get note.plaintext", times=1, change={"id": note, "locked": True, "unlocked": True})

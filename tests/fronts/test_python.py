@@ -1,6 +1,9 @@
 import datetime
 import inspect
 import json
+import os
+import subprocess
+import sys
 
 import jsonschema
 import pytest
@@ -112,3 +115,19 @@ def test_a_python_that_would_misspell_file_names_is_refused(vault, monkeypatch):
 
 def test_the_package_has_no_public_name_but_those_it_lists():
     assert {name for name in vars(notegate) if not name.startswith("_")} <= set(notegate.__all__)
+
+
+IN_ASCII = """
+import os, sys, notegate
+gate = notegate.Notegate.open(vault=sys.argv[1])
+print(gate.list_notes().ok, gate.create_note("n", "text", folder="Sant\\xe9").code)
+os.mkdir(os.fsencode(sys.argv[1]) + "/Cr\\xe8me".encode())
+print(gate.list_notes().error.hint)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere file names are always UTF-8")
+def test_a_name_that_the_locale_cannot_spell_says_what_to_do(vault):
+    plain = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    run = subprocess.run([sys.executable, "-c", IN_ASCII, vault], env=plain, capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("True unsupported\nStart it with PYTHONUTF8=1.\n", "")

@@ -186,6 +186,30 @@ gate.move_note("Old.md", title="New").unwrap()
 """
 
 
+STOPPING_MOVE = """
+import os, signal, sys, notegate
+gate, swaps = notegate.Notegate.open(), iter(range(99))
+def stop(frame, event, _):
+    if event == "call" and frame.f_code.co_name == "_rename_with" and next(swaps) == 2:
+        os.kill(os.getpid(), signal.SIGSTOP)
+sys.setprofile(stop)
+gate.move_note("Old.md", title="New").unwrap()
+"""
+
+
+@posix_only
+def test_a_read_says_so_while_a_move_stands_still_half_way(open_gate, vault):
+    gate = open_gate({"Old.md": "target", **{f"{number}.md": f"{number} [[Old]]" for number in range(4)}})
+    moved = gate.read_note("Old.md").unwrap().id
+    with subprocess.Popen([NOTEGATE[0], "-c", STOPPING_MOVE]) as mover:
+        try:
+            os.waitpid(mover.pid, os.WUNTRACED)
+            codes = [gate.note_links(moved, direction="in").code for _ in range(2)]  # the second begins 3 s into it
+        finally:
+            mover.send_signal(signal.SIGCONT)
+    assert codes == ["timeout", "timeout"] and len(gate.note_links(moved, direction="in").unwrap().notes) == 4
+
+
 def test_a_read_never_sees_half_of_another_process_s_move(open_gate, vault):
     gate = open_gate({"Old.md": "target", **{f"{number}.md": f"{number} [[Old]]" for number in range(4)}})
     moved, seen = gate.read_note("Old.md").unwrap().id, set()

@@ -3,6 +3,7 @@
 import errno
 import re
 import sqlite3
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -112,6 +113,11 @@ def damaged_state(how: str = "is damaged") -> NotegateError:
     return NotegateError("unavailable", message, "The owner can run `notegate doctor`, which offers a way back.")
 
 
+def names_need_utf8() -> NotegateError:
+    message = f"This Python reads file names as {sys.getfilesystemencoding()}, and Notegate needs UTF-8."
+    return NotegateError("unsupported", message, "Start it with PYTHONUTF8=1.")
+
+
 def explain(error: Exception) -> NotegateError:
     """Any exception as a NotegateError. It names no path, since a path may be hidden from the caller."""
     if isinstance(error, NotegateError):
@@ -132,6 +138,8 @@ def explain(error: Exception) -> NotegateError:
             "The system denied access to a file or folder.",
             "Check the permissions of the vault and of NOTEGATE_HOME, and that the disk is not read-only.",
         )
+    if isinstance(error, UnicodeError) and sys.getfilesystemencoding() != "utf-8":
+        return names_need_utf8()
     if number == errno.ENAMETOOLONG:
         return NotegateError("bad_argument", "The path is too long for this disk.", "Use shorter names.")
     if sqlite_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):

@@ -21,6 +21,7 @@ from notegate._engine.gate.caller import Caller, Route
 from notegate._engine.gate.checkpoint import Explained, Explaining
 from notegate._engine.gate.decisions import Logged
 from notegate._engine.jobs.runner import JobRunner
+from notegate._engine.locked_notes import forget_locked_notes
 from notegate._engine.operation import Arguments, Catalogue, Nothing, Operation, Tier
 from notegate._engine.project import Entitlement, Project
 from notegate._engine.proposals.review import Review, accept_proposal, reject_proposal, review
@@ -116,6 +117,7 @@ class Dispatcher:
             self.project.require_open()  # it may have been closed under the call
             raise
         finally:
+            forget_locked_notes(self.project)
             self.writer.tidy_if_due()
             if self.project.long_lived:
                 self.jobs.wake()
@@ -124,7 +126,7 @@ class Dispatcher:
         recover = partial(self.writer.recover, caller.stores)
         recover()
         is_repeatable = operation.tier == "public" and operation.effects and (operation.plans or not operation.writes)
-        isolation = Isolation(self.project.journal, recover) if is_repeatable else None
+        isolation = Isolation(self.project.journal, self.project.lease, recover) if is_repeatable else None
 
         def read(call: Call) -> dict[str, Any]:
             result, stores = run_operation(call), call.stores.touched
@@ -212,6 +214,7 @@ class Dispatcher:
             if self.project.journal.has_unfinished():
                 self.writer.recover(self.project.quiet_stores())
             self.project.catch_up(stores)
+            forget_locked_notes(self.project)
             self.project.state.copy_if_due()
             self.writer.tidy_if_due()
             self.jobs.wake()

@@ -46,7 +46,7 @@ class StateKeeper:
             now = (self._folder / DATABASE).stat()
         except FileNotFoundError:
             with suppress(sqlite3.Error, OSError, NotegateError):
-                self._copy()  # this process may be the last that can still read it
+                self.copy()  # this process may be the last that can still read it
             raise damaged_state("was deleted") from None
         if not os.path.samestat(now, self._status):
             message = "The project's database was replaced while this process had it open."
@@ -65,9 +65,9 @@ class StateKeeper:
                 is_old = not copy.exists() or abs(time.time() - copy.stat().st_mtime) >= pause
                 if is_old and (closing or time.monotonic() - self._copied_at >= pause or not copy.exists()):
                     self.require_intact()
-                    self._copy()
+                    self.copy()
 
-    def _copy(self) -> None:
+    def copy(self) -> None:
         with self._copying:
             if (changes := self._database.changes) == self._changes_copied and (self._folder / COPY).exists():
                 return

@@ -207,6 +207,12 @@ class Approvals:
     def discard(self, approval_id: str) -> None:
         self._database.run("DELETE FROM approvals WHERE id = ?", approval_id)
 
+    def forget(self, note_id: str) -> bool:
+        """Drop the questions about a note, with their diffs. False if there was none."""
+        about, quoted = "FROM approvals WHERE instr(request, CAST(? AS BLOB))", f'"{note_id}"'
+        self._database.run(f"DELETE FROM approval_commands WHERE id IN (SELECT id {about})", quoted)
+        return bool(self._database.run(f"DELETE {about}", quoted))
+
     def purge(self, before: float) -> None:
         self._database.run("DELETE FROM approvals WHERE asked_at < ?", before)
         self._database.run("DELETE FROM approval_commands WHERE time < ?", before)

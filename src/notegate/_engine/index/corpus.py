@@ -112,6 +112,17 @@ class Corpus:
             self.recheck_all()
             self._commit(states)
 
+    def forget(self, store: Searchable, ids: Set[str]) -> None:
+        """Rid the files of these notes' words now, without indexing a store that nobody has searched yet."""
+        with store.lock:
+            store.parses.prune()
+        with self.rebuild_if_damaged():
+            self._reload()
+            is_indexed = bool(self.index.keys(store.name, ids))
+        if is_indexed:
+            self.sync([store], commit=True)
+            self.purge([store])
+
     def ranker(self, scope: Scope, readable: Scope) -> Ranker:
         """Use it after `sync`, and inside `rebuild_if_damaged`."""
 

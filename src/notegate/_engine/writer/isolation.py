@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Set
 
 from notegate._base.change import Outdated
+from notegate._base.errors import NotegateError
 from notegate._engine.writer.journal import Journal
-from notegate._engine.writer.lease import FROZEN_SECONDS
+from notegate._engine.writer.lease import LONGEST_WAIT, Lease
 
 _MOST_REPEATS = 3  # so that a busy writer cannot starve a read
 _POLL_SECONDS = 0.005
@@ -14,27 +15,37 @@ _POLL_SECONDS = 0.005
 class Isolation:
     """Readers take no lock. One that overlapped such a change waits for its end, and reads again."""
 
-    def __init__(self, journal: Journal, recover: Callable[[], None]) -> None:
+    def __init__(self, journal: Journal, lease: Lease, recover: Callable[[], None]) -> None:
         self._journal = journal
+        self._lease = lease
         self._recover = recover
         self._repeats = 0
-        self._deadline = time.monotonic() + FROZEN_SECONDS
+        self._deadline = time.monotonic() + LONGEST_WAIT
         self._settled = journal.settled_until()
 
     def verify(self, stores: Set[str]) -> None:
         """Call after reading these stores. Raises Outdated if the read should be repeated."""
-        if self._repeats == _MOST_REPEATS or not (overlapping := self._overlapping(stores)):
+        # Apple's links need no repair, and a batch there takes seconds for each note.
+        if self._repeats == _MOST_REPEATS or not (overlapping := self._overlapping(stores - {"apple"})):
             return
-        while not all(overlapping) and time.monotonic() < self._deadline:
-            time.sleep(_POLL_SECONDS)
+        if unfinished := {change_id for change_id, is_done in overlapping.items() if not is_done}:
+            self._await(unfinished)
             self._recover()  # the writer may have died
-            overlapping = self._overlapping(stores)
+            if self._overlapping(stores - {"apple"}) == overlapping and len(unfinished) == len(overlapping):
+                return  # nobody can settle it for now, so a repeat would see the same
         self._repeats += 1
         self._settled = self._journal.settled_until()
         raise Outdated
 
-    def _overlapping(self, stores: Set[str]) -> list[bool]:
-        """Whether each is done. An old one is stuck, and not worth every read's wait."""
-        changes = self._journal.begun_after(self._settled, time.time() - FROZEN_SECONDS)
-        several = ((state, change.steps) for state, change in changes if change.steps[1:])
-        return [state == "done" for state, steps in several if any(step.store in stores for step in steps)]
+    def _await(self, change_ids: set[str]) -> None:
+        while not change_ids.isdisjoint(self._journal.unfinished_ids()) and self._lease.is_changing():
+            if self._lease.is_silent():
+                raise self._lease.frozen("It stopped in the middle of a change to several notes.")
+            if time.monotonic() > self._deadline:
+                raise NotegateError("timeout", "A change to many notes is still under way.", "Try again in a moment.")
+            time.sleep(_POLL_SECONDS)
+
+    def _overlapping(self, stores: Set[str]) -> dict[str, bool]:
+        """By id, whether each is done."""
+        several = ((state, change) for state, change in self._journal.begun_after(self._settled) if change.steps[1:])
+        return {c.id: state == "done" for state, c in several if any(step.store in stores for step in c.steps)}

@@ -116,7 +116,7 @@ class Journal:
             self._database.run("DELETE FROM changes WHERE id = ?", change_id)
 
     def has_unfinished(self) -> bool:
-        return bool(self._database.value("SELECT 1 FROM changes INDEXED BY changes_unfinished WHERE state != 'done'"))
+        return bool(self.unfinished_ids())
 
     def unfinished(self) -> list[tuple[State, Change]]:
         rows = self._database.rows(
@@ -124,15 +124,19 @@ class Journal:
         )
         return [(state, _decoded(change)) for state, change in rows]
 
-    def settled_until(self) -> int:
-        """The position up to which every change is done."""
-        first_open = "SELECT min(sequence) - 1 FROM changes INDEXED BY changes_unfinished WHERE state != 'done'"
-        return int(self._database.value(f"SELECT coalesce(({first_open}), (SELECT max(sequence) FROM changes), 0)"))
+    def unfinished_ids(self) -> list[str]:
+        sql = "SELECT id FROM changes INDEXED BY changes_unfinished WHERE state != 'done'"
+        return [change_id for (change_id,) in self._database.rows(sql)]
 
-    def begun_after(self, position: int, since: float) -> list[tuple[State, Change]]:
-        """The changes past both that may have touched a store."""
-        sql = "SELECT state, change FROM changes WHERE sequence > ? AND time > ? AND state != 'staging'"
-        return [(state, _decoded(change)) for state, change in self._database.rows(sql, position, since)]
+    def settled_until(self) -> int:
+        """The position up to which no change is under way. The one writer is only ever at work on the last."""
+        sql = "SELECT sequence - (state != 'done') FROM changes ORDER BY sequence DESC LIMIT 1"
+        return int(self._database.value(sql) or 0)
+
+    def begun_after(self, position: int) -> list[tuple[State, Change]]:
+        """The later changes that may have touched a store."""
+        sql = "SELECT state, change FROM changes WHERE sequence > ? AND state != 'staging'"
+        return [(state, _decoded(change)) for state, change in self._database.rows(sql, position)]
 
     def get(self, change_id: str) -> Change | None:
         found = self._database.value("SELECT change FROM changes WHERE id = ? AND state = 'done'", change_id)
@@ -171,6 +175,24 @@ class Journal:
         """Without what the run took back itself: undoing that undo would make the change again."""
         own = {change.id for change in run}
         return [c for c in run if not self.undone_by(c.id) and not (c.undoes and own >= {c.undoes, *c.also_undoes})]
+
+    def forget(self, target: str) -> bool:
+        """Take a note's steps and texts out of the history. Call inside a transaction. False if it had none."""
+        changes = list(self.newest_first(target))
+        for change in changes:
+            if not (steps := [step for step in change.steps if step.id != target]):
+                self.drop(change.id)
+                continue
+            own = {key for step in change.steps for key in step.blob_keys}.difference(*(s.blob_keys for s in steps))
+            sql = "DELETE FROM change_keys WHERE key = ? AND sequence = (SELECT sequence FROM changes WHERE id = ?)"
+            self._database.run_many(
+                sql, [(key, change.id) for key in (f"target:{target}", *(f"blob:{k}" for k in own))]
+            )
+            subjects = [subject for subject in change.subjects if subject != target]
+            self.finish(structs.replace(change, steps=steps, subjects=subjects), {})
+        if changes:
+            self.texts.purge()
+        return bool(changes)
 
     def purge(self, before: float) -> None:
         with self._database.transaction():

@@ -3,7 +3,8 @@
 import os
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from notegate._base.files import ProcessLock
 
 PULSE_SECONDS = 0.5
 FROZEN_SECONDS = 3.0
+LONGEST_WAIT = 45.0  # for a writer that is alive but busy; MCP clients give up after 60 s
 
 
 class Holder(Struct, frozen=True):
@@ -27,6 +29,7 @@ class Lease:
         # Only a host takes this one. Testing it tells whether a host lives without disturbing writers.
         self._host_lock_path = folder / "host.lock"
         self._host_lock = ProcessLock(self._host_lock_path)
+        self._change_lock_path = folder / "change.lock"
         self._notice = folder / "writer.json"
         self._released: threading.Event | None = None
         self.is_host = False
@@ -81,21 +84,30 @@ class Lease:
     def host_is_running(self) -> bool:
         if self.is_host or not self._host_lock_path.exists():
             return self.is_host
-        probe = ProcessLock(self._host_lock_path)
-        if probe.acquire(wait=0.004):
-            probe.release()
-            return False
-        return True
+        return _is_taken(self._host_lock_path)
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Tells readers that an unfinished change is being worked on, and is not stuck."""
+        lock = ProcessLock(self._change_lock_path)
+        lock.acquire(wait=0.25)  # someone may be testing it
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def is_changing(self) -> bool:
+        return _is_taken(self._change_lock_path)
 
     def require_writer(self, *, host: bool) -> None:
         """Fail at once if a write could only wait in vain."""
         if not self.host_is_running():
             if host:
                 raise NotegateError("app_not_running", "No host is running.", "Start one with `notegate serve`.")
-        elif not self.is_host and self._is_silent():
+        elif not self.is_host and self.is_silent():
             raise self.frozen("Nothing was changed.")
 
-    def _is_silent(self) -> bool:
+    def is_silent(self) -> bool:
         # After the computer has slept, the last pulse is old although the next is about to come.
         pulse, deadline = self.last_pulse(), time.monotonic() + 1.5 * PULSE_SECONDS
         while time.time() - pulse > FROZEN_SECONDS and self.last_pulse() == pulse:
@@ -108,3 +120,11 @@ class Lease:
         holder = self.holder()
         message = f"The writer{f' (process {holder.pid})' if holder else ''} does not answer. {outcome}"
         return NotegateError("timeout", message, "Resume or stop that process, then try again.")
+
+
+def _is_taken(lock: Path) -> bool:
+    probe = ProcessLock(lock)
+    if probe.acquire(wait=0.004):
+        probe.release()
+        return False
+    return True

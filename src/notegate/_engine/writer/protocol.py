@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Collection
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Any
 
 from msgspec import structs
@@ -25,6 +25,11 @@ def _parts(project: Project, steps: list[Any]) -> list[tuple[Store[Any], list[An
 
 def carry_out(project: Project, change: Change, blobs: Blobs, claim: Callable[[], bool] | None) -> dict[str, Any]:
     """Returns the change's result. The locks of its stores are held, unless they are in the database."""
+    with project.lease.changing() if change.steps[1:] else nullcontext():
+        return _carry_out(project, change, blobs, claim)
+
+
+def _carry_out(project: Project, change: Change, blobs: Blobs, claim: Callable[[], bool] | None) -> dict[str, Any]:
     state: State = "staging"
     parts = _parts(project, change.steps)
     try:
@@ -72,7 +77,7 @@ def recover(project: Project, stores: Collection[str] | None) -> list[tuple[Chan
 
 
 def _recover_one(project: Project, change: Change, state: State) -> None:
-    with ExitStack() as locks:
+    with project.lease.changing(), ExitStack() as locks:
         for store, _ in _parts(project, change.steps):
             locks.enter_context(store.lock)
             store.prepare_recovery()

@@ -21,11 +21,9 @@ from notegate._engine.project import Project
 from notegate._engine.retention import PRUNE_EVERY, RetentionClock
 from notegate._engine.writer.commit import Claim, Command, execute
 from notegate._engine.writer.folder import GuardedFolder, NotAFile, TooLarge
-from notegate._engine.writer.lease import FROZEN_SECONDS, PULSE_SECONDS
+from notegate._engine.writer.lease import FROZEN_SECONDS, LONGEST_WAIT, PULSE_SECONDS
 from notegate._engine.writer.mailbox import Mailbox, Ticket
 from notegate._engine.writer.protocol import recover, withdrawn
-
-_LONGEST_WAIT = 45.0  # for a writer that is alive but busy; MCP clients give up after 60 s
 
 
 class Writer:
@@ -111,7 +109,7 @@ class Writer:
                         os.utime(folder.path / name)  # tells the writer that someone still waits
             if (latest := self._lease.last_pulse()) != pulse:
                 pulse, heard = latest, now
-            if now - heard > FROZEN_SECONDS or now - started > _LONGEST_WAIT:
+            if now - heard > FROZEN_SECONDS or now - started > LONGEST_WAIT:
                 return self._give_up(name)
             time.sleep(min(0.0005 + (now - started) / 20, 0.02))
         return unwrapped(envelope)

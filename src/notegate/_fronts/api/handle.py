@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from msgspec import structs
 
-from notegate._base.errors import NotegateError
+from notegate._base.errors import NotegateError, names_need_utf8
 from notegate._base.names import TRASH
 from notegate._engine.dispatcher import Approver, Dispatcher
 from notegate._engine.gate.caller import BRIDGE_PROFILE, Caller
@@ -60,10 +60,10 @@ class Notegate:
         `approver` gets an `ApprovalRequest` and answers True, False, or None to leave the question to the owner.
         `entitlement` is asked before every write, and answers True, or False or a reason to refuse.
         """
-        # Another encoding misspells a folder, which `.aiignore` then misses. ASCII only leaves such names out.
-        if (encoding := sys.getfilesystemencoding()) not in ("utf-8", "ascii"):
-            message = f"This Python reads file names as {encoding}, and Notegate needs UTF-8."
-            raise NotegateError("unsupported", message, "Start it with PYTHONUTF8=1.")
+        # Another encoding misspells a folder, which `.aiignore` then misses. ASCII fails at such a name.
+        encoding, paths = sys.getfilesystemencoding(), f"{home} {vault} {apple_db}"
+        if encoding != "utf-8" and not (encoding == "ascii" and paths.isascii()):
+            raise names_need_utf8()
         options = Options(
             home=home,
             project=project,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from notegate._base.errors import names_need_utf8
 from notegate._base.names import ROOT
 from notegate._stores.vault.cloud import is_evicted, name_behind_stub
 
@@ -92,6 +93,8 @@ def scan(root: Path, excluded: Path) -> Listing:
             elif is_misnamed_ignore_file(name) and child.is_file():
                 listing.misnamed.add(path)
             elif not is_decodable(name):
+                if sys.getfilesystemencoding() != "utf-8":  # then it is no odd file, and every answer would lack it
+                    raise names_need_utf8()
                 listing.skipped[path] = "its name is not valid UTF-8"
             elif child.is_file(follow_symlinks=False):
                 if not is_note(name):
