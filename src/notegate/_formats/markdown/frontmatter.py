@@ -67,7 +67,7 @@ def parse_yaml(data: bytes, first_line: int = 1, *, may_repeat: bool = True) -> 
     import yaml
 
     try:
-        parser: Any = yaml.cyaml.CParser(guarded(data.decode(errors="replace")))
+        parser: Any = yaml.CBaseLoader(guarded(data.decode(errors="replace")))
         properties = _Builder(iter(parser.get_event, None), may_repeat).document()
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + first_line}" if error.problem_mark else ""

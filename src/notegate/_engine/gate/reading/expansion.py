@@ -14,7 +14,6 @@ from notegate._formats.bases.base_file import read_view
 from notegate._formats.bases.request import Request
 from notegate._formats.dataview.query import inline_result
 from notegate._formats.markdown import frontmatter
-from notegate._formats.markdown.layout import layout_of
 from notegate._formats.markdown.links import embed_mark
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.splicing import NEWLINE, splice
@@ -61,7 +60,7 @@ class Expansion:
     def _parts(
         self, note: Item, page: Page, within: tuple[tuple[str, str], ...]
     ) -> Iterator[tuple[int, int, Callable[[], str | None]]]:
-        for span in layout_of(page.data, page.body_start).code:
+        for span in page.layout.code:
             if (code := _CODE.fullmatch(page.data, *span)) and not page.in_comment(code.start()):
                 yield *span, partial(self._result, note, code)
         resolve = self._reader.resolver(note)
