@@ -85,7 +85,7 @@ def test_the_text_from_before_a_lock_leaves_notegates_files(open_apple, gate, ma
     batch = gate.call("batch", {"steps": steps}).unwrap()
     assert open_apple(policy={"*": [rule("propagate")]}).append_to_note(note, "x").code == "approval_required"
     settle()
-    assert gate.search("axolotl").unwrap().hits and "axolotl" in run_cli("log", "--diff").stdout
+    assert gate.search("diary").unwrap().hits and "axolotl" in run_cli("log", "--diff").stdout
     mac.change(note, locked=True)
     settle()
     gate.list_notes().unwrap()

@@ -34,7 +34,6 @@ def _forget(project: Project, locked: set[str]) -> None:
         project.corpus.forget(store, locked - known)
     finally:
         project.index_lock.release()
-    database.run("PRAGMA secure_delete = ON")
     with database.transaction():
         had_text = [project.journal.forget(i) | project.approvals.forget(i) for i in locked - known]
         database.run("DELETE FROM forgotten_notes")

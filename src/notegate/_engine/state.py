@@ -24,7 +24,9 @@ def open_state(folder: Path) -> Database:
     """A database that has vanished is not made anew unasked: it knew the history, and what is to stay hidden."""
     if (folder / COPY).exists() and _size(folder / DATABASE) == 0:
         raise damaged_state("is missing")
-    return Database(folder / DATABASE)
+    database = Database(folder / DATABASE)
+    database.run("PRAGMA secure_delete = ON")  # a text that was pruned, or locked since, must not stay in a free page
+    return database
 
 
 def _size(path: Path) -> int:
