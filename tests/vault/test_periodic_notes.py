@@ -18,6 +18,8 @@ def periodic(kind, pattern, **more):
 
 
 SETS = {"calendarSets": [{"id": "a"}, {"id": "b", "day": {"enabled": True, "folder": "J"}}], "activeCalendarSet": "b"}
+GERMAN = {"localeOverride": "de"}
+SWITCHED = ["20260309 Monday", "20260310 Tuesday", "20260316 Montag"]
 MONDAYS = {"weekStart": "monday"}
 
 
@@ -34,11 +36,23 @@ MONDAYS = {"weekStart": "monday"}
         (periodic("daily", "ddd YYYYMMDD"), ["ndz 20260315", "czw 20260312"], "daily:2026-03-22", "ndz 20260322"),
         (periodic("daily", "ddd YYYYMMDD"), ["ndz 20260315"], "daily:2026-03-15", "ndz 20260315"),
         (periodic("daily", "Do MMMM YYYY"), ["16. März 2026"], "daily:2026-03-18", "18. März 2026"),
+        (periodic("daily", "D MMMM YYYY"), ["30 April 2026"], "daily:2026-05-01", None),  # May, or Mai?
+        (periodic("daily", "D MMMM YYYY"), ["29 April 2026"], "daily:2026-04-30", "30 April 2026"),
+        (periodic("daily", "D MMMM YYYY"), ["1 April 2026", "2 März 2026"], "daily:2026-05-01", "1 Mai 2026"),
+        (periodic("daily", "D MMMM YYYY", calendar=GERMAN), ["1 April 2026"], "daily:2026-05-01", "1 Mai 2026"),
+        (periodic("daily", "D MMMM YYYY", calendar=GERMAN), [], "daily:2026-05-01", "1 Mai 2026"),
+        (periodic("daily", "YYYYMMDD dddd"), ["20260316 mandag"], "daily:2026-03-17", "20260317 tirsdag"),
+        (periodic("daily", "YYYYMMDD dddd"), ["20260318 onsdag"], "daily:2026-03-21", None),  # lørdag, or lördag?
+        (periodic("daily", "YYYYMMDD dddd"), SWITCHED, "daily:2026-03-17", "20260317 Dienstag"),
+        (periodic("daily", "YYYYMMDD dd"), ["20260316 Mo", "20260317 Di"], "daily:2026-03-18", None),
+        (periodic("daily", "Do MMMM YYYY"), ["28 février 2026"], "daily:2026-03-01", None),  # 1er
         (periodic("daily", "LL"), ["16 mars 2026"], "daily:2026-03-16", "16 mars 2026"),
         (periodic("daily", "L"), ["16.03.2026"], "daily:2026-03-18", "18.03.2026"),
         (periodic("daily", "ll"), [], "daily:2026-03-08", "Mar 8, 2026"),
         (periodic("daily", "MMMM/YYYY-MM-DD"), ["März/2026-03-16"], "daily:2026-03-18", "März/2026-03-18"),
-        (periodic("daily", "YYYY-MM-DD ddd"), ["2026-03-16 lun."], "daily:2026-03-18", "2026-03-18 mer."),
+        (periodic("daily", "YYYY-MM-DD ddd"), ["2026-03-16 lun."], "daily:2026-03-18", None),  # French, or Spanish?
+        (periodic("daily", "YYYY-MM-DD ddd"), ["2026-03-15 dim."], "daily:2026-03-18", "2026-03-18 mer."),
+        (periodic("daily", "YYYYMMDD dddd"), ["20260316 maanantai"], "daily:2026-03-17", "20260317 tiistai"),
         (periodic("daily", "YYYY/MM/DD"), ["2025/03/16"], "daily:2026-03-16", "2026/03/16"),
         (plugins(periodic_notes=SETS), ["old/2026-03-16"], "daily:2026-03-16", "old/2026-03-16"),
         (plugins(periodic_notes=SETS), ["a/2026-03-16", "b/2026-03-16"], "daily:2026-03-16", None),

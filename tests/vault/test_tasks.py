@@ -49,6 +49,22 @@ every January on the 15th: 2022-01-15 2023-01-15
 every February on the last: 2023-02-28 2024-02-29
 every April and December on the 1st and 24th: 2022-04-01 2022-04-24 2022-12-01 2022-12-24 2023-04-01
 every year on February the 29th: 2021-01-01 2024-02-29
+every other week: 2026-03-10 2026-03-24
+every two months: 2026-12-31 2027-02-28
+every other Monday: 2026-03-09 2026-03-23
+every quarter: 2026-03-10 2026-06-10
+everyday: 2026-03-10 2026-03-11
+every day at 9: 2026-03-10 2026-03-11
+every weekday at 9am: 2026-03-13 2026-03-16
+every 36 hours: 2026-03-10 2026-03-11
+every day for 3 times: 2026-03-10 2026-03-11
+every day until March 11, 2026: 2026-03-10 2026-03-11
+every Friday the 13th: 2026-03-13 2026-11-13
+every last Friday: 2026-03-27 2026-04-24
+every month on the 1st and 3rd Monday: 2026-03-02 2026-03-16 2026-04-06
+every month on the last weekday: 2026-04-30 2026-05-29
+every year on the 15th of March: 2026-03-15 2027-03-15
+every year on week 3: 2026-03-10 2027-01-18
 every year: 2020-02-29 2021-02-28"""
 
 
@@ -70,7 +86,8 @@ def test_each_rule_gives_its_series():
         ("every month on the 15th", "🛫 2025-08-05 ⏳ 2025-08-10", "2025-01-01", "🛫 2025-08-10 ⏳ 2025-08-15"),
         ("every day", "#tag", "2023-02-11", "#tag"),
         ("every year", "⏳ 2024-02-28 📅 2024-02-30", "2023-10-21", None),
-        ("every day for 3 times", "📅 2024-02-01", "2023-10-21", None),
+        ("every day for 1 time", "📅 2024-02-01", "2023-10-21", None),
+        ("every day until Feb 1 2024", "📅 2024-02-01", "2023-10-21", None),
         ("every month on the 9th Friday", "📅 9990-02-01", "2023-10-21", None),
         ("every day", "📅 9999-12-31", "2023-10-21", None),
     ],

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from notegate._base.names import fold, nfc
@@ -14,6 +14,7 @@ MONTHS = (
     "July", "August", "September", "October", "November", "December",
 )  # fmt: skip
 DAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
+COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _SHORTHANDS = {
     "LT": "h:mm A",
     "LTS": "h:mm:ss A",
@@ -35,25 +36,39 @@ def _weekday(time: datetime) -> int:
     return time.isoweekday() % 7
 
 
+def plain_name(name: str) -> str:
+    return re.sub(r"[.\s]", "", fold(name))
+
+
+def place_in_names(time: datetime, token: str) -> int:
+    return time.month - 1 if "M" in token else _weekday(time)
+
+
+@cache
+def _names(language: str, inflects: bool, token: str) -> list[str]:
+    if language == "en":
+        return [name if len(token) == 4 else name[: len(token)] for name in (MONTHS if "M" in token else DAYS)]
+    import babel
+
+    known, width = babel.Locale(language), {2: "short", 3: "abbreviated", 4: "wide"}[len(token)]
+    form = "format" if inflects else "stand-alone"
+    if "M" in token:
+        return [known.months[form][width][n] for n in range(1, 13)]
+    return [known.days[form][width][(day - 1) % 7] for day in range(7)]
+
+
 class Locale(NamedTuple):
     language: str = "en"
     inflects: bool = False  # some languages change a month's name when it follows a day
     week_start: int = 0  # Sunday
     january: int = 1  # the day of January that week 1 holds
     ordinal: str | None = None  # what follows the number in place of English's `th`
-    weekdays: tuple[tuple[str, int, str], ...] = ()  # token, day and name, where Moment.js has its own spelling
+    spellings: tuple[tuple[str, int, str], ...] = ()  # token, place in `names` and name, where Moment.js has its own
 
     def names(self, token: str) -> list[str]:
         """Of the months from January, or of the days from Sunday."""
-        if self.language == "en":
-            return [name if len(token) == 4 else name[: len(token)] for name in (MONTHS if "M" in token else DAYS)]
-        import babel
-
-        known, width = babel.Locale(self.language), {2: "short", 3: "abbreviated", 4: "wide"}[len(token)]
-        if "M" in token:
-            return [known.months["format" if self.inflects else "stand-alone"][width][n] for n in range(1, 13)]
-        own = {day: name for of, day, name in self.weekdays if of == token}
-        return [own.get(day) or known.days["format"][width][(day - 1) % 7] for day in range(7)]
+        own = {place: name for of, place, name in self.spellings if of == token}
+        return [own.get(place, name) for place, name in enumerate(_names(self.language, self.inflects, token))]
 
     def first_day(self, time: datetime) -> datetime:
         """Of its week."""
@@ -99,7 +114,7 @@ def _token(time: datetime, token: str, locale: Locale) -> str:
     if token in _SHORTHANDS:
         return format_moment(time, _SHORTHANDS[token], locale)
     if token in NAME_TOKENS:
-        return locale.names(token)[time.month - 1 if letter == "M" else _weekday(time)]
+        return locale.names(token)[place_in_names(time, token)]
     if letter in "aA":
         half = "am" if time.hour < 12 else "pm"
         return half.upper() if letter == "A" else half
@@ -174,7 +189,7 @@ def moment_of(tokens: dict[str, str], locale: Locale) -> datetime | None:
     with suppress(ValueError, OverflowError, KeyError):
         for token, written in tokens.items():
             if token in ("MMM", "MMMM"):
-                parts["M"] = list(map(fold, locale.names(token))).index(fold(written)) + 1
+                parts["M"] = list(map(plain_name, locale.names(token))).index(plain_name(written)) + 1
             else:
                 parts[token[0]] = number_in(written) + (2000 if token in ("YY", "gg", "GG") else 0)
         year = parts.get("Y") or parts.get("g") or parts["G"]

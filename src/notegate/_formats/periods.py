@@ -1,18 +1,28 @@
 """Which note belongs to a day, week, month, quarter or year. Obsidian does not save its language in the vault."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from itertools import islice
+from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, fold, leaf
 from notegate._formats import moment
-from notegate._formats.moment import ENGLISH, ISO_WEEKS, NAME_TOKENS, Locale, format_moment, number_in, read_moment
+from notegate._formats.moment import (
+    ENGLISH,
+    ISO_WEEKS,
+    NAME_TOKENS,
+    Locale,
+    format_moment,
+    number_in,
+    place_in_names,
+    plain_name,
+)
 
+Written = dict[str, str]  # what a name has in the place of each token
 USUAL_FORMATS = {
     "daily": "YYYY-MM-DD",
     "weekly": "gggg-[W]ww",
@@ -21,6 +31,7 @@ USUAL_FORMATS = {
     "yearly": "YYYY",
 }
 _MONTHS_IN = {"monthly": 1, "quarterly": 3, "yearly": 12}
+_LATEST = 400  # notes enough to show every month of a year
 _STEPS = {"today": 0, "this": 0, "last": -1, "next": 1}
 _DAYS_AHEAD = {"yesterday": -1, "tomorrow": 1}
 _LANGUAGES = (
@@ -71,13 +82,17 @@ class PeriodicNotes(NamedTuple):
         )
         return locale.first_day(first) if self.kind == "weekly" else first
 
-    def name(self, day: date, locale: Locale, pattern: str = "") -> str:
-        """Its path below the folder, without `.md`."""
+    def dated(self, day: date, locale: Locale) -> datetime:
+        """The day of the period that its note is named after."""
         tokens = {token[0] for token in moment.tokens_of(leaf(self.format))}
         # `YYYY-[W]ww` of the week in which a year ends must not be the name of that year's first week.
         goes_by_number = self.kind == "weekly" and "Y" in tokens and "D" not in tokens and not tokens.isdisjoint("wW")
         first = self.start(day, locale)
-        return format_moment(locale.deciding_day(first) if goes_by_number else first, pattern or self.format, locale)
+        return locale.deciding_day(first) if goes_by_number else first
+
+    def name(self, day: date, locale: Locale, pattern: str = "") -> str:
+        """Its path below the folder, without `.md`."""
+        return format_moment(self.dated(day, locale), pattern or self.format, locale)
 
 
 class Series:
@@ -111,7 +126,7 @@ class Series:
         counts = [sum(self._is_possible(written, week) for written in self._notes.values()) for week in weeks]
         return [week for week, count in zip(weeks, counts, strict=True) if count == max(counts)]
 
-    def _is_possible(self, written: dict[str, str], locale: Locale) -> bool:
+    def _is_possible(self, written: Written, locale: Locale) -> bool:
         day = moment.moment_of(written, locale) if self.settings.kind == "weekly" else None
         return day is not None and self._fits(written, day, locale)
 
@@ -119,48 +134,85 @@ class Series:
         wanted = {token: self.settings.name(day, locale, token) for token in moment.tokens_of(self._pattern)}
         return [path for path, written in self._notes.items() if _agree(written, wanted)]
 
-    def _fits(self, written: dict[str, str], day: date, locale: Locale) -> bool:
+    def _fits(self, written: Written, day: date, locale: Locale) -> bool:
         return _agree(written, {token: self.settings.name(day, locale, token) for token in written})
 
-    def in_its_language(self, locale: Locale) -> Locale | None:
-        """The one in which most of the notes and their folders are named. None if they are in none that is known."""
-        words = Counter(one for written in self._notes.values() for one in written.items())
-        endings = Counter(word.lstrip("0123456789") for token, word in words.elements() if token == "Do")
-        if endings and endings.keys().isdisjoint(("st", "nd", "rd", "th")):
-            locale = locale._replace(ordinal=endings.most_common(1)[0][0])
-        best, most = None if any(token in NAME_TOKENS for token, _ in words) else locale, 0
-        words.update(one for written in _read(self._paths, self.settings.format).values() for one in written.items())
-        names = [one for one in words if one[0] in NAME_TOKENS]
-        for other in _locales() if names else ():
-            if (count := sum(_is_name(word, token, other) for token, word in names)) > most:
-                best, most = locale._replace(language=other.language, inflects=other.inflects), count
-            if most == len(names):
-                break
-        days = Counter(
-            (token, day.isoweekday() % 7, word)
-            for written in self._notes.values()
+    def in_its_language(self, day: date, locale: Locale) -> Locale | None:
+        """That of the latest notes and their folders. None if they leave in doubt how this day's name is spelt."""
+        notes = list((self._notes | _read(self._paths, self.settings.format)).values())
+        if (locale_with_ordinal := _with_ordinal(locale, notes, self.settings.dated(day, locale))) is None:
+            return None
+        known = [locale_with_ordinal._replace(language=one.language, inflects=one.inflects) for one in _locales()]
+        chosen = [one for one in known if one.language == self.settings.language.split("-")[0]]
+        if not (named := [written for written in notes if not written.keys().isdisjoint(NAME_TOKENS)]):
+            return (chosen or known)[0]
+        dated = [(when, written) for written in named if (when := _day_named(written, locale))]
+        fitting, seen = known, []
+        for when, written in sorted(dated, key=itemgetter(0), reverse=True)[:_LATEST]:
+            # Moment.js has the letter case of Unicode's tables more often than their dots.
+            narrowed = self._spelling(fitting, written, when, lambda name: name.replace(".", ""))
+            if narrowed := narrowed or self._spelling(fitting, written, when, plain_name):
+                fitting = narrowed
+            elif self._spelling(known, written, when, str) and not self._spelling(fitting, written, when, _initials):
+                break  # the owner has changed the language since
+            seen.append((when, written))
+        if fitting is known:
+            return None
+        spelt = [self._as_seen(one, seen, day) for one in [one for one in fitting if one in chosen] or fitting]
+        return spelt[0] if len({one and self.settings.name(day, one) for one in spelt}) == 1 else None
+
+    def _spelling(
+        self, locales: list[Locale], written: Written, when: datetime, form: Callable[[str], str]
+    ) -> list[Locale]:
+        """Those that give a note its name. `listopad` is October in Croatia, and November in Poland."""
+        names = [(token, form(word)) for token, word in written.items() if token in NAME_TOKENS]
+        dated = ((one, moment.moment_of(written, one) or when) for one in locales)
+        return [one for one, day in dated if all(name == form(self.settings.name(day, one, of)) for of, name in names)]
+
+    def _as_seen(self, locale: Locale, seen: list[tuple[datetime, Written]], day: date) -> Locale | None:
+        """With the notes' own spellings. None if they show that Moment.js differs, and lack the name for this day."""
+        own = {
+            (token, place_in_names(self.settings.dated(moment.moment_of(written, locale) or when, locale), token)): word
+            for when, written in reversed(seen)
             for token, word in written.items()
-            if best and token in ("dd", "ddd", "dddd") and (day := moment.moment_of(written, best))
-        )
-        return best and best._replace(weekdays=tuple(sorted(days, key=days.__getitem__)))
+            if token in NAME_TOKENS
+        }
+        spellings = tuple((*key, word) for key, word in own.items() if word != locale.names(key[0])[key[1]])
+        if any((token, place_in_names(self.settings.dated(day, locale), token)) not in own for token, *_ in spellings):
+            return None
+        return locale._replace(spellings=spellings)
 
 
-def _is_name(word: str, token: str, locale: Locale) -> bool:
-    """A weekday's spelling is taken from the notes, so it may differ."""
-    return _plain(word) in map(_plain, locale.names(token)) if token[0] == "d" else word in locale.names(token)
+def _with_ordinal(locale: Locale, notes: list[Written], day: date) -> Locale | None:
+    """With what follows the day's number. In some languages that depends on the number, as in `1er` and `2`."""
+    endings = {number_in(one["Do"]): one["Do"].lstrip("0123456789") for one in notes if "Do" in one}
+    if (seen := set(endings.values())) <= {"st", "nd", "rd", "th"}:
+        return locale
+    ending = seen.pop() if len(seen) == 1 and seen <= set(".º日일") else endings.get(day.day)
+    return None if ending is None else locale._replace(ordinal=ending)
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[.\s]", "", fold(name))
+def _initials(name: str) -> str:
+    return fold(name)[:3]
 
 
-def _read(paths: Collection[str], pattern: str) -> dict[str, dict[str, str]]:
+def _day_named(written: Written, locale: Locale) -> datetime | None:
+    """In whatever language."""
+    numbers = {token: word for token, word in written.items() if token not in NAME_TOKENS}
+    for token in written.keys() & {"MMM", "MMMM"} if numbers.keys().isdisjoint(("M", "MM")) else ():
+        numbers["M"] = str(next(iter(_meanings(written[token], token)), 12) + 1)
+    return moment.moment_of(numbers, locale)
+
+
+def _read(paths: Collection[str], pattern: str) -> dict[str, Written]:
     """By each path that ends in the format, what it has in the place of each token."""
     depth = format_moment(datetime.min, pattern).count("/") + 1
-    return {path: one for path in paths if (one := read_moment("/".join(path[:-3].split("/")[-depth:]), pattern))}
+    return {
+        path: one for path in paths if (one := moment.read_moment("/".join(path[:-3].split("/")[-depth:]), pattern))
+    }
 
 
-def _agree(written: dict[str, str], wanted: dict[str, str]) -> bool:
+def _agree(written: Written, wanted: dict[str, str]) -> bool:
     """Numbers must be the same, and a name must mean the same in some language."""
     numbers = (token for token in written if token not in NAME_TOKENS)
     if any(number_in(written[token]) != number_in(wanted[token]) for token in numbers):
@@ -168,21 +220,24 @@ def _agree(written: dict[str, str], wanted: dict[str, str]) -> bool:
     # `do` is Thursday in German and Sunday in Spanish. Where the day's number is there too, either will do.
     most = None if any(token[0] == "D" for token in written) else 1
     return all(
-        ENGLISH.names(token).index(wanted[token]) in islice(_meanings(word, token), most if token[0] == "d" else 1)
+        ENGLISH.names(token).index(wanted[token]) in _meanings(word, token)[: most if token[0] == "d" else 1]
         for token, word in written.items()
         if token in NAME_TOKENS
     )
 
 
-def _meanings(word: str, token: str) -> Iterator[int]:
+@lru_cache(100)
+def _meanings(word: str, token: str) -> list[int]:
     """The number of a month or a weekday in each language that has the word. Moment.js shortens some in its own way."""
-    spellings = {token: re.escape(word := _plain(word)) + r"\Z"}
+    spellings = {token: re.escape(word := plain_name(word)) + r"\Z"}
     if len(token) < 4:
         spellings[token[0] * 4] = (".*" if len(word) < 4 else "").join(map(re.escape, word))
+    meanings = []
     for spelled, pattern in spellings.items():
         for names in (locale.names(spelled) for locale in _locales()):
-            if len(found := [n for n, name in enumerate(names) if re.match(pattern, _plain(name))]) == 1:
-                yield found[0]
+            if len(found := [n for n, name in enumerate(names) if re.match(pattern, plain_name(name))]) == 1:
+                meanings += found
+    return meanings
 
 
 def _locales() -> list[Locale]:

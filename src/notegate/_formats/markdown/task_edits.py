@@ -47,7 +47,7 @@ def with_status(data: bytes, line: int | None, part: str, status: str, settings:
             place = len(lines) if settings.recurrence_on_next_line else 0
             lines.insert(place, f"{opening}[{_open_symbol(status, settings)}]{copy}")
         else:
-            warning += " No next copy was made: the rule or its date is not understood, or is not at the line's end."
+            warning += " No next copy was made: the rule has run out, is not understood, or is not at the line's end."
     end = box.end() if lines or ends_line(data[: box.end()]) else page.line_end(box.end())
     edited = splice(data, [(start, end, newline_of(data).join(one.encode() for one in lines))])
     return Ticked(edited, copy.strip() if copy else None, warning.strip())

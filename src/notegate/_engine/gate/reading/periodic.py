@@ -54,7 +54,8 @@ class PeriodicNote:
 
     def locale(self) -> Locale:
         """For a new note: the language that the others are named in."""
-        if locale := self._series.in_its_language(self._series.locales()[0]):
+        if locale := self._series.in_its_language(self._day, self._series.locales()[0]):
             return locale
-        message = f"The {self.settings.kind} notes are named in a language that is not known."
-        raise NotegateError("conflict", message, "Find the note with list_notes, or make it with create_note.")
+        message = f"The names of the {self.settings.kind} notes do not tell how this one is spelt in their language."
+        hint = "See them with list_notes, and make it with create_note; or the owner opens it once in Obsidian."
+        raise NotegateError("conflict", message, hint)
