@@ -16,6 +16,7 @@ from urllib.parse import unquote
 import pyromark
 
 from notegate._formats.markdown import frontmatter
+from notegate._formats.markdown.inline_fields import fields_in, unquoted
 from notegate._formats.markdown.layout import OPTIONS
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.splicing import splice
@@ -25,10 +26,19 @@ _MOST_NESTED = 6
 _MOST_HOSTS = 10  # that are named for one expression
 
 _SCRIPT_BLOCKS = r"dataviewjs|datacore[jt]sx?|js-engine(?:-debug)?|meta-bind-js-view"
+# Other plugins name theirs in such ways. `js`, `jsx` and `nodejs` are only highlighted.
+_LIKE_A_SCRIPT_BLOCK = r"(?:run|exec|eval|jsx)-.*|.+-(?:jsx?|run|exec|eval)|(?:custom|run)js|chartsview|code-button"
 _MARKDOWN_BLOCKS = re.compile(r"ad-.*|col|col-md|columns|tabs|meta-bind-embed")  # plugins show their text as a note
 _IMAGE_PROPERTY = re.compile(
     r"(?i:image|img|banner|thumb|poster|avatar|photo|picture|portrait|background|artwork|screenshot|favicon)"
+    r"|(?<![a-zA-Z])(?i:hero\b|wallpaper|backdrop|foto|bild\b|portada)"
     r"|(?<![a-zA-Z])(?i:cover(?!age)|icon|logo|pic\b)|Cover(?!age)|Icon|Logo"  # but not `discovery`
+)
+_IMAGE_FILE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|svg|bmp)(?:[?#]|\Z)")
+# A value that stops inside an image or a tag. A query can join it with the rest, and with private words.
+_PIECE = re.compile(
+    r"(?i)(?:\A|\])\((?:(?:ht|/)[^\s()]*+|h)?\Z|!\[[^\[\]]*+\]?\Z|\A<\Z"
+    r"|<(?:img?|iframe|video|audio|source|embed|object|link|script|style)\b[^<>]*+\Z"
 )
 _MAY_BE_LIVE = re.compile(r"[<!`~&\t]|    ")
 _NOT_MARKDOWN = re.compile(r"\[\[[^\[\]\n]*+\]\]|%%[^%\n]*+%%")  # in Obsidian, a backtick in these opens no code
@@ -36,6 +46,11 @@ _FIELD_OR_TASK = re.compile(r"(?:::|\[.\] )(.*)")
 _DYNAMIC_TAG = re.compile(r"<%[-_]?\s*+[*~]?\+")
 _TASKS_SCRIPT = re.compile(r"by\s++function|\{\{(?![\w. ]*+\}\})", re.I)  # a placeholder can be an expression
 _DATAVIEW_TOKEN = re.compile(r'\[\[[^\[\]]*+\]\]|//.*|"((?:[^"\\]|\\[\s\S])*+)"?')
+_JOINS_TEXT = re.compile(r'\+(?!\s*+(?:\d|dur\(|"[^\["]))')  # not a sum, nor with a text that opens no link
+_RESHAPES_TEXT = re.compile(r"(?i)(?:replace|substring|split|join|sum|reduce|truncate|pad\w{4,5}|format)\s*+\(")
+_NAMES_A_RESULT = re.compile(r"(?i)\b(?:flatten|group)\b|=>")
+_LINK_AFTER_FIELD = re.compile(r'[^"\s]\s*+\+\s*+(?:"\[|elink\b)')  # the field may end in `!`
+_HANDLER = re.compile(r"on(?!line$|going$)[a-z]{3,}")  # not `only` or `once`
 _BASES_BUILDER = re.compile(r"\b(?:image|html)\s*+\(", re.I)
 
 _TAG = re.compile(r"""<(/?[a-z][^\s/>]*+)((?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)>?""", re.I | re.ASCII)
@@ -60,10 +75,12 @@ _HOST = re.compile(_START + r"([^/\\?#]++)", re.I)
 _ADDRESS_START = re.compile(rf"(?<![\w:/\\.%+-]){_START}", re.I)
 _CONTROLS = dict.fromkeys(range(32))
 
+BlockUse = Literal["runs", "shows"]
+
 
 class Live(NamedTuple):
-    kind: Literal["script", "remote"]
-    detail: str  # the language, or the host
+    kind: Literal["script", "remote", "property"]  # the last is an address that loads only if the vault shows it
+    detail: str  # the language, the host, or the property's name
     text: str  # the whole code or address, so that any change to it shows
 
 
@@ -73,6 +90,7 @@ class Keywords(NamedTuple):
     block: str = "dataviewjs"
     inline_script: str = "$="
     inline_query: str = "="
+    use_of: Callable[[str], BlockUse | None] = lambda language: None  # by a plugin that is not known here
 
 
 def live_parts(path: str, data: bytes, keywords: Keywords) -> Counter[Live]:
@@ -88,6 +106,25 @@ def live_parts(path: str, data: bytes, keywords: Keywords) -> Counter[Live]:
     return Counter(readers[extension](re.sub(r"\r\n?", "\n", text).replace("\0", "")))
 
 
+def as_loaded(part: Live) -> Live:
+    return _address(part.text)[0] if part.kind == "property" else part
+
+
+def words_shown_as_images(path: str, data: bytes, keywords: Keywords) -> set[str]:
+    """The words of those queries, scripts and views that can show a property as an image."""
+    parts = live_parts(path, data, keywords)
+    texts = [part.text for part in parts if part.kind == "remote" and part.detail == _UNKNOWN and part.text != "image"]
+    texts += [part.text for part in parts if part.kind == "script" and re.search(r"!\[|img", part.text)]
+    if Live("remote", _UNKNOWN, "image") in parts:
+        texts += re.findall(r"\bimage:(.*)", data.decode(errors="replace"))
+    return set(re.findall(r"\w+", " ".join(texts).lower()))
+
+
+def image_settings(settings: Any) -> set[str]:
+    """The words that a plugin's settings have under a name such as `bannerField`."""
+    return {word for _, value, is_image in _strings(settings) if is_image for word in re.findall(r"\w+", value.lower())}
+
+
 def without_scripts(text: str) -> str:
     """Markdown whose code is shown and not run."""
     blocks = f"{_SCRIPT_BLOCKS}|tasks" if _TASKS_SCRIPT.search(text) else _SCRIPT_BLOCKS
@@ -98,6 +135,7 @@ def without_scripts(text: str) -> str:
 class _Scanner(NamedTuple):
     keywords: Keywords
     depth: int = 0  # of Markdown inside a code block
+    has_pieces: bool = False  # whether a field of the note holds a piece of an image
 
     def note(self, text: str) -> Iterator[Live]:
         """What is outside comments is given twice, so that taking it out of a comment adds to the count."""
@@ -109,7 +147,10 @@ class _Scanner(NamedTuple):
 
     def _readings(self, data: bytes) -> Counter[Live]:
         text, body = data.decode(), data[frontmatter.body_start(data) :].decode()
-        usual = Counter(self._markdown(body, OPTIONS)) + Counter(self._properties(data))
+        inline = (field for line in body.split("\n") for field in fields_in(line)) if "::" in body else ()
+        fields = [*_properties(data), *_strings([{field.name: unquoted(field.value)} for field in inline])]
+        scanner = self._replace(has_pieces=any(_PIECE.search(value) for _, value, _ in fields))
+        usual = Counter(scanner._markdown(body, OPTIONS)) + Counter(self._values(fields))
         plain = _NOT_MARKDOWN.sub(lambda match: match[0].replace("`", "'"), text)
         other = Counter(self._markdown(plain, pyromark.Options.ENABLE_FOOTNOTES))
         # Dataview and Tasks show a field's value or a task by itself, without the code marks around its line.
@@ -124,17 +165,17 @@ class _Scanner(NamedTuple):
             # Once rendered, an escaped image would look like one that only Obsidian shows.
             yield from self.html(pyromark.html(text.replace("!\\[", "!\ufdd0"), options=options))
 
-    def _properties(self, data: bytes) -> Iterator[Live]:
+    def _values(self, fields: list[tuple[str, str, bool]]) -> Iterator[Live]:
         """Dataview shows a value as Markdown. Cards and banners load one that names an image."""
-        try:
-            properties: Any = frontmatter.parse(data)
-        except frontmatter.InvalidFrontMatter:  # Obsidian may still make sense of it
-            lines = data[: frontmatter.body_start(data)].decode().splitlines()
-            properties = [{name: value.strip(" \"'")} for name, _, value in (line.partition(":") for line in lines)]
-        for name, value, is_image in _strings(properties):
+        for name, value, is_image in fields:
             yield from self._markdown(value.encode(errors="replace").decode(), OPTIONS)
             if is_image:
                 yield from _address(value) or _addresses_in(value)
+            elif _PIECE.search(value):
+                yield from _expression(value)
+            else:
+                for part in _address(value):
+                    yield part if _IMAGE_FILE.search(value) else Live("property", name, part.text)
             if name.startswith("tq_"):  # Tasks adds these to each query of the note
                 yield from _tasks(value)
             if name == "excalidraw-onload-script":
@@ -191,8 +232,11 @@ class _Scanner(NamedTuple):
         code, keywords = unescape(_TAG.sub("", html)).strip(), self.keywords
         languages = re.findall(r"language-([^\s{:,]*)", classes.lower())
         for language in languages[:1]:
-            if re.fullmatch(_SCRIPT_BLOCKS, language) or language == keywords.block.lower() or languages[1:]:
+            is_script = re.fullmatch(f"{_SCRIPT_BLOCKS}|{_LIKE_A_SCRIPT_BLOCK}", language)
+            if is_script or language == keywords.block.lower() or languages[1:] or "language-jsx:" in classes:
                 yield Live("script", language, code)
+            elif language == "dataview":
+                yield from _dataview(code, self.has_pieces)
             elif language in _QUERY_BLOCKS:
                 yield from _QUERY_BLOCKS[language](code)
             elif self.depth == _MOST_NESTED:
@@ -201,12 +245,22 @@ class _Scanner(NamedTuple):
                 yield from self._replace(depth=_MOST_NESTED).html(re.sub(r"\bimg\s*+:", "<img src=", code))
             elif _MARKDOWN_BLOCKS.fullmatch(language):
                 yield from self._replace(depth=self.depth + 1)._markdown(code, OPTIONS)
+            elif use := keywords.use_of(language):
+                yield from [Live("script", language, code)] if use == "runs" else _addresses_in(code)
         # Dataview looks for these in code blocks too.
         if code.startswith(("$=", keywords.inline_script)):
             yield Live("script", "dataviewjs", code)
         # No expression begins with a second sign, as `=== Results ===` does.
         elif any(re.match(rf"{re.escape(prefix)}(?![=>])", code) for prefix in ("=", keywords.inline_query)):
-            yield from _dataview(code)
+            yield from _dataview(code, self.has_pieces)
+
+
+def _properties(data: bytes) -> Iterator[tuple[str, str, bool]]:
+    try:
+        return _strings(frontmatter.parse(data))
+    except frontmatter.InvalidFrontMatter:  # Obsidian may still make sense of it
+        lines = data[: frontmatter.body_start(data)].decode().splitlines()
+        return _strings([{name: value.strip(" \"'")} for name, _, value in (line.partition(":") for line in lines)])
 
 
 def _strings(value: Any, name: str = "", is_image: bool = False) -> Iterator[tuple[str, str, bool]]:
@@ -236,13 +290,49 @@ def _tasks(query: str) -> Iterator[Live]:
     return (Live("script", "tasks", line.strip()) for line in lines if _TASKS_SCRIPT.search(line))
 
 
-def _dataview(query: str) -> Iterator[Live]:
-    """Its results are shown as Markdown, so its strings can be joined into an image, a tag or more code."""
-    strings = "".join(_DATAVIEW_TOKEN.findall(query))
+def _dataview(query: str, has_pieces: bool) -> Iterator[Live]:
+    """Its results are shown as Markdown, so its strings and fields can be joined into an image, a tag or more code."""
+    strings = "".join(literals := _DATAVIEW_TOKEN.findall(query))
     if ("$" in strings and ("`" in strings or "<" in strings)) or re.search(_SCRIPT_BLOCKS, strings, re.I):
         yield Live("script", "dataview", query)
-    if re.search(r"[!<`]", strings) or re.search(r"\bembed\s*+\(", query, re.I):
+    code = _DATAVIEW_TOKEN.sub(_outline, query)
+    is_joined = ("+" in code or _RESHAPES_TEXT.search(code)) and (has_pieces or _may_join_an_image(code, literals))
+    if is_joined or re.search(r"(?i)!\[|<[a-z]|`", strings) or re.search(r"(?i)\bembed\s*+\(", code):
         yield from _expression(query)
+
+
+def _outline(token: re.Match[str]) -> str:
+    """A string keeps only what matters at its ends. A link is a field like any other."""
+    if not token[0].startswith('"'):
+        return "link" if token[0].startswith("[[") else ""
+    start = "[" if token[1].startswith("[") else "x" * bool(token[1])
+    return f'"{start}{"!" * token[1].endswith("!")}"'
+
+
+def _may_join_an_image(code: str, literals: list[str]) -> bool:
+    strings = "".join(literals)
+    ends_address = any(re.match(r"[^\s()]*+\)", literal) for literal in literals)
+    if "<" in strings or (ends_address and strings.count(")") > strings.count("(")):  # which a field has begun
+        return True
+    if _RESHAPES_TEXT.search(code):
+        replaces_by_field = code.count("replace(") > len(re.findall(r',\s*+"[^"]*+"\s*+,\s*+"[^"]*+"\s*+\)', code))
+        if "!" in strings or replaces_by_field:
+            return True
+    # Only a `!` at the end of a string can come to stand before a link, and only if something is joined to it.
+    places = [code] if _NAMES_A_RESULT.search(code) else [column.partition('!"')[2] for column in _columns(code)]
+    if '!"' in code and any(map(_JOINS_TEXT.search, places)):
+        return True
+    return bool(_LINK_AFTER_FIELD.search(code)) and ("](" in strings or "elink" in code)
+
+
+def _columns(code: str) -> Iterator[str]:
+    start = depth = 0
+    for mark in re.finditer(r'"[^"]*+"|[()\[\],]', code):
+        depth += (mark[0] in "([") - (mark[0] in ")]")
+        if mark[0] == "," and depth == 0:
+            yield code[start : mark.start()]
+            start = mark.end()
+    yield code[start:]
 
 
 def _base(text: str) -> Iterator[Live]:
@@ -274,7 +364,7 @@ def _button(text: str) -> Iterator[Live]:
         yield Live("script", "meta-bind-button", text)
 
 
-_QUERY_BLOCKS = {"tasks": _tasks, "dataview": _dataview, "base": _base}
+_QUERY_BLOCKS = {"tasks": _tasks, "base": _base}
 _QUERY_BLOCKS |= {"cardlink": _card, "embed": _card, "meta-bind-button": _button}
 
 
@@ -289,7 +379,7 @@ def _element(name: str, attributes: list[tuple[str, str]]) -> Iterator[Live]:
         key = key.rpartition(":")[2]
         is_page = name in ("iframe", "frame", "object", "embed") and key in ("src", "data")
         scheme = value.translate(_CONTROLS).strip().lower().partition(":")[0]
-        if key == "srcdoc" or (key.startswith("on") and value) or (is_page and scheme in ("javascript", "data")):
+        if key == "srcdoc" or (_HANDLER.fullmatch(key) and value) or (is_page and scheme in ("javascript", "data")):
             yield Live("script", "html", value)
             yield from _addresses_in(value)
         elif key in ("src", "poster", "background", "data", "href"):

@@ -5,23 +5,21 @@ moves from one note to another raises nothing.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, cast
 
 from notegate._base.change import content_hash
-from notegate._base.errors import NotegateError
-from notegate._base.names import fold, leaf
+from notegate._engine.gate.displays import Displays
 from notegate._engine.gate.effects import INSTRUCT, REACHING, UNKNOWN_HOST, Effect, effect_name
-from notegate._formats.live_text import Keywords, Live, live_parts
+from notegate._engine.gate.instructions import Instructions
+from notegate._formats.live_text import Keywords, Live, as_loaded, live_parts
 from notegate._stores.interface import Store
 from notegate._stores.steps import Blobs, Step, Version
 
 if TYPE_CHECKING:
     from notegate._stores.vault.store import VaultStore
 
-_INSTRUCTIONS = re.compile(r"(?:(?:claude|agents|gemini)(?:\.local|\.override)?|skill|copilot-instructions)\.md")
 # Without the marks by which a name could end a string in a script, and go on as code.
 _PLAIN_LINK = re.compile(r"\[\[[^\[\]\"'`\\$<>%{}\n]*+\]\]")
 # Nor with those that could spell an address, or open or close a comment.
@@ -58,14 +56,18 @@ class Reach:
     def effects(self, steps: Iterable[Step], blobs: Mapping[str, bytes]) -> Iterator[tuple[Step, Effect]]:
         if not (steps := [step for step in steps if step.store == "vault"]):
             return
-        keywords, spare, added = self._keywords(), Counter[Live](), []
+        displays, texts_at = Displays(self._vault), defaultdict[str, list[bytes]](list)
+        keywords, spare, added = displays.keywords, Counter[Live](), []
+        for step in steps:
+            texts_at[step.latest.place] += [blobs[one.content] for one in step.versions if one.content in blobs]
+        instructions = Instructions(self._vault, texts_at.__getitem__)
         for template, fill in self._exempt.templates:
             # Only what was live before it was filled in, since a variable's format can spell anything.
             unfilled = live_parts("template.md", template.encode(), keywords)
             spare.update(part._replace(text=fill(part.text)) for part in unfilled.elements())
         cleared = []  # texts that are gone, or after whose edit nothing is live
         for step in steps:
-            if self._instructs(step):
+            if not self._is_undo(step) and instructions.are_changed_by(step):
                 yield step, _effect(step, INSTRUCT, step.latest.content)
             if step.latest.trashed and step.before and not step.rewrites:
                 cleared += [] if step.before.trashed else [(step, step.before)]
@@ -82,16 +84,12 @@ class Reach:
             texts: dict[tuple[str, str], list[str]] = {}
             for part, count in parts.items():
                 spare[part] -= count
-                if spare[part] < 0:
-                    texts.setdefault((effect_name("notes", part.kind), part.detail), []).append(part.text)
+                if spare[part] < 0 and (part.kind != "property" or displays.shows_as_image(part.detail)):
+                    live = as_loaded(part)
+                    texts.setdefault((effect_name("notes", live.kind), live.detail), []).append(live.text)
             for (name, detail), found in texts.items():
                 digest = content_hash(ascii(sorted(found)).encode())
                 yield step, _effect(step, name, digest, **{REACHING[name][0]: detail or UNKNOWN_HOST})
-
-    def _instructs(self, step: Step) -> bool:
-        is_changed = step.before is None or step.moves or (step.rewrites and not step.is_repair)
-        is_named = any(_INSTRUCTIONS.fullmatch(fold(leaf(version.place))) for version in step.versions)
-        return is_changed and is_named and not self._is_undo(step)
 
     def _is_undo(self, step: Step) -> bool:
         return self._exempt.undone.get(step.id) == step.latest
@@ -126,13 +124,6 @@ class Reach:
             return blobs[version.content]
         item = self._vault.items.by_id.get(step.id)
         return self._vault.files.read(item) if item else b""
-
-    def _keywords(self) -> Keywords:
-        saved = {}
-        with suppress(NotegateError):  # then Dataview cannot read them either
-            saved = self._vault.settings.read("plugins/dataview/data.json")
-        names = zip(("dataviewJsKeyword", "inlineJsQueryPrefix", "inlineQueryPrefix"), Keywords(), strict=True)
-        return Keywords(*(str(saved.get(name) or "").strip() or usual for name, usual in names))
 
 
 def _without_links(parts: Counter[Live]) -> Counter[Live]:

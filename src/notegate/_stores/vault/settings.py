@@ -102,6 +102,11 @@ class ObsidianSettings:
         """The settings of a community plugin, while it is on."""
         return self.read(f"plugins/{name}/data.json") if name in self.read("community-plugins.json", list) else None
 
+    def plugin_folders(self) -> list[Path]:
+        """Of the community plugins that are on."""
+        enabled = self.read("community-plugins.json", list)
+        return [folder for folder in sorted(self._folder().glob("plugins/*")) if folder.name in enabled]
+
     def tasks(self) -> TaskSettings:
         saved = self.plugin("obsidian-tasks-plugin")
         try:
