@@ -43,6 +43,14 @@ def project(notegate, vault, monkeypatch):
     notegate("init", "--vault", vault, "--yes")
 
 
+@pytest.fixture
+def odd_vault(tmp_path):
+    """Its name looks like a pattern, and both vaults are in a git repository."""
+    write_files(tmp_path, {".git/old": "walrus"})
+    write_files(folder := tmp_path / "Notes [old] (1) {a,b}", {"Sub/Plan.md": "walrus", ".trash/Old.md": "walrus"})
+    return folder
+
+
 def direct_access(notegate):
     return {one["where"]: one["message"] for one in notegate("doctor")["findings"] if one["check"] == "direct-access"}
 
@@ -56,23 +64,27 @@ def without_network(user, *command):
     return subprocess.run(isolated, cwd=work, capture_output=True, text=True, timeout=60, stdin=subprocess.DEVNULL)
 
 
-def test_codex_sandbox_obeys_the_rules(notegate, user, vault, home, bubblewrap):
+def test_codex_sandbox_obeys_the_rules(notegate, user, vault, odd_vault, home, bubblewrap):
     write_files(user, {".codex/config.toml": QUIET_CODEX})
     script = f"cat {vault}/Plan.md {home}/projects/*/config.json; echo x > {vault}/New.md; echo ran | tee here"
     assert "walrus" in without_network(user, "codex", "sandbox", "--", "sh", "-c", f"cat {vault}/Plan.md").stdout
     assert notegate("connect", "codex")["fence"]["reachesNotes"] is False
+    assert "pattern" in notegate("connect", "codex", "--vault", odd_vault)["fence"]["why"]
+    script = f"cat '{odd_vault}/Sub/Plan.md' '{odd_vault}/.trash/Old.md' {vault.parent}/.git/old; {script}"
     assert without_network(user, "codex", "sandbox", "--", "sh", "-c", script).stdout == "ran\n"
     assert snapshot(vault) == {"Plan.md": b"walrus"} and (user / "work/here").exists()
 
 
-def test_claude_codes_sandbox_closes_the_same_paths(notegate, user, vault, home, tmp_path, bubblewrap):
-    notegate("connect", "claude-code", "--sandbox")
+def test_claude_codes_sandbox_closes_the_same_paths(notegate, user, vault, odd_vault, home, tmp_path, bubblewrap):
+    for folder in (vault, odd_vault):
+        notegate("connect", "claude-code", "--sandbox", "--vault", folder)
     rules = " ".join(json.loads((user / ".claude/settings.json").read_text())["permissions"]["deny"])
     read, edit = (re.findall(rf"{tool}\(/(/.*?)/\*\*\)", rules) for tool in ("Read", "Edit"))
     files = {"denyRead": read, "denyWrite": edit, "allowWrite": [str(tmp_path)]}
     settings = {"filesystem": files, "network": {"allowedDomains": [], "deniedDomains": []}}
     write_files(tmp_path, {"srt.json": json.dumps(settings), "open.txt": "ran\n"})
     script = f"cat {vault}/Plan.md {home}/projects/*/config.json {tmp_path}/open.txt; echo x > {vault}/New.md"
+    script = f"cat '{odd_vault}/Sub/Plan.md' {tmp_path}/.git/old; {script}"
     assert without_network(user, "srt", "--settings", tmp_path / "srt.json", "-c", script).stdout == "ran\n"
     assert snapshot(vault) == {"Plan.md": b"walrus"}
 
@@ -101,7 +113,7 @@ def test_the_state_stays_closed_until_the_last_project_is_removed(notegate, user
         notegate("connect", "claude-code", "--vault", folder)
     notegate("connect", "claude-code", "--vault", vault, "--remove")
     rules = json.loads((user / ".claude/settings.json").read_text())["permissions"]["deny"]
-    assert rules[::2] == [f"Read(/{home}/**)", rf"Read(/{tmp_path}/Notes \[old\]/**)"]
+    assert rules[::2] == [f"Read(/{home}/**)", f"Read(/{tmp_path}/Notes ?old?/**)"]
     notegate("connect", "claude-code", "--vault", other, "--no-fence")
     assert json.loads((user / ".claude/settings.json").read_text()) == {}
 
@@ -132,6 +144,15 @@ def test_codex_keeps_the_owners_own_limits(notegate, user, vault, own, profile, 
     assert file.read_text().split() == own.split()
 
 
+def test_codex_is_not_called_closed_where_its_sandbox_stays_open(notegate, user, vault, odd_vault):
+    own = f'default_permissions = "mine"\n[permissions.mine.filesystem]\n"{vault}/Inbox" = "write"\n'
+    write_files(user, {".codex/config.toml": own})
+    assert "`permissions.mine.filesystem` lets commands in" in notegate("connect", "codex")["fence"]["why"]
+    write_files(odd_vault, {f"{number}.txt": "" for number in range(1000)})  # too many for a pattern, on Linux
+    fence = notegate("connect", "codex", "--vault", odd_vault)["fence"]
+    assert fence["reachesNotes"] and (str(odd_vault) in fence["closed"]) == (sys.platform != "linux")
+
+
 def test_cursor_is_closed_as_far_as_it_can_be(notegate, user, vault):
     write_files(vault, {".cursorignore": "drafts/"})
     assert "terminal commands are not" in notegate("connect", "cursor")["fence"]["why"]
@@ -140,6 +161,64 @@ def test_cursor_is_closed_as_far_as_it_can_be(notegate, user, vault):
     notegate("connect", "cursor", "--sandbox", fails="bad_argument")
     notegate("connect", "cursor", "--remove")
     assert (vault / ".cursorignore").read_text() == "drafts/"
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        '[\r\n      // never\r\n      "Bash(rm *)", // why\r\n    ]',
+        '[\r\n      "Bash(rm *)" // why\r\n    ]',
+        '["Bash(rm *)", /* both */ "Bash(dd *)"]',
+    ],
+)
+def test_the_owners_rules_keep_their_comments_and_layout(notegate, user, vault, odd_vault, rules):
+    own = f'\ufeff{{\r\n  "permissions": {{\r\n    "deny": {rules}\r\n  }}\r\n}}\r\n'.encode()
+    write_files(user, {".claude/settings.json": own})
+    for folder in (vault, odd_vault):
+        assert notegate("connect", "claude-code", "--vault", folder)["fence"]["closed"]
+    before = snapshot(user)
+    notegate("connect", "claude-code", "--vault", vault)
+    assert snapshot(user) == before
+    for folder in (vault, odd_vault):
+        notegate("connect", "claude-code", "--vault", folder, "--remove")
+    assert (user / ".claude/settings.json").read_bytes() == own
+
+
+def test_doctor_knows_of_every_connection_and_each_has_its_own_rules(notegate, user, vault, monkeypatch):
+    own = {"permissions": {"deny": [f"Read(/{vault}/**)"]}}
+    write_files(user, {".claude/settings.json": json.dumps(own)})
+    notegate("connect", "vscode", "--config", user / "work/.mcp.json")
+    notegate("connect", "cursor", "--config", user / "work/.cursor/mcp.json", "--no-fence")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(user / "job"))
+    notegate("connect", "claude-code")
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR")
+    notegate("connect", "claude-code", "--remove")
+    assert json.loads((user / ".claude/settings.json").read_text()) == own
+    assert direct_access(notegate).keys() == {"VS Code", "Cursor", f"Claude Code ({user}/job/settings.json)"}
+
+
+def test_a_gap_that_opens_later_is_reported(notegate, user, vault):
+    notegate("connect", "claude-code", "--sandbox")
+    backup = notegate("backup")["path"]
+    assert f"do not close {backup}" in direct_access(notegate)["Claude Code"]
+    assert not notegate("connect", "claude-code")["fence"]["reachesNotes"]
+    settings = json.loads((file := user / ".claude/settings.json").read_text())
+    for gap in ({"allowRead": [f"{vault}/Sub"]}, {"allowWrite": [f"/{vault}"]}, {"disabled": True}):
+        settings["sandbox"]["filesystem"] = gap
+        file.write_text(json.dumps(settings))
+        assert f"{min(gap)}` lets commands in" in direct_access(notegate)["Claude Code"]
+
+
+def test_cursorignore_is_understood_after_the_owner_has_saved_it(notegate, vault):
+    notegate("connect", "cursor")
+    file = vault / ".cursorignore"
+    file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    assert "terminal commands are not" in direct_access(notegate)["Cursor"]
+    file.write_bytes(file.read_bytes() + b"!Plan.md\r\n")
+    assert "does not close every note" in direct_access(notegate)["Cursor"]
+    assert "terminal commands are not" in notegate("connect", "cursor")["fence"]["why"]
+    notegate("connect", "cursor", "--remove")
+    assert file.read_bytes() == b"!Plan.md\r\n"
 
 
 @pytest.mark.parametrize("broken", ['{"permissions": ', '{"permissions": {"deny": "all"}}', "[]"])

@@ -13,7 +13,7 @@ _Token = re.Match[str]
 
 class _Member(NamedTuple):
     key: str
-    first: int  # the key's token; the value begins two later
+    first: int  # the key's token, with the value two later; in a list, the value's
     last: int
 
 
@@ -40,7 +40,7 @@ def with_value(text: str, path: Sequence[str], value: object) -> str:
         return with_value(text + ("\n" if text[-1:] not in ("", "\n") else "") + "{}\n", path, value)
     opening, rest = 0, list(path)
     while True:
-        members, closing = _members(tokens, opening)
+        members, _ = _members(tokens, opening)
         key = rest.pop(0)
         member = next((member for member in reversed(members) if member.key == key), None)  # the last one counts
         if member is None or not rest or tokens[member.first + 2][0] != "{":
@@ -50,19 +50,42 @@ def with_value(text: str, path: Sequence[str], value: object) -> str:
         return text if member is None or rest else _without(text, tokens, member)
     for inner in reversed(rest):
         value = {inner: value}
-    unit = _indent_at(text, tokens[1].start()) or "  "
-    if member is not None:
-        written = _written(value, unit, _indent_at(text, tokens[member.first].start()))
-        return text[: tokens[member.first + 2].start()] + written + text[tokens[member.last].end() :]
+    if member is None:
+        return _appended(text, tokens, opening, f"{json.dumps(key)}: ", value)
+    if isinstance(value, list) and tokens[member.first + 2][0] == "[":
+        return _with_items(text, member.first + 2, value)
+    written = _written(value, _indent_at(text, tokens[1].start()), _indent_at(text, tokens[member.first].start()))
+    return text[: tokens[member.first + 2].start()] + written + text[tokens[member.last].end() :]
 
+
+def _with_items(text: str, opening: int, items: list[object]) -> str:
+    """One at a time, so that the comments between them stay."""
+    tokens, kept, dropped = _tokens(text), 0, []
+    for number, item in enumerate(_members(tokens, opening)[0]):
+        if items[kept : kept + 1] == [loads(text[tokens[item.first].start() : tokens[item.last].end()])]:
+            kept += 1
+        else:
+            dropped.append(number)
+    for number in reversed(dropped):
+        text = _without(text, tokens := _tokens(text), _members(tokens, opening)[0][number])
+    for value in items[kept:]:
+        text = _appended(text, _tokens(text), opening, "", value)
+    return text
+
+
+def _appended(text: str, tokens: list[_Token], opening: int, label: str, value: object) -> str:
+    (members, closing), unit = _members(tokens, opening), _indent_at(text, tokens[1].start()) or "  "
+    if members and not label and "\n" not in text[tokens[opening].end() : tokens[closing].start()]:
+        end = tokens[members[-1].last].end()
+        return f"{text[:end]}, {json.dumps(value, ensure_ascii=False)}{text[end:]}"
     outer = _indent_at(text, tokens[opening].start())
     on_own_lines = members and "\n" in text[tokens[opening].end() : tokens[members[-1].first].start()]
     indent = _indent_at(text, tokens[members[-1].first].start()) if on_own_lines else outer + unit
     previous = tokens[closing - 1]
     place = _end_of_comments(text, previous.end())
-    added = f"\n{indent}{json.dumps(key)}: {_written(value, unit, indent)}" + ("," if previous[0] == "," else "")
+    added = f"\n{indent}{label}{_written(value, unit, indent)}" + ("," if previous[0] == "," else "")
     added += "" if "\n" in text[place : tokens[closing].start()] else f"\n{outer}"
-    comma = "," if previous[0] not in "{," else ""
+    comma = "," if previous[0] not in "{[," else ""
     return text[: previous.end()] + comma + text[previous.end() : place] + added + text[place:]
 
 
@@ -76,13 +99,13 @@ def _is_comment(word: str) -> bool:
 
 
 def _members(tokens: list[_Token], opening: int) -> tuple[list[_Member], int]:
-    """An object's members, and its closing brace."""
-    members, index = [], opening + 1
-    while tokens[index][0] != "}":
-        last, depth = index + 2, 0
+    """An object's members or a list's items, and its closing bracket."""
+    members, index, has_keys = [], opening + 1, tokens[opening][0] == "{"
+    while tokens[index][0] not in "}]":
+        last, depth = index + 2 * has_keys, 0
         while depth := depth + (tokens[last][0] in "{[") - (tokens[last][0] in "}]"):
             last += 1
-        members.append(_Member(json.loads(tokens[index][0]), index, last))
+        members.append(_Member(json.loads(tokens[index][0]) if has_keys else "", index, last))
         index = last + 1 + (tokens[last + 1][0] == ",")
     return members, index
 
@@ -108,4 +131,4 @@ def _indent_at(text: str, position: int) -> str:
 
 
 def _written(value: object, unit: str, indent: str) -> str:
-    return json.dumps(value, indent=unit, ensure_ascii=False).replace("\n", "\n" + indent)
+    return json.dumps(value, indent=unit or "  ", ensure_ascii=False).replace("\n", "\n" + indent)

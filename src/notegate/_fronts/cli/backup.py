@@ -21,6 +21,7 @@ def backup_command(parser: Parser) -> None:
 
 def _backup(shell: Shell) -> None:
     from notegate._fronts.setup.backup import write_backup
+    from notegate._fronts.setup.fence import remember_backup
 
     require_owner(shell.options)
     require_a_project(shell.options)
@@ -32,6 +33,7 @@ def _backup(shell: Shell) -> None:
     if target.is_dir() or given.endswith(("/", "\\")):
         target /= f"notegate-{project.folder.name.rpartition('-')[0]}-{time.strftime('%Y-%m-%d-%H%M%S')}.zip"
     files, size = len(write_backup(project.folder, target, _progress).files), target.stat().st_size
+    remember_backup(Home(project.home), target)
     lines = [
         f"Backed up {project.config.name} to {target} ({files:,} files, {max(size / 2**20, 0.1):,.1f} MB).",
         "It has earlier versions of changed notes, so keep it private. Back up the notes themselves as you always do.",

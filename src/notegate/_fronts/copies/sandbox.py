@@ -10,7 +10,6 @@ import struct
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +18,6 @@ from notegate._base.errors import NotegateError
 from notegate._engine.home import Home
 from notegate._fronts.setup.clients import app_settings
 from notegate._fronts.setup.fence import closed_paths
-from notegate._fronts.setup.obsidian import settings_folders
 
 _WITHOUT = "With --no-sandbox, the command runs in the copy but can reach your real notes."
 # A browser keeps the token of an open console in its own files. Their folders, in the settings and in the home folder:
@@ -45,15 +43,9 @@ _NO_TYPING = [
 
 
 def out_of_bounds(home: Home) -> Iterator[Path]:
-    """Every project's notes and state, the other places that hold their text, and programs that act from outside."""
+    """Every project's notes and state, the console's token, and programs that act from outside."""
     for config in home.projects().values():
         yield from closed_paths(home, config)
-        for git in (folder / ".git" for folder in Path(config.vault, "note").parents) if config.vault else ():
-            yield git
-            with suppress(OSError):  # a file names the real folder, which for a work tree names the shared one
-                yield (real := git.parent / git.read_text(encoding="utf-8").removeprefix("gitdir:").strip())
-                yield real / (real / "commondir").read_text(encoding="utf-8").strip()
-    yield from settings_folders()  # with Obsidian's snapshots of notes
     yield from (app_settings() / name for name in _BROWSERS.split())
     yield from (Path.home() / name for name in _AT_HOME.split())
     if sys.platform != "win32":

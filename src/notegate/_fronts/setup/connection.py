@@ -73,9 +73,9 @@ class Connection:
         backup = self.settings.store(name, None)
         result: Json = {"client": self._client.name, "path": str(self.settings.path), "name": name}
         result |= {"changed": name in servers, "backup": backup and str(backup)}
-        return result | {"fence": self._set_fence(closed=False)}
+        return result | {"fence": self._set_fence(closed=None)}
 
-    def _set_fence(self, *, closed: bool, sandbox: bool = False) -> Json:
+    def _set_fence(self, *, closed: bool | None, sandbox: bool = False) -> Json:
         """A failure leaves the entry as it is, and is reported beside it."""
         fence, closed_now, problem = Fence(self._client, self._home, self._selection.folder), [], None
         try:
