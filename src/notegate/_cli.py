@@ -1,5 +1,7 @@
 """The command line. Only the chosen command's module is imported, to keep the start quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -10,6 +12,9 @@ from notegate._fronts.cli.parser import COMMANDS, Misuse, Parser, add_arguments,
 def main(argv: list[str] | None = None) -> int:
     if argv is None:
         _restart_in_utf8_mode()
+        # Nearly all that a command builds is kept to its end, so looking for garbage often, or at the exit, is wasted.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

@@ -106,6 +106,14 @@ def test_help_loads_nothing_heavy():
     assert "argparse" in loaded and not {"msgspec", "mcp", "tantivy", "sqlite3", "yaml"} & set(loaded)
 
 
+def test_an_append_loads_nothing_of_queries_or_the_library(vault):
+    (vault / "a.md").write_text("a")
+    words = ["--vault", str(vault), "call", "append_to_note", "--input", '{"id": "a.md", "body": "b"}']
+    script = "import sys, notegate._cli as c\nassert c.main(sys.argv[1:]) == 0\nprint(*sys.modules)"
+    printed = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True, check=True).stdout
+    assert not {"lark", "regex", "anyascii", "tantivy", "mcp"} & set(printed.splitlines()[-1].split())
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(command, capsys):
     from notegate._cli import main

@@ -4,17 +4,19 @@ import hashlib
 import json
 import time
 from collections.abc import Iterator
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
 from notegate._base.errors import NotegateError, clip
-from notegate._engine.gate.reading.queries import Answer
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import DEFAULT_LIMIT, decode_cursor, encode_cursor, fitting, fitting_text, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.bases.request import MOST_ROWS, USES_FACTS, Of, Request
 from notegate._operations.shapes import Id, Name
+
+if TYPE_CHECKING:
+    from notegate._engine.gate.reading.queries import Answer
 
 Expressions = Annotated[list[str], Meta(max_length=100)]
 _PAGE_BUDGET = 8_000_000  # where a reply has no limit of its own
@@ -122,7 +124,7 @@ def _fit(cell: Any, room: int, cut: list[str]) -> Any:
     return fitting_text(cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False), room) + "…"
 
 
-def _digest(answer: Answer, count: int) -> str:
+def _digest(answer: "Answer", count: int) -> str:
     """Of the rows that earlier pages gave. While those stay the same, no row is skipped or repeated."""
     keys = map(answer.key, range(min(count, answer.total)))
     return hashlib.blake2b("\n".join(keys).encode(errors="replace"), digest_size=6).hexdigest()

@@ -14,7 +14,6 @@ from msgspec import structs
 from notegate._base.errors import NotegateError, explain
 from notegate._base.files import ProcessLock
 from notegate._engine.jobs.context import Interrupted, JobContext
-from notegate._engine.jobs.extraction import JOB_KINDS
 from notegate._engine.jobs.table import REREAD, Job
 from notegate._engine.project import Project
 from notegate._engine.writer.writer import Writer
@@ -110,6 +109,8 @@ class JobRunner:
             self._lock.release()
 
     def _run_one(self, context: JobContext, job: Job) -> None:
+        from notegate._engine.jobs.extraction import JOB_KINDS  # slow to import, and most processes run no job
+
         jobs = self._project.jobs
         try:
             if job.attempts >= _MOST_ATTEMPTS or job.kind not in JOB_KINDS:
