@@ -1,19 +1,16 @@
 """Jobs, and the library's writes when the writer dies."""
 
-import itertools
 import json
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 from filelock import FileLock
 
-import support
 from notegate import Notegate
-from support import APPROVE_ALL, call_cli, wait_for, write_files
+from support import APPROVE_ALL, EVERY_STATE, call_cli, wait_for, write_files
+from support.dying import forker
 from support.library import add_pdf, ended, sources_of
 from support.pdfs import paper, slow_pdf
 
@@ -89,16 +86,13 @@ def test_an_import_killed_at_any_step_happens_once_with_its_file_and_job(vault, 
     op, args = "add_source_pdf", {"path": str(tmp_path / "a.pdf"), "idempotencyKey": "once"}
     with Notegate.open(vault=vault, home=tmp_path / "seed", policy=APPROVE_ALL) as gate:
         gate.create_source_folder("First").unwrap()
-    command = [sys.executable, "-P", Path(support.__file__).with_name("dying.py")]
     outcomes = set()
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as forker:
-        for step in itertools.count(1):
+    with forker() as dies:
+        for step in EVERY_STATE:
             shutil.rmtree(home, ignore_errors=True)
             shutil.copytree(tmp_path / "seed", home)
             with FileLock(next((home / "projects").iterdir()) / "jobs.lock"):  # no worker is needed here
-                order = {"step": step, "home": home, "vault": vault, "op": op, "args": args, "bridge": None}
-                print(json.dumps(order, default=str), file=forker.stdin, flush=True)
-                if not json.loads(forker.stdout.readline()):
+                if not dies(step, home, vault, op, args):
                     break
                 with Notegate.open(vault=vault, policy=APPROVE_ALL) as gate:
                     outcomes.add((len(sources_of(gate)), len(gate.history().unwrap().changes)))

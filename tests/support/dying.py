@@ -20,17 +20,17 @@ from pathlib import Path
 
 from notegate import Notegate
 
-CHANGING = {"fsync", "replace", "rename", "unlink", "mkdir", "rmdir", "commit", "write"}
-WRAPPERS = {"_rename_with", "mark"}  # these reach the disk by other calls
+CHANGING = {"fsync", "rename", "unlink", "mkdir", "rmdir", "commit", "write"}
+WRAPPERS = {"_rename_with", "Journal.mark"}  # these reach the disk by other calls
 
 
 def killer(remaining):
     def count(frame, event, function):
         nonlocal remaining
         if event.startswith("c_"):
-            is_step = function.__name__ in CHANGING and not isinstance(function.__self__, str | bytes)
+            is_step = function.__name__ in CHANGING or function is os.replace  # texts and structs have a `replace` too
         else:
-            is_step = frame.f_code.co_name in WRAPPERS
+            is_step = frame.f_code.co_qualname in WRAPPERS
         if is_step and (remaining := remaining - 1) == 0:
             os.kill(os.getpid(), signal.SIGKILL)
 

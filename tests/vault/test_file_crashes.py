@@ -7,7 +7,7 @@ import time
 import pytest
 
 from notegate import Notegate
-from support import APPROVE_ALL, ENDURANCE, snapshot, write_files
+from support import APPROVE_ALL, ENDURANCE, EVERY_STATE, snapshot, write_files
 from support.dying import forker
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs SIGKILL, and fork after libraries are loaded")
@@ -36,7 +36,7 @@ def test_a_folder_rename_with_new_files_is_whole_or_absent(vault, home, tmp_path
         before, _, after = state(gate), gate.batch(steps).unwrap(), state(gate)
     outcomes = set()
     with forker() as dies:
-        for number in range(1, 10_000, 6 if ENDURANCE == 1 else 14):
+        for number in EVERY_STATE[:: 1 if ENDURANCE == 1 else 3]:
             with opened() as gate:
                 state(gate)
                 if not dies(number, home, vault, "batch", {"steps": steps}):
