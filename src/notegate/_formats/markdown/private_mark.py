@@ -17,7 +17,9 @@ def _with_typos(word: str) -> str:
 
 
 # Every note of a vault is searched with these two, before anything is parsed. The first is for the front matter.
-_NAMES_A_MARK = re.compile(rb"ai(?![a-z])|llm|agent|priv|p[riv]{2,4}a|rr?ivate|confiden|secret|sensitive")
+_NAMES_A_MARK = re.compile(
+    rb"ai(?![a-z])|aiign|llm|agent|claude|gpt|mcp|notegate|not.?share|priv|p[riv]{2,4}a|rr?ivate|confiden|secret|sensit"
+)
 # Colons are few: one after `ai` or `private`, or one after a space or quote that has a fitting value.
 _MAY_BE_MARKED = re.compile(
     rb""":(?<=[eEiI \t"'*\x80-\xbf]:)(?:(?<=[aA][iI]:)|(?<=(?i:vate):)"""
@@ -27,33 +29,37 @@ _MAY_BE_MARKED = re.compile(
 _QUOTES = "[*\"'‘’‚“”„«»\u200b\u200e\u200f\u2060\ufeff]"  # and bold, and characters that nobody sees
 _SPACE = r"[^\S\n]*+"
 _VALUE_END = r"(?![\w-]|[ .]+\w)"  # `ai: private-gpt` and `private: on request` are no marks
-_PRIVATE = f"{_with_typos('private')}|confidential|secret|sensitive"
+_PRIVATE = f"{_with_typos('private')}|privé|privado|confidential|secret|sensitive"
 # `no thanks` and `off-limits` refuse; `no-code tools` and `false positives` are subjects.
-_NO_SUBJECT = r"(?! (?:code|idea|positive|negative|the shelf)|-(?!access|ai|llm|read|shar|index|limit|way|thank|go)\w)"
+_NO_SUBJECT = (
+    r"(?! (?:code|idea|name|positive|negative|the shelf)|\. ?\d"
+    r"|-(?!access|ai|llm|read|shar|index|limit|way|thank|go)\w)"
+)
 _REFUSES = (
     rf"(?:(?:false|no|off)\b{_NO_SUBJECT}"
-    r"|(?:never|dont|do[-_ ]not|keep[-_ ]out|not[-_ ](?:allowed|for[-_ ]ai))(?:[-_ ]\w+)*\b"
+    r"|(?:never(?!.ending)|dont|do[-_ ]not|(?:keep|opt|hands)[-_ ]?(?:out|off)"
+    r"|not[-_ ](?:allowed|ok|okay|shared|visible|for[-_ ](?:ai|you|agents?|llms?)))(?:[-_ ]\w+)*\b"
     rf"|(?:{'|'.join(map(_with_typos, ('false', 'never', 'hidden', 'private')))}|f[alse]*|fa\wse|fal\we|false?\w"
     r"|confidential|hide|no+|nope|deny|denied|forbid(?:den)?|(?:disallow|restrict|prohibit)(?:ed)?"
     rf"|(?:exclude|ignore)d?|nein|falsch|non|faux|nee|nej|não|нет|[❌✗✘🚫⛔🔒]|n(?!/)){_VALUE_END})"
 )
 # These refuse only after `ai`, since `agent: none` and `agents: 0` are facts about the note's subject.
-_MAY_REFUSE = rf"(?:none|0|personal|secret|sensitive|skip|block(?:ed)?|disabled?){_VALUE_END}"
-_AFFIRMS = rf"(?:{_with_typos('true')}|t[rue]*|yes(?: please)?|always|on|y|x|1|ja|oui|s[ií]|[✅✔✓🔒]){_VALUE_END}"
+_MAY_REFUSE = rf"(?:none|0|x|personal|secret|sensitive|skip|block(?:ed)?|disabled?){_VALUE_END}"
+_AFFIRMS = rf"(?:{_with_typos('true')}|t[rue]*|yes(?: please)?|always|on|y|x|1|ja|oui|s[ií]|[✅✔✓☑🔒]){_VALUE_END}"
 # After `private`, any one word that does not deny it. An address or a number is a contact's.
-_DENIES = r"no\w*|f\w*|n|off|never|null|nil|nein|nee|nej|não|нет|public|open|shared?|maybe|unknown|tbd"
-_ANY_WORD = rf"(?!(?:{_DENIES})\b)[^\W\d]++(?![@:/]){_VALUE_END}"
-_AI = r"ai|(?:allow|share[-_ ]?with)[-_ ]?ai|ai[-_ ]?(?:access|allow(?:ed)?|visible)"
+_DENIES = r"n[oö]\w*|f\w*|un\w+|n|off|never|null|nil|nein|nee|nej|não|нет|public|open|shared?|maybe|disabled|tbd"
+_ANY_WORD = rf"(?!(?:{_DENIES})\b)(?:only me|just me|[^\W\d]++)(?![@:/]){_VALUE_END}"
+_AI = r"ai|(?:allow|use|share[-_ ]?with)[-_ ]?ai|ai[-_ ]?(?:access|allow(?:ed)?|visible|read|index|share|enabled)"
 _BARS_AI = r"is[-_ ]?private|(?:no|(?:hide|exclude)(?:[-_ ]?from)?)[-_ ]?ai|ai[-_ ]?(?:ignore|exclude|hide|hidden)"
 
 
 def _mark(separator: str) -> str:
     forms = {
-        f"{_AI}|llms?|agents?": _REFUSES,
+        f"{_AI}|llms?|agents?|claude|chatgpt|mcp|notegate": _REFUSES,
         _AI: _MAY_REFUSE,
-        f"{_PRIVATE}|{_BARS_AI}": _AFFIRMS,
+        f"{_PRIVATE}|{_BARS_AI}|do[-_ ]?not[-_ ]?share": _AFFIRMS,
         f"private|confidential|{_BARS_AI}": _ANY_WORD,
-        "visibility|privacy|access": f"(?:{_PRIVATE}){_VALUE_END}",
+        "visibility|privacy|access|classification": f"(?:{_PRIVATE}){_VALUE_END}",
     }
     return "(?:" + "|".join(f"(?:{key}){_SPACE}{separator}{_SPACE}{value}" for key, value in forms.items()) + ")"
 
