@@ -199,13 +199,16 @@ def test_200_renames_in_a_real_vault_keep_every_link_and_undo_exactly(real_vault
     root, chance = real_vault("hub"), random.Random(3)
     before = snapshot(root)
     with Notegate.open(vault=root, approver=lambda request: True) as gate:
-        notes, links = every_row(gate.list_notes, "notes", limit=1000), gate.note_links
+        notes = every_row(gate.list_notes, "notes", limit=1000)
 
         def graph():
-            return {
-                note.id: {to.id for to in every_row(links, "notes", id=note.id, direction="out", limit=1000)}
-                for note in notes
-            }
+            asked, found = [{"id": note.id, "direction": "out", "limit": 1000} for note in notes], {}
+            for start in range(0, len(asked), 1000):
+                steps = [{"op": "note_links", "args": args} for args in asked[start : start + 1000]]
+                for args, page in zip(asked[start:], gate.batch(steps).unwrap().results, strict=False):
+                    rows = every_row(gate.note_links, "notes", **args) if page.get("nextCursor") else page["notes"]
+                    found[args["id"]] = {row["id"] for row in rows}
+            return found
 
         linked, changes = graph(), []
         targets, folders = sorted(set().union(*linked.values())), sorted({note.folder for note in notes})
