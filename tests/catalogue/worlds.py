@@ -203,6 +203,9 @@ class World:
     def __enter__(self):
         shutil.rmtree(self.root)
         shutil.copytree(self._seed, self.root)
+        return self._opened()
+
+    def _opened(self):
         self._open.enter_context(FileLock(self.project / "jobs.lock"))  # no job changes an answer meanwhile
         self.gate = self._open.enter_context(
             Notegate.open(vault=self.vault, home=self.root / "home", policy=APPROVE_ALL)
@@ -214,7 +217,8 @@ class World:
 
     def reset(self):
         self.__exit__()
-        self.__enter__()
+        _restore(self._seed, self.root)
+        self._opened()
 
     def filled(self, arguments, **more):
         """With this world's ids in the place of each `<name>`."""
@@ -230,6 +234,27 @@ class World:
 
     def state(self):
         return state_of(self.gate, self.vault), snapshot(self.project / "library")
+
+
+def _restore(seed, folder):
+    """Copy only what differs, since a call changes few of the files."""
+    missing = {entry.name: entry for entry in os.scandir(seed)}
+    for entry in list(os.scandir(folder)):
+        original = missing.get(entry.name)
+        if original and original.is_dir() and entry.is_dir():
+            _restore(missing.pop(entry.name), entry)
+        elif entry.is_dir():
+            shutil.rmtree(entry)
+        elif original and original.is_file() and _time_and_bytes(original) == _time_and_bytes(entry):
+            del missing[entry.name]
+        else:
+            os.unlink(entry)
+    for name, original in missing.items():
+        (shutil.copytree if original.is_dir() else shutil.copy2)(original.path, os.path.join(folder, name))
+
+
+def _time_and_bytes(file):
+    return file.stat().st_mtime_ns, Path(file).read_bytes()
 
 
 def _opened_cursor(cursor):
