@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _REGISTERS = re.compile(rb"""registerMarkdownCodeBlockProcessor\(\s*+(?:["'`]([\w-]++)|(?:[\w$]++\.)*+([\w$]++))""")
 # Bundlers add `Function("return this")` to many a plugin that runs nothing.
 _EVALUATES = re.compile(rb"""\beval\(|(?:\b|Async)Function\((?!["'`]return this|\))|child_process""")
-_QUERY_SIGNS = ("dataview", "`=", "`$=", "``base", "~~base")
+_QUERY_SIGNS = ("``dataview", "~~dataview", "`=", "`$=", "``base", "~~base")
 
 
 class Displays:
