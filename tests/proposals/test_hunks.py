@@ -164,8 +164,9 @@ def test_what_the_owner_trashed_or_moved_is_a_conflict_that_names_it(reviewing, 
     review.owner.rename("folder", "Work", "Job").unwrap()
     before = notes(vault)
     held = " ".join(review.accept()["held"])
-    assert all(words in held for words in ("Keep.md was deleted", "Old.md was moved to Spared/Old.md", "folder Work"))
-    assert notes(vault) == {**before, "Job/Plan.md": "plan\nfollowed\n"} and not (vault / "Work").exists()
+    assert all(words in held for words in ("Keep.md was deleted", "Old.md was moved to Spared/Old.md"))
+    assert notes(vault) == {**before, "Job/Plan.md": "plan\nfollowed\n", "Job/New.md": "new"}
+    assert not (vault / "Work").exists()
 
 
 def test_a_folder_rename_takes_along_a_note_that_came_later(reviewing, vault):

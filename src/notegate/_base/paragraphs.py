@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 
 from notegate._base.merge import BOM, Edit, differences, merge, newline_of
 
-_LIST_ITEM = re.compile(rb"(?:[-*+]|\d+[.)]) ")
+_LIST_ITEM = re.compile(rb"(?:[-*+]|\d+[.)]|\[[^\]]+\]:) ")
 _BLOCK_MARK = re.compile(rb"```+|~~~+|%%|\$\$|<!--|-->|</?private>", re.IGNORECASE)
 SENTENCE = re.compile(rb".+?(?:[.!?]\s+|\xe3\x80\x82|\Z)", re.DOTALL)
 _SAME_LINE = 70  # percent
@@ -67,11 +67,14 @@ def _is_reworded(old: bytes, new: bytes) -> bool:
 
 
 def _paragraphs(lines: list[bytes]) -> Iterator[tuple[int, int]]:
-    """An item of a list counts as one. Empty lines go with the next paragraph if the text starts with one."""
+    """An item of a list or a footnote counts as one, with all that is indented under it.
+
+    Empty lines go with the next paragraph if the text starts with one.
+    """
     filled = [number for number, line in enumerate(lines) if line.strip()]
     start = 0
     for previous, number in pairwise(filled):
-        if number > previous + 1 or _LIST_ITEM.match(lines[number]):
+        if (number > previous + 1 and lines[number][:1] not in b" \t") or _LIST_ITEM.match(lines[number]):
             yield start, (start := previous + 1 if filled[0] else number)
     if lines:
         yield start, len(lines)

@@ -25,6 +25,8 @@ class ChangeSet(Struct):
     jobs: list[Job] = field(default_factory=list)
     title: str = ""
     intents: list[Intent] = field(default_factory=list)
+    # Of a proposal: by id, the paths of some notes in the folders that it puts files in.
+    landmarks: dict[str, str] = field(default_factory=dict)
 
     @property
     def steps(self) -> list[Step]:
@@ -64,6 +66,7 @@ class ChangeSet(Struct):
             [job for job in self.jobs if job.subject in ids],
             self.title,
             [intent for intent in self.intents if not ids.isdisjoint([*intent.ids, *intent.repairs])],
+            dict(self.landmarks),
         )
 
     def drop_unused_blobs(self) -> None:

@@ -87,6 +87,7 @@ class Undo(WriteArguments):
 
 class Undone(Touched, kw_only=True):
     undoes: str
+    warning: str | None = None
 
 
 @operation(*_WRITES)
@@ -94,4 +95,4 @@ def undo(workspace: Workspace, args: Undo) -> Undone:
     """Take back a change by its `changeId`. Later edits elsewhere in the note are kept; overlapping ones fail."""
     subject = workspace.history.undo(args.change_id)
     workspace.sources.resume_extracting()
-    return Undone(**structs.asdict(_touched(subject)), undoes=args.change_id)
+    return Undone(**structs.asdict(_touched(subject)), undoes=args.change_id, warning=workspace.history.broken_links())

@@ -74,3 +74,8 @@ class Items:
                 break
             changed.append(item_id)
         return changed
+
+
+def sees_nothing(item: Item) -> bool:
+    """For a plan that is to repair no links. They are then not even looked for."""
+    return False

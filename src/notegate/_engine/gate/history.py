@@ -10,6 +10,7 @@ from notegate._engine.changeset import ChangeSet, by_store
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.drafting.steps import add_steps, judge, leave_unreadable
 from notegate._engine.gate.masks import is_unseen, require_undo_apart, require_undo_in_order, revision_after, weigh_undo
+from notegate._engine.gate.reading.links import links_left_dead
 from notegate._engine.gate.reading.lookup import open_item
 from notegate._engine.writer.journal import Change
 from notegate._stores.items import Item
@@ -144,7 +145,7 @@ class History:
     def _keep_moved_text(self, steps: list[Step], kept: dict[str, str]) -> None:
         """Text that cannot go back to the note that it came from stays where it went."""
         from notegate._engine.proposals.hunk import Hunk
-        from notegate._engine.proposals.ties import tie_moved_text
+        from notegate._engine.proposals.moved_text import tie_moved_text
 
         hunks = []
         for step in (step for step in steps if step.kind == "note"):
@@ -154,6 +155,10 @@ class History:
         for hunk in [hunk for hunk in hunks if hunk.step.id in kept]:
             for other in hunk.needs:
                 kept.setdefault(other.step.id, f"It holds text that cannot go back to {hunk.path}.")
+
+    def broken_links(self) -> str | None:
+        """A warning about those that the drafted undo leaves leading nowhere."""
+        return links_left_dead(self._call) or None
 
     def in_force(self, change: Change) -> list[Step]:
         """The change's subjects that are not back in the state that they had before it."""

@@ -9,6 +9,8 @@ from notegate._base.change import Busy
 from notegate._base.errors import NotegateError
 from notegate._engine.changeset import ChangeSet
 from notegate._engine.gate.caller import Caller
+from notegate._engine.gate.drafting.folders import follow_folders, landmarks
+from notegate._engine.gate.view import View
 from notegate._engine.project import Project
 from notegate._engine.proposals.open_proposal import OpenProposal
 from notegate._stores.interface import NoteStore, Store
@@ -32,7 +34,7 @@ class OpenStores:
 
     def __init__(self, project: Project, caller: Caller, *, writes: bool, sees_proposal: bool) -> None:
         self._project = project
-        self._profile = caller.name
+        self._caller = caller
         self._writes = writes
         self.sees_proposal = sees_proposal
         # Neither locked nor refreshed, so ask these only what never changes.
@@ -44,6 +46,8 @@ class OpenStores:
         self._unseen: list[Plan[Any]] = []  # drafted, but not yet shown by their store
         self._previewing: set[str] = set()
         self._proposal: OpenProposal | None = None
+        self._marked: set[str] = set()  # folders that the proposal can find again
+        self._drafted: set[str] = set()  # the ids of the call's steps
 
     def __contains__(self, name: str) -> bool:
         return name in self.all
@@ -62,6 +66,8 @@ class OpenStores:
             self.touched.add(name)
         if self.sees_proposal and name not in self._previewing and self.proposal().stored.by_id:
             self._previewing.add(name)
+            if name == "vault":
+                self.follow_folders(self.proposal().stored, self._caller)
             self.proposal().show(store)
         while self._unseen:
             plan = self._unseen.pop(0)
@@ -93,14 +99,24 @@ class OpenStores:
     def proposal(self) -> OpenProposal:
         """Empty if the profile has none."""
         if self._proposal is None:
-            opened = self._project.proposals.of(self._profile)
+            opened = self._project.proposals.of(self._caller.name)
             self._proposal = OpenProposal(self._project.proposals.changes(opened) if opened else ChangeSet())
         return self._proposal
+
+    def follow_folders(self, changes: ChangeSet, author: Caller) -> None:
+        if any(step.store == "vault" for step in changes.steps):
+            follow_folders(changes, self.vault, View(self._project.rules_for(author), self.all).sees)
 
     def show(self, plan: Plan[Any]) -> None:
         """From their next use on."""
         self._has_drafted = True
         self._unseen.append(plan)
+        self._drafted.update(step.id for step in plan.steps)
+        if (self.sees_proposal or self._caller.drafts) and plan.steps[0].store == "vault":
+            stored, vault = self.proposal().stored, cast("VaultStore", self.all["vault"])
+            for folder in {step.latest.folder for step in plan.steps if step.moves or not step.before} - self._marked:
+                stored.landmarks |= landmarks(vault, folder, self._drafted.union(stored.by_id))
+                self._marked.add(folder)
 
     @property
     def is_showing_draft(self) -> bool:
@@ -120,7 +136,7 @@ class OpenStores:
     def forget_draft(self) -> None:
         """For a call that starts its draft again."""
         self._end_preview()
-        self._proposal = None
+        self._proposal, self._marked = None, set()
 
     def _end_preview(self) -> None:
         self._unseen.clear()

@@ -1,7 +1,8 @@
 """A change that waits, as hunks that are fitted to whatever the owner has done to the notes since it was drafted."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 from msgspec import structs
@@ -9,14 +10,15 @@ from msgspec import structs
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.merge import Edit, diff_of_edit, unified_diff
-from notegate._base.paragraphs import bare, edited, edits_between, fitted, lines_of
+from notegate._base.paragraphs import SENTENCE, bare, edited, edits_between, fitted, lines_of
 from notegate._engine.changeset import ChangeSet, by_store
 from notegate._engine.intents import NAMES_IN_TEXT, deletes
 from notegate._engine.proposals.hunk import Hunk, changed_lines, name_of, with_dependents
+from notegate._engine.proposals.links import Links
 from notegate._engine.proposals.ties import tie
 from notegate._formats.markdown.frontmatter import is_sound
 from notegate._stores.interface import Store
-from notegate._stores.items import Sees
+from notegate._stores.items import Sees, sees_nothing
 from notegate._stores.steps import Plan, Step, Version
 
 if TYPE_CHECKING:
@@ -38,9 +40,12 @@ class Pending:
         self.hidden = {step.id for step in changes.steps if _is_hidden(self.stores[step.store], step)}
         self.by_step = {step.id: list(self._hunks(step, split)) for step in changes.steps}
         self.hunks = [hunk for hunks in self.by_step.values() for hunk in hunks]
+        self.links: Links | None = None
         if split:
             self._attribute()
-            tie(self.hunks, changes.intents, self.vault)
+            if self.vault:
+                self.links = Links([hunk for hunk in self.hunks if hunk.step.store == "vault"], changes, self.vault)
+            tie(self.hunks, changes.intents, self.links)
             self._spread_conflicts()
             self.name(self.hunks)
 
@@ -75,7 +80,7 @@ class Pending:
     def _obstacle(self, step: Step) -> str | None:
         try:
             if step.store != "vault":
-                self.stores[step.store].plan_redo([step], self._blob, _nothing)
+                self.stores[step.store].plan_redo([step], self._blob, sees_nothing)
                 return None
             step = cast("VaultStep", step)
             if (why := self._redo.obstacle(step)) or not step.rewrites or step.id in self.hidden:
@@ -83,7 +88,7 @@ class Pending:
             if step.has_item and self.stores["vault"].items.by_id[step.id].revision != step.versions[0].content:
                 return f"{name_of(step)} was edited meanwhile."
             if not step.has_item:
-                self._redo.plan([step], self._blob, _nothing, {})
+                self._redo.plan([step], self._blob, sees_nothing, {})
         except NotegateError as error:
             return f"{name_of(step)}: {error.message}"
         return None
@@ -191,18 +196,23 @@ class Pending:
         is_whole = text == base and edits == [hunk.edit for hunk in self.by_step[step.id] if hunk.edit]
         return after if is_whole else edited(text, edits) if edits else text
 
-    def rest(self, made: Collection[Hunk] = (), dropped: Collection[Hunk] = ()) -> ChangeSet:
-        """The draft once these hunks have been made, and those have been taken out of it."""
-        gone = {*made, *dropped}
-        # A void hunk stays only beside one that it is tied to.
-        left = with_dependents(hunk for hunk in self.hunks if hunk not in gone and not hunk.is_void) - gone
+    def rest(
+        self, made: Collection[Hunk] = (), dropped: Collection[Hunk] = (), repairs: Iterable[Hunk] = ()
+    ) -> ChangeSet:
+        """The draft once these hunks have been made, with these fresh repairs, and those have been taken out of it."""
+        gone, respelt = {*made, *dropped}, defaultdict(list)
+        for repair in repairs:
+            respelt[repair.step.id].append(repair)
+        # A void hunk stays only beside one that it is tied to. But its agent must not tell hidden from deleted.
+        staying = (hunk for hunk in self.hunks if not hunk.is_void or (hunk.step.id in self.hidden and not made))
+        left = with_dependents(hunk for hunk in staying if hunk not in gone) - gone
         left |= {other for hunk in left for other in hunk.needs if other.is_void and other not in gone}
         done = {*made, *(hunk for hunk in self.hunks if hunk.is_void and hunk not in left and hunk not in gone)}
         rest = self.changes.only({hunk.step.id for hunk in left})
         texts = Plan[Step](blobs=rest.blobs)
         for step in (step for step in rest.steps if step.id in self._texts):
             hunks, (old, new) = self.by_step[step.id], step.versions
-            base, move = self._blob(old.content), hunks[0] if step.moves else None
+            base, move = _repaired(self._blob(old.content), respelt[step.id]), hunks[0] if step.moves else None
             before, after = (
                 _holding(
                     new if move in part else old,
@@ -212,6 +222,15 @@ class Pending:
                 for part in (done.intersection(hunks), {hunk for hunk in hunks if hunk in done or hunk in left})
             )
             rest.by_id[step.id] = structs.replace(step, before=before, after=after)
+        for step in (step for step in rest.steps if step.id not in self._texts and respelt[step.id]):
+            own, (old, new) = respelt[step.id], step.versions
+            now = self._redo.text(step.id) if step.has_item else own[0].old
+            if content_hash(now) == old.content:  # a note that was to be deleted, or a canvas
+                before = _holding(
+                    old, texts, edited(now, [h.edit for h in own if h.edit]) if step.has_item else own[0].new
+                )
+                after = new if step.rewrites else structs.replace(new, content=before.content)
+                rest.by_id[step.id] = structs.replace(step, before=before, after=after)
         serving = {number for hunk in left for number in hunk.intents}
         rest.intents = [intent for number, intent in enumerate(self.changes.intents) if number in serving]
         rest.undoes = rest.undoes if not gone else []
@@ -228,8 +247,18 @@ def kind_of(step: Step) -> str:
     return "moved" if step.moves else "edited"
 
 
-def _nothing(item: object) -> bool:
-    return False
+def _repaired(base: bytes, repairs: list[Hunk]) -> bytes:
+    """The text that was drafted on, with what a move has changed in it. That is no edit of the owner's."""
+    new: dict[bytes, bytes] = {}
+    for hunk in repairs:
+        for lines in zip(hunk.old.splitlines(), hunk.new.splitlines(), strict=False):
+            sentences = list(map(SENTENCE.findall, lines))
+            new |= [lines, *(zip(*sentences, strict=True) if len(sentences[0]) == len(sentences[1]) else ())]
+
+    def line(found: re.Match[bytes]) -> bytes:
+        return new.get(found[0]) or b"".join(new.get(sentence, sentence) for sentence in SENTENCE.findall(found[0]))
+
+    return re.sub(rb"(?:^\xef\xbb\xbf)|[^\r\n]+", line, base) if new else base
 
 
 def _holding(version: Version, texts: Plan[Step], text: bytes) -> Version:

@@ -23,9 +23,8 @@ from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.proposals.hunk import Hunk, name_of, with_dependents, with_needs
 from notegate._engine.proposals.pending import Pending
 from notegate._engine.proposals.table import Decided, Outcome, Proposal
-from notegate._engine.proposals.ties import Links
 from notegate._formats.markdown.frontmatter import is_sound
-from notegate._stores.items import Item
+from notegate._stores.items import Item, sees_nothing
 from notegate._stores.steps import Plan, Step
 
 PROPOSAL = "std::proposals::accept"  # stands for the effect in the log of decisions
@@ -55,11 +54,9 @@ def _pending(call: Call, proposal: Proposal) -> tuple[Pending, list[Hunk], list[
         plans = []
         for hunk in pending.fitting:
             hunk.conflict = error.message
-    if pending.vault and any(hunk.step.moves for hunk in pending.fitting):
-        drafted = {s.id: _text(p, s) for p in pending.plans(pending.fitting, lambda _: False) for s in p.steps}
-        fresh = [hunk for plan in plans for hunk in _fresh_repairs(plan, drafted)]
-        links = Links([hunk for hunk in pending.fitting if hunk.step.store == "vault"], changes.intents, pending.vault)
-        shown += filter(links.tie_repair, fresh)
+    if pending.links and any(hunk.step.moves for hunk in pending.fitting):
+        fresh = list(_fresh_repairs(plans, pending.plans(pending.fitting, sees_nothing))) if plans else []
+        shown += filter(pending.links.tie_repair, fresh)
         pending.name(fresh)
     return pending, shown, plans
 
@@ -80,9 +77,10 @@ def _text(plan: Plan[Any], step: Step) -> bytes | None:
     return plan.blobs.get(step.latest.content) if step.rewrites else None
 
 
-def _fresh_repairs(plan: Plan[Any], drafted: dict[str, bytes | None]) -> Iterable[Hunk]:
-    """Of the links that were written since the draft was."""
-    for step in plan.steps:
+def _fresh_repairs(plans: list[Plan[Any]], unrepaired: list[Plan[Any]]) -> Iterable[Hunk]:
+    """Of the links that were written since the draft was, or whose hunk is left out."""
+    drafted = {step.id: _text(plan, step) for plan in unrepaired for step in plan.steps}
+    for plan, step in ((one, step) for one in plans for step in one.steps if step.store == "vault"):
         if (new := _text(plan, step)) is not None and new != drafted.get(step.id):
             old, path = lines_of(drafted.get(step.id) or plan.blobs[step.before.content]), name_of(step)
             if not step.has_item:
@@ -149,18 +147,26 @@ class Accepted(Result):
     held: list[str] = []
 
 
+def _name_form(name: str) -> str:
+    return fold(name).removesuffix(".md")
+
+
+def _names_of(hunk: Hunk) -> set[str]:
+    """Its own id, and the id and the paths of its note."""
+    paths = (hunk.step.item(version).path or version.title for version in hunk.step.versions)
+    return set(map(_name_form, (hunk.id, hunk.step.id, hunk.path, *paths)))
+
+
 def _named(hunks: list[Hunk], names: list[str], proposal: Proposal) -> list[Hunk]:
-    """By their own ids, or by those or the paths of their notes."""
     known: dict[str, list[Hunk]] = {}
     for hunk in hunks:
-        paths = (hunk.step.item(version).path or version.title for version in hunk.step.versions)
-        for name in {fold(name).removesuffix(".md") for name in (hunk.id, hunk.step.id, hunk.path, *paths)}:
+        for name in _names_of(hunk):
             known.setdefault(name, []).append(hunk)
-    if unknown := [name for name in names if fold(name).removesuffix(".md") not in known]:
+    if unknown := [name for name in names if _name_form(name) not in known]:
         hint = did_you_mean(unknown[0], {hunk.path for hunk in hunks})
         hint += f"`notegate proposals show {proposal.id}` lists what it has now."
         raise NotegateError("not_found", f"The proposal does not change {unknown[0]!r}.", hint)
-    return [hunk for name in names for hunk in known[fold(name).removesuffix(".md")]]
+    return [hunk for name in names for hunk in known[_name_form(name)]]
 
 
 def _chosen(
@@ -195,6 +201,10 @@ def accept_proposal(call: Call, args: Accept) -> Accepted:
     if stray := args.reword.keys() - reworded.keys():
         raise NotegateError("bad_argument", f"{min(stray)} is no accepted hunk of text.", "Only those can be reworded.")
     drafted, taken = pending.changes, set(chosen)
+    for hunk in (hunk for hunk in chosen if hunk.id in reworded):
+        if pending.links and (link := next(pending.links.broken_by(hunk, reworded[hunk.id], taken), None)):
+            message = f"Your wording would leave the new link to {link} leading nowhere."
+            raise NotegateError("bad_argument", message, "Keep that name, and rename it afterwards.")
     plans = pending.plans(chosen, _is_visible, reworded)
     call.changes.owner_notices += cautions(e for own in _reaching(call, pending, plans).values() for e in own)
     for plan in plans:
@@ -213,7 +223,7 @@ def accept_proposal(call: Call, args: Accept) -> Accepted:
         raise NotegateError(
             "conflict", f"Nothing of that can be accepted. {why}", "Reject it, or ask the agent to redo it."
         )
-    rest = pending.rest(made=chosen)
+    rest = pending.rest(made=chosen, repairs=_fresh_repairs(plans, pending.plans(chosen, sees_nothing, reworded)))
     part = drafted.only({hunk.step.id for hunk in chosen})
     call.changes.jobs, call.changes.undoes = part.jobs, [] if rest.by_id else drafted.undoes
     call.changes.title = drafted.title or f"Proposal {proposal.id}"
@@ -304,11 +314,15 @@ def withdraw(call: Call, args: Withdraw) -> Withdrawn:
         item.id if item and call.view.sees(item) else name for item, name in zip(found, args.ids or (), strict=True)
     ]
     with call.stores.without_draft():
-        pending = Pending(proposals.changes(proposal), call.stores.__getitem__)
+        call.stores.follow_folders(changes := proposals.changes(proposal), call.caller)
+        pending = Pending(changes, call.stores.__getitem__)
         # A repair is not named, since that would tell of a link that the caller may not be able to read.
-        steps = (s for s in pending.changes.steps if s.id not in pending.hidden and s.id in pending.changes.subjects)
-        known = {step.id for step in steps if step.before is None or call.view.sees_step(step)}
-    shown = [hunk for hunk in pending.hunks if hunk.step.id in known]
+        steps = (step for step in changes.steps if step.id in changes.subjects)
+        known = {s.id for s in steps if s.id not in pending.hidden and (not s.before or call.view.sees_step(s))}
+    # A note that is gone or hidden by now is withdrawn when its author names it, so that the two look the same.
+    asked = set(map(_name_form, names))
+    own = (hunk for hunk in pending.hunks if hunk.step.id in changes.subjects)
+    shown = [hunk for hunk in own if hunk.step.id in known or asked & _names_of(hunk)]
     dropped = with_dependents(pending.hunks if args.ids is None else _named(shown, names, proposal))
     rest = pending.rest(dropped=dropped)
     paths = dict.fromkeys(hunk.path for hunk in shown if hunk in dropped)

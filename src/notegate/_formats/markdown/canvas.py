@@ -4,6 +4,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from notegate._base.errors import NotegateError
@@ -129,6 +130,15 @@ def canvas_links(data: bytes) -> Iterator[Link]:
             yield Link("/" + nfc(path), *member.span(2), "path", '"')
         elif member[1] == b"text" and member[2] and b"[" in member[2]:
             yield from _card_links(member[2], member.start(2))
+
+
+def canvas_addresses(data: bytes) -> Iterator[tuple[str, str]]:
+    """The same, each as a file and the heading or block in it."""
+    with suppress(NotegateError):
+        for card in (item.fields for item in Canvas(data).items["nodes"]):
+            subpath, text = (value if isinstance(value := card.get(key), str) else "" for key in ("subpath", "text"))
+            yield from (("/" + path, subpath.removeprefix("#")) for path in card_files(card))
+            yield from ((link.target, link.subpath) for link in Page(text.encode(errors="replace")).links)
 
 
 def _members(data: bytes) -> Iterator[re.Match[bytes]]:

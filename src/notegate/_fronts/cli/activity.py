@@ -174,7 +174,7 @@ def _undo_run(shell: Shell, since: float) -> int:
         verb = "Would undo" if is_dry else "Undid"
         yield from (f"{verb} {change.id}  {summary(change.asked_for())}" for change in changes if change.id in undone)
         yield from (f"Kept  {row.get('path', row['title'])}: {row['reason']}" for row in result["kept"])
-        yield from filter(None, [result.get("diff", "").rstrip("\n")])
+        yield from filter(None, [result.get("warning"), result.get("diff", "").rstrip("\n")])
         yield f"{verb} {len(undone)} of {len(changes)} changes."
         if failed:
             yield "Of the others, only what they did to the notes named here is kept."

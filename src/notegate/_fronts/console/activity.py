@@ -242,4 +242,9 @@ class UndoRun(Input):
 def undo_run(owner: Owner, given: UndoRun) -> Json:
     result = owner.call("undo_changes", changeIds=given.ids, keeps=given.keeps, dryRun=given.preview)
     diff = result.get("diff") or ""
-    return {"diff": rows_of(diff), "isCut": len(diff) > LONGEST_DIFF, "kept": result["kept"]}
+    return {
+        "diff": rows_of(diff),
+        "isCut": len(diff) > LONGEST_DIFF,
+        "kept": result["kept"],
+        "warning": result.get("warning"),
+    }

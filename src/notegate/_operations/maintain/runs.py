@@ -160,6 +160,7 @@ class UndoChanges(WriteArguments):
 class UndoneChanges(Result):
     undone: list[str]  # the changes that are taken back whole
     kept: list[Left]
+    warning: str | None = None
 
 
 @operation(*_UNDO_EFFECTS, tier="internal")
@@ -169,4 +170,4 @@ def undo_changes(workspace: Workspace, args: UndoChanges) -> UndoneChanges:
     if args.keeps is not None and set(args.keeps) != {item.id for item, _ in kept}:
         raise NotegateError("conflict", "The notes have changed since this was shown.", "Look at it again.")
     workspace.sources.resume_extracting()
-    return UndoneChanges(undone, [left(item, why) for item, why in kept])
+    return UndoneChanges(undone, [left(item, why) for item, why in kept], workspace.history.broken_links())

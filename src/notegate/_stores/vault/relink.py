@@ -12,7 +12,7 @@ from notegate._formats.markdown.mentions import Mentions
 from notegate._formats.markdown.page import Link, Page
 from notegate._formats.markdown.references import other_links
 from notegate._formats.markdown.resolver import Resolver, link_name
-from notegate._stores.items import Item, Sees
+from notegate._stores.items import Item, Sees, sees_nothing
 from notegate._stores.steps import Plan
 from notegate._stores.vault.attachments import WRITABLE
 from notegate._stores.vault.links import LinkIndex
@@ -48,6 +48,8 @@ def plan_repairs(
     edited: Mapping[Item, bytes] | None = None,
 ) -> Repairs:
     """`moves` gives notes their new paths, all at once. `restored` is given for an undo, `edited` texts for a merge."""
+    if sees is sees_nothing:
+        return Repairs()
     repairs, new_paths = Repairs(), {item.path or "": path for item, path in moves.items()}
     moved = [item for item, path in moves.items() if not item.trashed and not in_trash(path)]
     names = {link_name(path) for item in moved for path in (item.path or "", moves[item])}
@@ -68,7 +70,7 @@ def plan_repairs(
         data = undone.text if undone else (edited or {}).get(item, current)
         settled = {link.target for link in _links(index, item, undone.original)} if undone else set()
         # An undo has put this note's other links back as they were.
-        only_to_moved = undone is not None or (restored is not None and is_moved)
+        only_to_moved = not undone.is_draft if undone else restored is not None and is_moved
         old_source = item.path or ""
         source = new_paths.get(old_source, old_source)
         if undone and undone.is_draft:

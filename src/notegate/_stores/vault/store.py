@@ -13,7 +13,6 @@ from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, clean_folder, fold, join, leaf, nfc, parent
 from notegate._formats.markdown import frontmatter
-from notegate._formats.markdown.canvas import canvas_links, is_canvas
 from notegate._formats.markdown.edits import Edit
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.plain import plain_text
@@ -34,6 +33,7 @@ from notegate._stores.vault.planner import Planner, is_utf8, is_wide
 from notegate._stores.vault.preview import Preview
 from notegate._stores.vault.recording import identify
 from notegate._stores.vault.redo import Redo
+from notegate._stores.vault.relink import linking_text
 from notegate._stores.vault.scan import in_trash, is_note
 from notegate._stores.vault.settings import ObsidianSettings
 from notegate._stores.vault.step import VaultStep
@@ -117,11 +117,11 @@ class VaultStore(NoteStore[VaultStep]):
             return None
         return Item(STORE, folder.account, "", leaf(path).removesuffix(".md"), folder.path, 0, "")
 
-    def canvas_targets(self) -> Iterator[tuple[Item, str]]:
-        """Each canvas that is not hidden, with each thing that it shows or links to."""
-        for canvas in (file for file in self.attachments() if is_canvas(file.path or "") and not file.hidden):
-            with suppress(NotegateError):
-                yield from ((canvas, link.target) for link in canvas_links(self.files.read(canvas)))
+    def linking_text(self, file: Item) -> bytes:
+        """Of a note or a canvas, with its masked passages. Empty if it cannot be read."""
+        with suppress(NotegateError):
+            return linking_text(self._links, file)
+        return b""
 
     def attachments(self) -> list[Item]:
         return self.attached.ending()

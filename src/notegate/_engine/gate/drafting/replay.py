@@ -14,12 +14,13 @@ from notegate._engine.gate.caller import Caller
 from notegate._engine.gate.drafting.renames import plan_everywhere
 from notegate._engine.gate.view import View
 from notegate._engine.intents import NAMES_IN_TEXT, Intent
-from notegate._stores.items import Item
+from notegate._stores.items import Item, sees_nothing
 from notegate._stores.steps import Plan, Step
 
 
 def replay(call: Call, changes: ChangeSet, author: Caller) -> None:
     """It reaches no further than the author could. A note that the draft changes in other ways too is left alone."""
+    call.stores.follow_folders(changes, author)
     users = Counter(step_id for intent in changes.intents for step_id in (*intent.ids, *intent.repairs))
     for number, intent in enumerate(changes.intents):
         is_merge, is_everywhere = intent.verb == "merge" and not intent.noun, intent.noun in ("tag", "property")
@@ -64,7 +65,14 @@ def _plan(call: Call, view: View, changes: ChangeSet, intent: Intent) -> Plan[An
         folders = sorted(f.path for f in vault.folders() if is_within(f.path, intent.name))
         inside = (e for e in (*vault.items.by_id.values(), *vault.attachments()) if is_within(e.folder, intent.name))
         moved = [e for e in inside if not e.trashed and view.shows("list", e) and view.shows("move", e)]
-        return vault.reshaper.move_folder(folders, moved, intent.to, sees) if folders else Plan()
+        if not folders:
+            return Plan()
+        # Links to what moves are repaired afresh in any case. Only those in a file that the draft lacks are not.
+        drafted = {(step.before.place, step.before.content) for step in changes.steps if step.before}
+        is_known = all((e.path, e.revision or vault.attached.revision(e.path or "")) in drafted for e in moved)
+        plan = vault.reshaper.move_folder(folders, moved, intent.to, sees_nothing if is_known else sees)
+        vault.reshaper.follow(plan, sees, sees)
+        return plan
     notes = [vault.items.by_id[note_id] for note_id in intent.ids[:2]]
     if any(note.trashed or not sees(note) for note in notes):
         return Plan()

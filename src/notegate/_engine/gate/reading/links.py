@@ -1,15 +1,19 @@
 """Links between notes, and citations of sources, as they would be if only what the caller may list existed."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 
 from notegate._base.errors import NotegateError, clip, listing
 from notegate._engine.gate.call import Call
+from notegate._engine.gate.masks import masked
 from notegate._engine.gate.reading.files import Files
 from notegate._engine.gate.reading.listing import facts_of
 from notegate._engine.gate.reading.lookup import candidates, current
+from notegate._engine.intents import deletes
 from notegate._formats.markdown.page import Page
+from notegate._formats.markdown.resolver import Resolver, link_name
 from notegate._formats.markdown.subpaths import Subpaths, may_differ
 from notegate._formats.parsed import Facts
 from notegate._stores.items import Item
@@ -144,3 +148,31 @@ def broken_links_warning(call: Call, note: Item, before: bytes, after: bytes) ->
     if not broken:
         return ""
     return f"This breaks the links to {listing(broken, _NAMED)}. `rename` changes a heading and its links together."
+
+
+def links_left_dead(call: Call) -> str:
+    """Once an undo is drafted: which links it breaks, by taking away a note, a file or a heading."""
+    steps = [step for step in call.changes.steps if step.store == "vault" and step.before]
+    gone, blob = [step.versions[0].place for step in steps if deletes(step)], call.changes.blobs.__getitem__
+    warnings = [f"This breaks the links to {path} in {names}." for path, names in _linkers_of(call, gone)]
+    for step in (step for step in steps if step.rewrites and step.has_item and not step.latest.trashed):
+        if may_differ(*step.texts(blob)):
+            before, after = (masked(call, step, version, blob).text for version in step.versions)
+            warnings.append(broken_links_warning(call, call.stores.vault.items.by_id[step.id], before, after))
+    return " ".join([warning for warning in warnings if warning][:_NAMED])
+
+
+def _linkers_of(call: Call, paths: list[str]) -> Iterator[tuple[str, str]]:
+    """For each file that the draft has taken away, the notes and canvases that still link to it."""
+    if not paths:
+        return
+    vault, view = call.stores.vault, call.view
+    names, linkers = set(map(link_name, paths)), dict[str, dict[str, None]]()
+    resolver = Resolver([*paths, *(e.path or "" for name in names for e in vault.named(name) if view.shows("list", e))])
+    notes = [note for note in vault.backlinks.linkers(names) if view.may_name(note) and call.may_read(note)]
+    facts = vault.parses.of(notes)
+    links = {note.path or "": facts[note.id].links for note in notes} | cards_of_canvases(call, set())
+    for source, targets in links.items():
+        for target in (target for target in targets if link_name(target) in names):
+            linkers.setdefault(resolver.resolve(target, source) or "", {})[source] = None
+    yield from ((path, listing(linkers[path], _NAMED)) for path in paths if path in linkers)

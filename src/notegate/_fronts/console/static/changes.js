@@ -70,8 +70,9 @@ export function changeRow(row, refresh) {
 
   async function undo() {
     try {
-      await api("undo", { id: row.undoneBy ?? row.id });
-      toast(row.undoneBy ? "Done again: " : "Undone: ", `${agentName(row.profile)} ${verb}`, subjectOf(row.phrase));
+      const { warning } = await api("undo", { id: row.undoneBy ?? row.id });
+      const said = [`${agentName(row.profile)} ${verb}`, subjectOf(row.phrase), warning && el("span.own-line", warning)];
+      toast(row.undoneBy ? "Done again: " : "Undone: ", ...said);
     } catch (error) {
       toast(el("strong", "That could not be undone."), " ", undoFailure(error));
     }
@@ -107,10 +108,11 @@ export async function runCard(run, unfolded, refresh) {
     const title = `Undo ${count(inForce.length, "change")} by ${agentName(run.profile)}?`;
     try {
       const preview = await api("undo-run", { ids: inForce, preview: true });
-      const { kept, diff } = preview;
+      const { kept, diff, warning } = preview;
       const names = kept.map(({ path, title, reason }) => el("span.own-line", el("strong", path ?? title), `: ${reason}`));
       const content = [
         kept.length > 0 && notice("amber", `${count(kept.length, "note")} cannot be taken back, and will be kept:`, names),
+        warning && notice("amber", warning),
         el("p", diff.length ? "This is what would happen. Later edits elsewhere in the notes stay." : "No text would change."),
         diffView(preview),
       ];

@@ -1,0 +1,197 @@
+"""What a partial accept must not part, and what it must point out."""
+
+import json
+
+import pytest
+
+from notegate import NotegateError
+from support import run_cli, snapshot, write_files
+
+
+def notes(vault):
+    return {path: data.decode() for path, data in snapshot(vault).items() if not path.startswith(".trash")}
+
+
+def warnings(review):
+    return [warning for hunk in review.hunks() for warning in hunk.warnings]
+
+
+def canvas(**card):
+    return json.dumps({"nodes": [{"id": "1", "type": "file", **card}]})
+
+
+@pytest.mark.parametrize(
+    ("leaves", "arrives"),
+    [
+        ("- ask [[Robin]] re [[Roof]]", "- [[Roof]]: get a quote via [[Robin]]"),
+        ("- [good piece](https://a.example/tides)", "To read: https://a.example/tides"),
+        ("Bring passport, tickets, charger and towel", "- passport\n  tickets\n  charger"),
+        (
+            "The boiler was serviced in spring, though nobody wrote down the pressure or checked valves",
+            "Boiler: service, pressure",
+        ),
+        ("Todo: call the plumber", "- call the plumber"),
+    ],
+)
+def test_text_in_other_words_arrives_or_stays(reviewing, leaves, arrives):
+    review = reviewing({"Inbox.md": f"# Inbox\n{leaves}\n", "House.md": "# House\n"})
+    review.bot.edit_note("Inbox.md", leaves, "Todo: nothing" if leaves.startswith("Todo") else "").unwrap()
+    review.bot.append_to_note("House.md", arrives).unwrap()
+    assert "House.md" in review.accept(only=["Inbox"])["accepted"]
+
+
+def test_a_removal_names_the_addition_that_may_be_its_translation(reviewing):
+    review = reviewing({"Inbox.md": "# Inbox\n- call the plumber\n", "House.md": "# House\n"})
+    review.bot.edit_note("Inbox.md", "- call the plumber\n", "").unwrap()
+    review.bot.append_to_note("House.md", "- Klempner anrufen").unwrap()
+    assert warnings(review) == ["Its text arrives nowhere, unless what House.md gains says it in other words."]
+
+
+@pytest.mark.parametrize(
+    ("use", "definition"), [("so[^1]", "[^1]: Why.\n\n    More."), ("[so][Ref]", "[ref]: https://a.example")]
+)
+def test_a_use_and_its_definition_come_and_go_together(reviewing, vault, use, definition):
+    review = reviewing({"A.md": "It is so\n\nEnd\n"})
+    review.bot.edit_note("A.md", "so", use).unwrap()
+    review.bot.append_to_note("A.md", f"\n{definition}").unwrap()
+    review.accept(only=[review.hunk(use).id])
+    whole = f"It is {use}\n\nEnd\n\n{definition}\n"
+    assert notes(vault)["A.md"] == whole
+    review.bot.edit_note("A.md", use, "so").unwrap()
+    review.bot.edit_note("A.md", f"\n{definition}\n", "").unwrap()
+    with pytest.raises(NotegateError, match="links to"):
+        review.accept(skip=[review.hunk("It is so").id])
+    write_files(vault, {"A.md": f"Mine {use}\n\n{whole}"})
+    assert warnings(review) == ["It breaks the links to it in A.md."]
+
+
+@pytest.mark.parametrize("carried", [{"rating": 5}, {"aliases": ["Sea"]}, {"code": "978-3-16"}])
+@pytest.mark.parametrize("is_new", [False, True])
+def test_a_note_is_not_deleted_without_the_properties_that_were_carried_over(reviewing, carried, is_new):
+    old = "---\nrating: 5\naliases: [Sea, Ocean]\nisbn: 978-3-16\n---\n"
+    review = reviewing({"Old.md": old, "Other.md": "---\na: b\n---\n", **({} if is_new else {"Keep.md": "keep\n"})})
+    if is_new:
+        review.bot.create_note("Keep", "keep\n", "/").unwrap()
+    review.bot.set_properties("Keep.md", carried).unwrap()
+    review.bot.set_properties("Other.md", {"pages": 5}).unwrap()
+    review.bot.delete_note("Old.md").unwrap()
+    assert review.accept(only=["Old"])["open"] == ["Other.md"]
+
+
+def test_a_new_note_that_takes_over_a_link_says_so(reviewing):
+    review = reviewing({"Old/Plan.md": "plan\n", "A.md": "[[Plan]]\n", "B.md": "[[Old/Plan]]\n", "Old/C.md": "c\n"})
+    review.bot.create_note("Plan", "new", "/").unwrap()
+    assert warnings(review) == ["It takes over the links to Old/Plan.md in A.md."]
+
+
+def test_a_heading_goes_only_with_its_cards_and_says_which_links_stay(reviewing, vault):
+    files = {
+        "A.md": "## One\n\n## Two\n",
+        "L.md": "x [[A#Two]]\n\ny [[A#two]]\n",
+        "H.md": "<private>[[A#Two]]</private>\n",
+    }
+    review = reviewing(files | {f"{name}.canvas": canvas(file="A.md", subpath=f"#{name}") for name in ("One", "Two")})
+    review.bot.rename("heading", "One", "First", id="A.md").unwrap()
+    review.bot.edit_note("A.md", "## Two", "## Too").unwrap()
+    review.bot.edit_note("L.md", "x [[A#Two]]", "x").unwrap()
+    assert warnings(review) == ["It breaks the links to it in H.md, L.md, Two.canvas."]
+    review.accept(skip=["One.canvas"])
+    assert notes(vault)["A.md"] == "## One\n\n## Too\n"
+    assert {note.path for note in review.owner.list_notes().unwrap().notes} == {"A.md", "L.md", "H.md"}
+
+
+def test_a_new_link_to_a_missing_heading_says_so(reviewing, vault):
+    review = reviewing({"A.md": "## One\n\n## Two\n\n## Three\n", "L.md": "l\n", "P.pdf": "x"})
+    review.bot.create_note("New", "## Here\n", "/").unwrap()
+    review.bot.append_to_note(
+        "L.md", "[[A#One]] [[A#Two]] [[A#Three]] [[New#Here]] [[New#^no]] [[P.pdf#page=2]]"
+    ).unwrap()
+    review.bot.edit_note("A.md", "## One", "## Once").unwrap()
+    write_files(vault, {"A.md": "## One\n\n## Two\n\n## Mine\n"})
+    assert review.hunk("[[A#One]]").warnings == [
+        "It links to #one in A.md, which the proposal removes.",
+        "It links to #three in A.md, which does not exist.",
+        "It links to #^no in New.md, which does not exist.",
+    ]
+
+
+def test_a_link_that_follows_a_move_and_a_heading_needs_both(reviewing, vault):
+    review = reviewing({"A.md": "## One\n", "L.md": "[[A#One]]\n"})
+    review.bot.rename("heading", "One", "Once", id="A.md").unwrap()
+    review.bot.move_note("A.md", title="Z").unwrap()
+    with pytest.raises(NotegateError, match="leading nowhere"):
+        review.accept(reword={review.hunk("## Once").id: "## Mine"})
+    review.accept(skip=[review.hunk("## Once").id])
+    assert notes(vault) == {"Z.md": "## One\n", "L.md": "[[Z#One]]\n"}
+    review.accept(only=[review.hunk("## Once").id])
+    assert notes(vault) == {"Z.md": "## Once\n", "L.md": "[[Z#Once]]\n"}
+
+
+@pytest.mark.parametrize("mine", ["Mine.", "Mine, changed."])
+def test_a_hunk_that_is_skipped_beside_a_repaired_link_can_still_be_taken(reviewing, vault, mine):
+    review = reviewing({"A.md": "a\n", "L.md": "See teh [[A]]. Mine.\r\n"})
+    review.bot.edit_note("L.md", "teh", "the").unwrap()
+    review.bot.move_note("A.md", title="Z").unwrap()
+    write_files(vault, {"L.md": f"See teh [[A]]. {mine}\r\n".encode()})
+    review.accept(skip=[review.hunk("the").id])
+    assert notes(vault)["L.md"] == f"See teh [[Z]]. {mine}\r\n"
+    review.accept(hunks=[review.hunk("the").id])
+    assert notes(vault)["L.md"] == f"See the [[Z]]. {mine}\r\n"
+
+
+def test_a_folder_that_the_owner_renames_is_followed(reviewing, vault):
+    files = {
+        "Work/Plan.md": "plan\n",
+        "Work/Old.md": "old\n",
+        "Work/a.png": "x",
+        "Work/Q/Q1.md": "q\n",
+        "In.md": "in\n",
+    }
+    review = reviewing(files)
+    review.bot.create_note("New", "new\n", "Work/Sub").unwrap()
+    review.bot.move_note("In.md", "Work").unwrap()
+    review.bot.delete_note("Work/Old.md").unwrap()
+    review.bot.rename("file", "Work/a.png", "Work/b.png").unwrap()
+    review.bot.rename("folder", "Work/Q", "Work/R").unwrap()
+    (vault / "Work").rename(vault / "Job")
+    review.bot.append_to_note("Job/Sub/New.md", "more").unwrap()
+    assert review.dispatcher.review(review.id).notices == ["Work: the proposal follows this folder to Job"]
+    assert review.accept()["open"] == [] and not (vault / "Work").exists()
+    assert set(notes(vault)) == {"Job/Plan.md", "Job/Sub/New.md", "Job/In.md", "Job/b.png", "Job/R/Q1.md"}
+
+
+@pytest.mark.parametrize("why", ["hidden", "contested"])
+def test_a_folder_is_not_followed_out_of_sight_or_against_the_owners_name(reviewing, vault, why):
+    review = reviewing({"Work/Plan.md": "plan\n", ".aiignore": "Job/\n" if why == "hidden" else ""})
+    (
+        review.bot.create_note("New", "", "Work") if why == "hidden" else review.bot.rename("folder", "Work", "Task")
+    ).unwrap()
+    (vault / "Work").rename(vault / "Job")
+    assert all(hunk.conflict for hunk in review.hunks())
+    assert "Job" not in repr([review.bot.status(), review.bot.call("withdraw", {})])
+
+
+@pytest.mark.parametrize("is_hidden", [False, True])
+def test_a_note_that_is_gone_is_withdrawn_and_a_hidden_one_looks_the_same(reviewing, vault, is_hidden):
+    review = reviewing({f"{name}.md": f"{name}\n" for name in "ABC"})
+    for name in "ABC":
+        review.bot.append_to_note(f"{name}.md", "more").unwrap()
+    write_files(vault, {"A.md": "#private\n"}) if is_hidden else (vault / "A.md").unlink()
+    assert "mean A.md" not in repr(review.bot.call("withdraw", {"ids": ["AA.md"]}))
+    for name in ("B.md", "A.md"):
+        result = review.bot.call("withdraw", {"ids": [name]}).unwrap()
+        assert (result["withdrawn"], result["remaining"]) == ([name], 1)
+    assert [hunk.path for hunk in review.hunks()] == ["C.md"]
+
+
+def test_an_undo_says_which_later_links_it_breaks(reviewing, vault):
+    review = reviewing({"A.md": "a\n"})
+    review.bot.create_note("New", "new", "/").unwrap()
+    review.bot.append_to_note("A.md", "## Plan\n\n[[New]]").unwrap()
+    change = review.accept()["changeId"]
+    later = {"L.md": "[[New]] [[A#Plan]]\n", "Secret.md": "#private\n\n[[New]]\n", "C.canvas": canvas(file="New.md")}
+    write_files(vault, later)
+    printed = run_cli("--profile", "bot", "undo", "--since", "1h", "--dry-run").stdout
+    assert "This breaks the links to New.md in L.md, Secret.md, C.canvas." in printed
+    warning = review.owner.undo(change).unwrap()["warning"]
+    assert "links to New.md in L.md, C.canvas." in warning and "#Plan in L.md" in warning
