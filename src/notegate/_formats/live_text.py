@@ -56,7 +56,8 @@ _BASES_BUILDER = re.compile(r"\b(?:image|html)\s*+\(", re.I)
 _TAG = re.compile(r"""<(/?[a-z][^\s/>]*+)((?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)>?""", re.I | re.ASCII)
 # Most tags run and load nothing. Passing over them inside the pattern is many times faster than in a loop.
 _PLAIN_TAG = re.compile(
-    r'<(?!/?code|script)(?:a href="[^"<]*+"|/?[a-z][a-z0-9]*+)(?: title="[^"<]*+"| class="[\w -]*+"| /)*+>',
+    r"<(?!/?(?:[^\s/<>]*:)?(?:code|script))(?:/?[a-z][^=<>]*+>"  # without a value
+    r'|(?:a href="[^"<]*+"|[a-z][a-z0-9]*+)(?: title="[^"<]*+"| class="[\w -]*+")*+>)',
     re.I | re.ASCII,
 )
 _TEXT_AND_TAG = re.compile(rf"((?:[^<]++|{_PLAIN_TAG.pattern}|<(?!/?[a-z]))*+)({_TAG.pattern})?", re.I | re.ASCII)
@@ -69,6 +70,7 @@ _STYLE = re.compile(r"<(?:\w++:)?style\b(.*?)(?:</style|\Z)", re.I | re.S)
 _CSS_ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,6})\s?|(.))", re.I | re.S)
 # What CommonMark leaves as text and Obsidian may still show, such as an address with a space.
 _LOOSE_IMAGE = re.compile(r"!\[(?:\[|(?:[^\[\]]|\[[^\[\]]*+\])*+\]\(\s*+(?:&lt;|<)?)([^()\[\]\n]*+)")
+_MAY_OPEN_IMAGE = re.compile(r"![\[<]")
 # A browser takes a backslash for a slash, and needs neither after `https:`.
 _START = r"(?:(?:https?|ftp|wss?):[/\\]*+|file:[/\\]{2}(?:[/\\]{2})?|[/\\]{2,9})"
 _HOST = re.compile(_START + r"([^/\\?#]++)", re.I)
@@ -223,7 +225,8 @@ class _Scanner(NamedTuple):
             yield from self._code(classes, html[start:])
         for style in _STYLE.findall(html):
             yield from _css(unescape(style))
-        for address in _LOOSE_IMAGE.findall("".join(_PLAIN_TAG.sub("", text) for text in prose)):
+        prose = [_PLAIN_TAG.sub("", text) for text in prose] if _MAY_OPEN_IMAGE.search(html) else []
+        for address in _LOOSE_IMAGE.findall("".join(prose)):
             yield from _address(unescape(address))
         if is_tangled:  # a browser may see tags where we saw the value of an attribute
             yield from _loaded_anywhere(html)
@@ -250,9 +253,13 @@ class _Scanner(NamedTuple):
         # Dataview looks for these in code blocks too.
         if code.startswith(("$=", keywords.inline_script)):
             yield Live("script", "dataviewjs", code)
-        # No expression begins with a second sign, as `=== Results ===` does.
-        elif any(re.match(rf"{re.escape(prefix)}(?![=>])", code) for prefix in ("=", keywords.inline_query)):
+        elif any(_begins_query(code, prefix) for prefix in ("=", keywords.inline_query)):
             yield from _dataview(code, self.has_pieces)
+
+
+def _begins_query(code: str, prefix: str) -> bool:
+    """No expression begins with a second sign, as `=== Results ===` does."""
+    return code.startswith(prefix) and not code.startswith(("=", ">"), len(prefix))
 
 
 def _properties(data: bytes) -> Iterator[tuple[str, str, bool]]:

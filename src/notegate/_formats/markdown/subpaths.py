@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from functools import cached_property
+from os.path import commonprefix
 
 from msgspec import Struct
 
@@ -19,7 +20,16 @@ _STRUCTURE = re.compile(
 
 def may_differ(before: bytes, after: bytes) -> bool:
     """A quick test that spares most edits the parsing of the whole note."""
-    return _STRUCTURE.findall(before) != _STRUCTURE.findall(after)
+    old, new = before.split(b"\n"), after.split(b"\n")
+    start = _same_lines(old, new)
+    end = _same_lines(old[start:][::-1], new[start:][::-1])
+    # The lines that changed, and one more on each side, since a heading may be underlined.
+    was, now = (b"\n".join(lines[max(start - 1, 0) : len(lines) - end + 1]) for lines in (old, new))
+    return _STRUCTURE.findall(was) != _STRUCTURE.findall(now)
+
+
+def _same_lines(old: list[bytes], new: list[bytes]) -> int:
+    return len(commonprefix([old, new]))
 
 
 def link_form(heading: str) -> str:
