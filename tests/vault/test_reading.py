@@ -34,8 +34,9 @@ def test_every_note_of_a_real_vault_reads_back_exactly(real_vault, name):
     with Notegate.open(vault=root) as gate:
         notes = every_row(gate.list_notes, "notes", limit=1000)
         assert len({note.id for note in notes}) == len(notes)
-        read = gate.read_note
-        bodies = {note.path: read(note.id).unwrap().body.encode() for note in notes}
+        steps = [{"op": "read_note", "args": {"id": note.id}} for note in notes]
+        batches = (gate.batch(steps[start : start + 1000]).unwrap() for start in range(0, len(steps), 1000))
+        bodies = {read["path"]: read["body"].encode() for batch in batches for read in batch.results}
         masked = {path for path, data in expected.items() if bodies.get(path) != data}
         assert len(masked) <= 0.002 * len(expected) and all(b"((masked-" in bodies[path] for path in masked)
         assert gate.search("obsidian").unwrap().hits

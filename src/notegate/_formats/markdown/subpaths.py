@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from functools import cached_property
-from os.path import commonprefix
 
 from msgspec import Struct
 
@@ -29,7 +28,8 @@ def may_differ(before: bytes, after: bytes) -> bool:
 
 
 def _same_lines(old: list[bytes], new: list[bytes]) -> int:
-    return len(commonprefix([old, new]))
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((number for number, (was, now) in pairs if was != now), min(len(old), len(new)))
 
 
 def link_form(heading: str) -> str:
