@@ -82,6 +82,15 @@ def test_a_new_note_that_takes_over_a_link_says_so(reviewing):
     review = reviewing({"Old/Plan.md": "plan\n", "A.md": "[[Plan]]\n", "B.md": "[[Old/Plan]]\n", "Old/C.md": "c\n"})
     review.bot.create_note("Plan", "new", "/").unwrap()
     assert warnings(review) == ["It takes over the links to Old/Plan.md in A.md."]
+    warning = review.owner.undo(review.accept()["changeId"]).unwrap()["warning"]
+    assert warning == "The links to Plan.md in A.md will lead to Old/Plan.md."
+
+
+def test_a_property_is_not_parted_from_its_values(reviewing):
+    review = reviewing({"A.md": "---\nstatus:\n  - one\n  - two\ntags:\n- a\n---\n"})
+    review.bot.set_properties("A.md", {"status": "done", "see": ["x", "y"]}).unwrap()
+    status, see = review.hunks()
+    assert (status.old, status.new) == (b"status:\n  - one\n  - two\n", b"status: done\n") and b"y" in see.new
 
 
 def test_a_heading_goes_only_with_its_cards_and_says_which_links_stay(reviewing, vault):

@@ -9,6 +9,7 @@ from notegate._base.merge import BOM, Edit, differences, merge, newline_of
 
 _LIST_ITEM = re.compile(rb"(?:[-*+]|\d+[.)]|\[[^\]]+\]:) ")
 _BLOCK_MARK = re.compile(rb"```+|~~~+|%%|\$\$|<!--|-->|</?private>", re.IGNORECASE)
+_VALUE = re.compile(rb"\s|- ")
 SENTENCE = re.compile(rb".+?(?:[.!?]\s+|\xe3\x80\x82|\Z)", re.DOTALL)
 _SAME_LINE = 70  # percent
 
@@ -23,7 +24,7 @@ def bare(lines: Iterable[bytes]) -> list[bytes]:
 
 def edits_between(old: list[bytes], new: list[bytes]) -> list[Edit]:
     """What opens a block, such as code or a comment, is one edit with what closes it."""
-    edits, whole, index = list(_small_edits(old, new)), [], 0
+    edits, whole, index = _by_property(old, _small_edits(old, new)), [], 0
     changed = [[*old[edit.start : edit.end], *edit.lines] for edit in edits]
     has_new_properties = (bare(old[:1]) == [b"---"]) != (bare(new[:1]) == [b"---"])
     counts = [
@@ -37,6 +38,20 @@ def edits_between(old: list[bytes], new: list[bytes]) -> list[Edit]:
         whole.append(Edit(run[0].start, run[-1].end, list(_patched(old, run, run[0].start, run[-1].end))))
         index += len(run)
     return whole
+
+
+def _by_property(old: list[bytes], edits: Iterable[Edit]) -> list[Edit]:
+    """A change to the line with a property's name is one edit with the changes to the values under it."""
+    marks = (number for number, line in enumerate(old[1:], 1) if line.rstrip() == b"---")
+    end, joined = next(marks, 0) if bare(old[:1]) == [b"---"] else 0, list[Edit]()
+    for edit in edits:
+        if joined and edit.end <= end:
+            last = joined[-1]
+            names = [line for line in (*old[last.start : last.end], *last.lines) if not _VALUE.match(line)]
+            if names and all(map(_VALUE.match, (*old[last.end : edit.end], *edit.lines))):
+                edit = Edit(last.start, edit.end, list(_patched(old, [joined.pop(), edit], last.start, edit.end)))
+        joined.append(edit)
+    return joined
 
 
 def _small_edits(old: list[bytes], new: list[bytes]) -> Iterator[Edit]:

@@ -1,7 +1,7 @@
 """Ties the removal of text to its arrival somewhere else, so that no partial accept loses it."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from notegate._base.names import fold
@@ -116,8 +116,11 @@ def _destinations(hunk: Hunk, arrivals: _Arrivals) -> Iterable[Hunk]:
             yield from arrivals.of_stems(_stems(line) - kept)
     # A list item is a value too, but outside the properties it has been looked for as a sentence.
     properties = hunk.old if hunk.edit else hunk.old[: body_start(hunk.old)]
-    for value in sorted(_values(properties) - _values(hunk.new)):
-        yield from arrivals.of_value(value)
+    heirs = [arrivals.of_value(value) for value in sorted(_values(properties) - _values(hunk.new))]
+    shares = Counter(heir.step.id for some in heirs for heir in some)
+    for some in filter(None, heirs):  # a note that has only one of them has it by chance, if another has more
+        most = max(shares[heir.step.id] for heir in some)
+        yield from (heir for heir in some if shares[heir.step.id] == most)
 
 
 def tie_moved_text(hunks: list[Hunk], *, mutual: bool = True) -> None:

@@ -1,6 +1,7 @@
 """Links between notes, and citations of sources, as they would be if only what the caller may list existed."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -154,7 +155,7 @@ def links_left_dead(call: Call) -> str:
     """Once an undo is drafted: which links it breaks, by taking away a note, a file or a heading."""
     steps = [step for step in call.changes.steps if step.store == "vault" and step.before]
     gone, blob = [step.versions[0].place for step in steps if deletes(step)], call.changes.blobs.__getitem__
-    warnings = [f"This breaks the links to {path} in {names}." for path, names in _linkers_of(call, gone)]
+    warnings = list(_links_to_gone(call, gone)) if gone else []
     for step in (step for step in steps if step.rewrites and step.has_item and not step.latest.trashed):
         if may_differ(*step.texts(blob)):
             before, after = (masked(call, step, version, blob).text for version in step.versions)
@@ -162,17 +163,18 @@ def links_left_dead(call: Call) -> str:
     return " ".join([warning for warning in warnings if warning][:_NAMED])
 
 
-def _linkers_of(call: Call, paths: list[str]) -> Iterator[tuple[str, str]]:
+def _links_to_gone(call: Call, paths: list[str]) -> Iterator[str]:
     """For each file that the draft has taken away, the notes and canvases that still link to it."""
-    if not paths:
-        return
-    vault, view = call.stores.vault, call.view
-    names, linkers = set(map(link_name, paths)), dict[str, dict[str, None]]()
-    resolver = Resolver([*paths, *(e.path or "" for name in names for e in vault.named(name) if view.shows("list", e))])
+    vault, view, names = call.stores.vault, call.view, set(map(link_name, paths))
+    others = [item.path or "" for name in names for item in vault.named(name) if view.shows("list", item)]
+    before, after, linkers = Resolver([*paths, *others]), Resolver(others), defaultdict(list)
     notes = [note for note in vault.backlinks.linkers(names) if view.may_name(note) and call.may_read(note)]
     facts = vault.parses.of(notes)
     links = {note.path or "": facts[note.id].links for note in notes} | cards_of_canvases(call, set())
     for source, targets in links.items():
         for target in (target for target in targets if link_name(target) in names):
-            linkers.setdefault(resolver.resolve(target, source) or "", {})[source] = None
-    yield from ((path, listing(linkers[path], _NAMED)) for path in paths if path in linkers)
+            if (was := before.resolve(target, source)) != (now := after.resolve(target, source)):
+                linkers[was, now].append(source)
+    for (was, now), sources in linkers.items():
+        which = f"links to {was} in {listing(dict.fromkeys(sources), _NAMED)}"
+        yield f"The {which} will lead to {now}." if now else f"This breaks the {which}."
