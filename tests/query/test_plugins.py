@@ -103,6 +103,34 @@ def test_tasks_queries(open_gate):
         assert answer.code == "bad_argument" and text.split()[-1] in answer.message
 
 
+def test_tasks_queries_agree_with_the_plugins_source_on_odd_tasks(open_gate):
+    text = "- [ ] **c** #z #a 📅 2026-02-30\n# H\n - [ ] [[z|b]] #1 🔁 every sun 📅 2026-02-01\n"
+    text += "\n> - [ ] a 🔁 every other week 🛫 2026-13-01\n"
+    gate = open_gate({"N 10.md": text, "N 9.md": "---\nwanted: d\n---\n- [ ] d"})
+    for query, expected in {
+        "no due date": "d a",
+        "(due date is invalid) OR (start date is invalid)": "**c** a",
+        "has due date\nsort by due": "**c** [[z|b]]",
+        "starts before today\nno due date": "d",
+        "sort by description": "a [[z|b]] **c** d",
+        "has tags\nsort by tag": "[[z|b]] **c**",
+        "has tags\nsort by tag 2": "**c** [[z|b]]",
+        "sort by heading\nlimit 2": "**c** d",
+        "exclude sub-items\nheading includes H\npreset hide_everything": "a",
+        "is recurring\nrecurrence includes every week on Sunday": "[[z|b]]",
+        "heading includes H\ngroup by recurring": "a [[z|b]]",
+        "description includes {{query.file.property('wanted')}}": "d",
+    }.items():
+        assert words(gate, query, this="N 9.md") == expected, query
+
+
+def test_a_weekday_in_a_tasks_query_is_of_a_week_that_begins_on_sunday(open_gate):
+    sunday = -(date.today().isoweekday() % 7)
+    gate = open_gate({"A.md": "".join(f"- [ ] {n} 📅 {day(sunday + n)}\n" for n in range(-7, 14))})
+    found = [words(gate, f"due {when}") for when in ("last monday", "this sunday", "this sat", "next sunday")]
+    assert found == ["-6", "0", "6", "7"]
+
+
 def test_tasks_queries_follow_the_settings_of_the_plugin(open_gate):
     saved = {"globalFilter": "#t", "globalQuery": "not done", "presets": {"mine": "description includes a"}}
     files = {".obsidian/community-plugins.json": '["obsidian-tasks-plugin"]', "A.md": "- [ ] a #t\n- [x] b #t\n- [ ] c"}
@@ -213,6 +241,22 @@ def test_an_empty_link_is_the_querys_own_note(open_gate):
     }.items():
         assert gate.query(dataview=f"LIST {clause}", this="A.md").unwrap().rows == [[f"[[{found}]]"]]
     assert not gate.note_links("A.md").unwrap().unresolved
+
+
+def test_a_query_for_an_outlink_tells_headings_and_dead_links_apart(open_gate):
+    gate = open_gate({"A.md": "[[B#x]] [[Gone]]", "B.md": "[[B]]", "C.md": '---\nup: "[[B|b]]"\n---\n'})
+    for link, found in {"[[B]]": "BC", "[[B#x]]": "A", "[[Gone]]": "A", "[[C]]": ""}.items():
+        rows = gate.query(dataview=f"LIST WITHOUT ID file.name WHERE contains(file.outlinks, {link})").unwrap().rows
+        assert "".join(row[0] for row in rows) == found
+
+
+def test_dataview_reads_dates_as_luxon_does_and_says_where_it_is_inexact(open_gate):
+    gate = open_gate({"A.md": ""})
+    dates = 'date("990313", "yyMMdd"), date("14:30", "HH:mm"), (date(2026-01-09) - date(2026-01-01)).days'
+    found = gate.query(dataview=f"TABLE WITHOUT ID {dates}").unwrap()
+    assert found.rows == [["1999-03-13", f"{day(0)}T14:30:00", 8]] and not found.warning
+    assert "30 days" in gate.query(dataview="LIST (date(2026-03-01) - date(2026-01-01)).days").unwrap().warning
+    assert "ffff" in gate.query(dataview='LIST dateformat(file.mtime, "ffff")').message
 
 
 def test_a_block_that_opens_a_list_item_is_expanded_and_so_is_what_follows(open_gate):

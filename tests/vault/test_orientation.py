@@ -3,7 +3,9 @@
 import json
 import os
 import time
-from datetime import date
+from datetime import date, datetime
+
+import pytest
 
 from support import run_cli, write_files
 
@@ -70,3 +72,45 @@ def test_an_agents_addition_is_told_from_the_rest_without_an_earlier_search(open
     gate = open_gate()
     gate.append_to_note("a.md", "new").unwrap()
     assert [passage.text for passage in gate.recent_changes("1w").unwrap().notes[0].passages] == ["new"]
+
+
+LOG = "# Mon\n- run\n\n<private>a</private> x\n"
+
+
+def aged(vault, name, days):
+    os.utime(vault / name, (time.time() - days * 86400,) * 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "expected"),
+    [
+        (LOG, "a.md", []),  # only touched
+        (LOG, "b.md", []),
+        ("\ufeff" + LOG.replace("\n", "\r\n"), "a.md", []),
+        ("# Tue\n- run\n\n" + LOG, "a.md", [(1, "# Tue\n- run")]),
+        (LOG.replace("- run", "- run\n- eat\n- run"), "a.md", [(3, "- eat\n- run")]),
+        (LOG.replace("\n\n", "\n<private>b</private>\n\n"), "a.md", [(3, "((masked")]),
+    ],
+)
+def test_only_what_the_owner_wrote_is_new(open_gate, vault, text, name, expected):
+    gate = open_gate({"a.md": LOG})
+    aged(vault, "a.md", 9)
+    assert gate.recent_changes("1d").unwrap().notes == []
+    (vault / "a.md").unlink()  # as a sync replaces a file
+    write_files(vault, {name: text.encode()})
+    found = gate.recent_changes("1d").unwrap()
+    assert [(p.line, p.text.partition("-private")[0]) for n in found.notes for p in n.passages] == expected
+    assert not found.warning and not any(" x" in p.text for n in found.notes for p in n.passages)
+
+
+def test_a_passage_that_came_while_nobody_looked_is_said_to_be_perhaps_older(open_gate, vault):
+    watching = open_gate({"a.md": "old\n", "b.md": "old\n"})
+    watching.recent_changes("1d").unwrap()
+    write_files(vault, {"a.md": "old\nearly\n"})
+    since = datetime.now().isoformat(timespec="milliseconds")
+    time.sleep(0.05)
+    watching.read_note("b.md").unwrap()
+    write_files(vault, {"a.md": "old\nearly\nlate\n"})
+    watching.append_to_note("b.md", "late").unwrap()
+    found = watching.recent_changes(since).unwrap()
+    assert len(found.notes) == 2 and found.warning.endswith("may be older: 'a'.")

@@ -136,3 +136,22 @@ def test_templaters_folder_template_stands_in_for_a_periodic_one(open_gate, mode
     gate = open_gate(files, policy=APPROVE_ALL)
     gate.append_to_note("daily:2026-03-16", "a").unwrap()
     assert gate.read_note("daily:2026-03-16").unwrap().body.split() == text.split()
+
+
+@pytest.mark.parametrize(
+    ("saved", "folder", "body", "text"),
+    [
+        ({}, "People/Old", None, "# Ann"),
+        ({}, "People", "own", "own"),
+        ({}, "Other", None, ""),
+        ({"trigger_on_file_creation": False}, "People", None, ""),
+        ({"ignore_folders_on_creation": [{"folder": "People/Old"}]}, "People/Old", None, ""),
+        ({"trigger_on_file_creation_mode": "regex"}, "Other", None, "# Ann"),
+        ({"trigger_on_file_creation_mode": "regex"}, "People", None, ""),
+    ],
+)
+def test_an_empty_new_note_gets_templaters_template_for_its_place(open_gate, vault, saved, folder, body, text):
+    listed = {"folder_templates": [{"folder": "People", "template": "T.md"}]}
+    listed["file_templates"] = [{"regex": "(", "template": "T.md"}, {"regex": "^Other/A", "template": "T.md"}]
+    gate = open_gate(plugins(templater_obsidian=listed | saved) | {"T.md": "# <% tp.file.title %>"})
+    assert (vault / gate.create_note("Ann", body, folder).unwrap().path).read_text().strip() == text

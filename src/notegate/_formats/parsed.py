@@ -30,7 +30,8 @@ class Document(Struct):
     has_pages: bool = False
     comments: list[tuple[int, int]] = []  # where in `text` they are, in order; no snippet shows them
     first_seen: float = 0  # the note's time of change when it was first parsed
-    line_dates: list[float] = []  # when each line came, or 0 if it was there at first
+    parsed_at: float = 0
+    line_dates: list[tuple[float, float]] = []  # between which times each line came; 0 if it was there at first
 
     @property
     def tag_levels(self) -> set[str]:

@@ -72,7 +72,8 @@ def _parts(text: str) -> dict[str, Any] | None:
         if found[1] or found[2] or word == "last":
             numbers.append(-1 if word == "last" else int(found[1] or _ORDINALS[found[2]]) * (-1 if found[3] else 1))
         elif word in _WEEKDAYS:
-            parts["byweekday"] += [rrule.weekday(_WEEKDAYS[word], nth) for nth in numbers or [None]]
+            weekday = rrule.weekday(_WEEKDAYS[word])
+            parts["byweekday"] += list(map(weekday, numbers)) or [weekday]
             numbers = []
         elif word == "weekday":
             parts["byweekday"] += rrule.weekdays[:5]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from lark import Lark, UnexpectedInput
@@ -20,8 +20,9 @@ from notegate._formats.bases.syntax import MAX_DEPTH, MAX_LENGTH
 from notegate._formats.bases.values import Mismatch, items_of, sort_key, text_of
 from notegate._formats.dataview import times
 from notegate._formats.markdown.task_settings import BLOCK_ID, TaskSettings
-from notegate._formats.markdown.tasks import DATE_SIGNS
-from notegate._formats.moment import DAYS, parse_moment
+from notegate._formats.markdown.tasks import DATE_SIGNS, valid_day
+from notegate._formats.moment import COUNTS, DAYS, parse_moment
+from notegate._formats.recurrence import as_in_plugin
 
 Test = Callable[[Row], Any]
 _BOOLEAN = r"""
@@ -40,11 +41,20 @@ _DATE = f"({'|'.join(_DATES)}|happens)"
 _TEXT_FILTER = re.compile(r"(?i)(\S+) (includes?|do(?:es)? not include|(regex) (?:matches|does not match)) (.+)")
 _URGENCY = {"highest": 9, "high": 6, "medium": 3.9, "none": 1.95, "low": 0, "lowest": -1.8}
 _TYPES = ("IN_PROGRESS", "TODO", "ON_HOLD", "DONE", "CANCELLED", "NON_TASK")
-_COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 _OFFSETS = {"last": -1, "this": 0, "next": 1}
-_DAY_FORMATS = ("YYYY-MM-DD", "D MMMM YYYY", "D MMM YYYY", "MMMM D YYYY", "MMM D YYYY")
+_MONTH_FORMATS = ("D MMMM", "D MMM", "MMMM D", "MMM D", "MMMM", "MMM")
 _PERIOD_FORMATS = {"YYYY": "year", "YYYY-MM": "month", "YYYY-[Q]Q": "quarter", "GGGG-[W]WW": "week"}
-_PRESETS = {f"this_{n}": f"{f} includes {{{{query.file.{f}}}}}" for n, f in (("file", "path"), ("folder", "folder"))}
+_SPAN = re.compile(rf"(\d{{1,4}}|an?|{'|'.join(COUNTS)}) (day|week|month|year)s?(?:( ago)| from now| later)?")
+_WEEKDAY = re.compile(rf"(?:(last|this|next) )?({'|'.join(day[:3] for day in DAYS).lower()})(?:(?:s|nes|rs|ur)?day)?")
+_TAG = re.compile(r'(?<!\S)#[^\s!@#$%^&*(),.?":{}|<>]+')  # the plugin's own idea of one, which takes #1 too
+_OPENING_MARKUP = re.compile(r"^\[\[?(?:[^\]|]*\|)?([^\]]*)\]\]?|^(\*\*?|==|__?)([^*=_]+)\2")
+_ODD_DAY = re.compile(r"\d{4}-(?:00|1[3-9]|[2-9]\d|\d\d-(?:00|29|[3-9]\d))")  # it may not exist
+_INVALID = "(invalid)"  # in place of such a date; it sorts before the others
+_PRESETS = {
+    **{f"this_{field}": f"{field} includes {{{{query.file.{field}}}}}" for field in ("folder", "root")},
+    "this_file": "path includes {{query.file.path}}",
+    **{f"hide_{what}": "" for what in ("date_fields", "non_date_fields", "query_elements", "everything")},
+}
 _USAGE = "Write one on each line, such as: not done, due before next week, tags include #work, sort by due, limit 10."
 
 
@@ -73,17 +83,22 @@ def _days(text: str, now: datetime) -> tuple[datetime, datetime] | None:
     for pattern, unit in _PERIOD_FORMATS.items():
         if first := parse_moment(text, pattern):
             return times.period(first, unit)
-    bare = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|[,\[\]]", "", text)
-    written = (parse_moment(one, pattern) for one in (bare, f"{bare} {now.year}") for pattern in _DAY_FORMATS)
-    day = times.named_date(text, today) or next(filter(None, written), None)
-    if span := re.fullmatch(rf"(?:in )?(\d{{1,4}}|an?|{'|'.join(_COUNTS)}) (day|week|month|year)s?( ago)?", text):
-        count = span[1] if span[1].isdigit() else _COUNTS.index(span[1]) + 1 if span[1] in _COUNTS else 1
-        day = times.shifted(today, times.Duration.parse(f"{count} {span[2]}"), -1 if span[3] else 1)
-    if named := re.fullmatch(rf"(?:(last|this|next) )?({'|'.join(DAYS).lower()})", text):
-        ahead = (DAYS.index(named[2].title()) - 1) % 7 - today.weekday()  # within this week
-        distances = {"last": ahead % 7 - 7, "this": ahead % 7, "next": ahead + 7}
-        day = today + timedelta(distances.get(named[1], (ahead + 3) % 7 - 3))
+    day = _day(re.sub(r"^in |(?<=\d)(?:st|nd|rd|th)\b|[,\[\]]", "", text), today)
     return (day, day) if day else None
+
+
+def _day(text: str, today: datetime) -> datetime | None:
+    """As the plugin's library, chrono 2.3, has it: a week begins on Sunday, and a bare name means the nearest."""
+    if span := _SPAN.fullmatch(text):
+        count = span[1] if span[1].isdigit() else COUNTS.index(span[1]) + 1 if span[1] in COUNTS else 1
+        return times.shifted(today, times.Duration.parse(f"{count} {span[2]}"), -1 if span[3] else 1)
+    if named := _WEEKDAY.fullmatch(text):
+        ahead = [day[:3].lower() for day in DAYS].index(named[2]) - today.isoweekday() % 7
+        return today + timedelta(ahead + 7 * _OFFSETS[named[1]] if named[1] else (ahead + 3) % 7 - 3)
+    spellings = [text, *(f"{text} {today.year + offset}" for offset in (0, 1, -1))]
+    formats = ["YYYY-MM-DD", "YYYY/M/D", "M/D/YYYY", *(f"{pattern} YYYY" for pattern in _MONTH_FORMATS)]
+    days = (parse_moment(spelling, pattern) for spelling in spellings for pattern in formats)
+    return times.named_date(text, today) or min(filter(None, days), key=lambda day: abs(day - today), default=None)
 
 
 class TaskQuery:
@@ -102,7 +117,7 @@ class TaskQuery:
         for test in [self._filter(line) for line in lines if not self._is_setting(line)]:
             context.limits.step(len(tasks))
             tasks = list(filter(test, tasks))
-        usual = [(name, False) for name in ("status.type", "urgency", "due", "priority")]  # they come by path
+        usual = [(name, False) for name in ("status.type", "urgency", "due", "priority", "path")]
         tasks = self._sorted([(row, {}) for row in tasks], [*self._orders["sort"], *usual])[: self._limits.get(False)]
         self.rows = self._grouped(tasks)
         self.columns = ["path", "line", "status", "text", *(name for name, _ in self._orders["group"])]
@@ -122,6 +137,8 @@ class TaskQuery:
         known = {f"preset.{key}": text for key, text in (_PRESETS | self._settings.presets).items()}
         if this := self._context.this:
             known |= {f"query.file.{key}": text for key, text in _places(this.address).items()}
+            if asked := re.fullmatch(r"query\.file\.property\((['\"])(.+)\1\)", name):
+                known[name] = text_of(property_of(this, asked[2]))
         if name not in known:
             raise _wrong(name, "there is no such preset or placeholder", "For query.file, pass a note's id as `this`.")
         return known[name]
@@ -131,7 +148,10 @@ class TaskQuery:
         line = " ".join(line.lower().split())
         if re.match(r"\w+ by function\b", line):
             raise _wrong(line, "JavaScript is never run", "Use the built-in instructions.", "unsupported")
-        if order := re.fullmatch(r"(sort|group) by (\S+)( reverse)?", line):
+        if order := re.fullmatch(r"(sort) by (tag)s?( reverse)? ?([1-9]\d{0,3})?", line):
+            self._fields[name := f"tag {order[4] or 1}"] = partial(self._tag, int(order[4] or 1))
+            self._orders["sort"].append((name, bool(order[3])))
+        elif order := re.fullmatch(r"(sort|group) by (\S+)( reverse)?", line):
             if order[2] not in self._fields:
                 raise _wrong(line, "that field is not supported", f"There are: {', '.join(self._fields)}.")
             self._orders[order[1]].append((order[2], bool(order[3])))
@@ -145,11 +165,9 @@ class TaskQuery:
     def _fields(self) -> dict[str, Test]:
         settings = self._settings
         return {
-            **{name: operator.attrgetter(f"item.{field}") for name, field in _DATES.items()},
+            **{name: partial(self._date, field) for name, field in _DATES.items()},
             **{n: (lambda r, n=n: _places(r.file.address)[n]) for n in ("path", "folder", "root", "filename")},
-            **dict.fromkeys(
-                ("tag", "tags"), lambda r: [f"#{t}" for t in r.item.tags if f"#{t}" != settings.global_filter]
-            ),
+            **dict.fromkeys(("tag", "tags"), self._tags),
             "happens": lambda r: min(filter(None, (r.item.start, r.item.scheduled, r.item.due)), default=None),
             "description": self._description,
             "heading": lambda r: r.item.section,
@@ -159,10 +177,22 @@ class TaskQuery:
             "status.name": lambda r: settings.status(r.item.status).name,
             "priority": lambda r: r.item.priority if r.item.priority in _URGENCY else "none",
             "urgency": self._urgency,
-            "recurrence": lambda r: r.item.recurrence,
-            "recurring": lambda r: "Recurring" if r.item.recurrence else "Not Recurring",
+            "recurrence": lambda r: as_in_plugin(r.item.recurrence or ""),
+            "recurring": lambda r: "Recurring" if as_in_plugin(r.item.recurrence or "") else "Not Recurring",
             "id": lambda r: r.item.id,
         }
+
+    def _date(self, name: str, row: Row) -> str | None:
+        if (day := getattr(row.item, name)) or not _ODD_DAY.search(row.item.text):
+            return day or None
+        fields = self._settings.fields(row.item.text)
+        return _INVALID if any(one.name == name and not valid_day(one.value) for one in fields) else None
+
+    def _tags(self, row: Row) -> list[str]:
+        return [tag for tag in _TAG.findall(row.item.text) if tag != self._settings.global_filter]
+
+    def _tag(self, number: int, row: Row) -> str | None:
+        return next(iter(self._tags(row)[number - 1 :]), None)
 
     def _description(self, row: Row) -> str:
         text = BLOCK_ID.sub("", row.item.text)
@@ -189,7 +219,9 @@ class TaskQuery:
         if (found := _TEXT_FILTER.fullmatch(line)) and (field := fields.get(found[1].lower())):
             is_wanted, part = "not" not in found[2].lower(), fold(found[4])
             holds = self._matches(line, found[4]) if found[3] else lambda text: part in fold(text)
-            return lambda row: any(holds(text_of(one)) for one in items_of(field(row) or "")) == is_wanted
+            return lambda row: any(map(holds, items_of(_or_blank(field(row))))) == is_wanted
+        if (found := re.fullmatch(r"(\w+) date is invalid", lower)) and (dated := _DATES.get(found[1])):
+            return lambda row: self._date(dated, row) == _INVALID
         if found := re.fullmatch(r"(has |no |is not |is |not |exclude |)(.+?)(?: date)?", lower):
             tests: dict[tuple[str, ...], dict[str, Test]] = {
                 ("", "not "): {"done": lambda row: row.item.done},
@@ -199,7 +231,7 @@ class TaskQuery:
                     "blocked": lambda row: not row.item.done and self._open_ids[0] & _awaited(row),
                     "blocking": lambda row: not row.item.done and row.item.id in self._open_ids[1],
                 },
-                ("only ", "exclude "): {"sub-items": lambda row: row.item.parent},
+                ("only ", "exclude "): {"sub-items": lambda row: row.item.is_indented},
             }
             for words, known in tests.items():
                 if found[1] in words and (test := known.get(found[2])):
@@ -254,27 +286,24 @@ class TaskQuery:
         first, last = (day.date().isoformat() for day in days)
 
         def holds(day: str | None) -> bool:
-            if day is None:
-                return name == "starts"
+            if day is None or day == _INVALID:
+                return name == "starts" and day is None
             place = "before" if day < first else "after" if day > last else None
             return place == side or (place is None and bool(or_on))
 
         if name == "happens":
             return lambda row: any(map(holds, (row.item.start, row.item.scheduled, row.item.due)))
-        return lambda row: holds(getattr(row.item, _DATES[name]))
+        return lambda row: holds(self._date(_DATES[name], row))
 
     def _sorted(self, rows: list[Any], orders: list[tuple[str, bool]]) -> list[Any]:
-        """Each row comes with the values of its groups. What is missing is last."""
+        """Each row comes with the values of its groups."""
         for name, is_reversed in reversed(orders):
             self._context.limits.step(len(rows))
-            ranks = {"status.type": _TYPES, "priority": _URGENCY, "status": ["Todo"], "recurring": ["Recurring"]}
-            rank, field = {value: n for n, value in enumerate(ranks.get(name, ()))}, self._fields[name]
-            values = [groups[name] if name in groups else field(row) for row, groups in rows]
-            if rank or name == "urgency":
-                keys: list[Any] = [rank.get(value, 1) if rank else -value for value in values]
-            else:
-                keys = [(0, value if name in _DATES else sort_key(value)) if value else (1,) for value in values]
-            rows = [rows[n] for n in sorted(range(len(rows)), key=keys.__getitem__, reverse=is_reversed)]
+            values = [groups[name] if name in groups else self._fields[name](row) for row, groups in rows]
+            is_group = bool(rows) and name in rows[0][1]
+            keys = {value: _sort_key(name, value, is_group=is_group) for value in set(values)}
+            order = sorted(range(len(rows)), key=[keys[value] for value in values].__getitem__, reverse=is_reversed)
+            rows = [rows[n] for n in order]
         return rows
 
     def _grouped(self, rows: list[Any]) -> list[Any]:
@@ -303,6 +332,25 @@ class TaskQuery:
 
     def review(self) -> list[str]:
         return []
+
+
+def _or_blank(value: Any) -> Any:
+    return value if isinstance(value, list) else text_of(value)
+
+
+def _sort_key(name: str, value: Any, *, is_group: bool) -> Any:
+    ranks = {"status.type": _TYPES, "priority": tuple(_URGENCY), "status": ("Todo", "Done")}
+    if name in ranks:
+        return ranks[name].index(value) if value in ranks[name] else len(ranks[name])
+    if name == "urgency":
+        return -value
+    if name in _DATES or name == "happens":
+        return not value, value
+    if name == "recurring" and not is_group:
+        return value != "Recurring"
+    if name == "description":
+        value = _OPENING_MARKUP.sub(r"\1\3", value)
+    return not value and name.startswith("tag "), sort_key(value or "")  # any other missing text comes first
 
 
 def _awaited(row: Row) -> set[str]:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from notegate._base.clock import iso
-from notegate._base.errors import NotegateError, clip
+from notegate._base.errors import NotegateError, clip, listing, quoted
 from notegate._base.names import ROOT, fold, is_within, join, lineage
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import Limit, fitting_text, page_of, weight
@@ -137,7 +137,7 @@ def recent_changes(workspace: Workspace, args: RecentChanges) -> ChangedNotes:
     changed, left_out = workspace.reader.changed_since(since)
 
     def row(note: Item) -> ChangedNote:
-        passages, is_whole = changed[note]
+        passages, is_whole, _ = changed[note]
         result, room = ChangedNote(note.id, note.title, iso(note.modified), [], note.path, is_whole), _ROOM_FOR_A_NOTE
         for passage in passages:
             text = fitting_text(passage.text, workspace.budget and room)
@@ -151,8 +151,14 @@ def recent_changes(workspace: Workspace, args: RecentChanges) -> ChangedNotes:
     rows, cursor = page_of(
         changed, lambda note: (f"{1e11 - note.modified:018.4f}", note.id), row, args, workspace.budget
     )
-    warning = "A note marked `whole` is new, or its earlier text was never seen: parts of it may be older."
-    return ChangedNotes(iso(since), rows, cursor, warning if any(one.whole for one in rows) else None, left_out)
+    warnings = []
+    if any(one.whole for one in rows):
+        warnings.append("A note marked `whole` is new, or its earlier text was never seen: parts of it may be older.")
+    unsure = {note.id for note, changes in changed.items() if changes.may_be_older and not changes.is_whole}
+    if titles := [quoted(clip(one.title, 60)) for one in rows if one.id in unsure]:
+        names = listing(titles, 10)
+        warnings.append(f"These were not being watched at that time, so some passages may be older: {names}.")
+    return ChangedNotes(iso(since), rows, cursor, " ".join(warnings) or None, left_out)
 
 
 def _time_of(text: str) -> datetime:

@@ -53,6 +53,8 @@ def create_note(workspace: Workspace, args: CreateNote) -> SavedNote:
     body, warning, folder = args.body or "", "", args.folder or workspace.folder
     if args.template:
         body, warning = workspace.draft.templates.fill(args.template, " ".join(args.title.split()), body, folder)
+    elif not body:
+        body, warning = workspace.draft.templates.fill_empty(" ".join(args.title.split()), args.store, folder)
     if args.properties:
         values = {name: as_meant(name, value) for name, value in args.properties.items()}
         body = apply_edit(body.encode(), SetProperties(values, [], in_text=True)).decode()

@@ -72,6 +72,10 @@ class Searchable(ABC):
         """A last check of one item before it is shown. After False, `refresh` corrects it."""
         return self.items.by_id.get(item.id) == item
 
+    def is_drafted(self, item: Item) -> bool:
+        """Whether it is as a preview shows it, and not as it really is."""
+        return False
+
     def version(self, item: Item) -> str:
         """It differs whenever `parse` would give something else, apart from the title."""
         return item.revision + self.masking.version

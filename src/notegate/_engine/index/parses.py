@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +23,7 @@ from notegate._stores.interface import Parses, Searchable
 from notegate._stores.items import Item
 
 T = TypeVar("T")
-FORMAT = 9  # raise it whenever the same notes would be parsed or indexed differently
+FORMAT = 10  # raise it whenever the same notes would be parsed or indexed differently
 _MIGRATIONS = [
     """CREATE TABLE parses (
         store TEXT NOT NULL, id TEXT NOT NULL, version TEXT NOT NULL, facts BLOB NOT NULL, document BLOB NOT NULL);
@@ -105,6 +106,8 @@ class StoredParses(Parses):
         self._store = store
         self._facts: dict[tuple[str, str], Facts] = {}  # by id and version
         self._pruned_at: int | None = None
+        self._looked_at = 0.0
+        self._unchanged_at: dict[str, float] = {}  # by id, the last look before a change that is not parsed yet
 
     def of(self, items: Iterable[Item]) -> dict[str, Facts]:
         items, version = list(items), self._store.version
@@ -183,10 +186,10 @@ class StoredParses(Parses):
         sql = f"SELECT id FROM parses WHERE {_AMONG}"
         known = {row[0] for row in self._file.query(sql, store.name, _ids(items))} if items else set()
         for number, (item, parsed) in enumerate(zip(items, store.parse_many(items), strict=True), 1):
+            is_real = not store.is_drafted(item)  # a draft must not replace the text by which new lines are told
             if parsed and item.kind == "note":
-                earlier = self._stored([item] if item.id in known else [], "document", _decode_document)
-                set_line_dates(parsed.document, next(iter(earlier.values()), None), item.modified)
-            if parsed and _may_be_stored(item):
+                self._date_lines(item, parsed.document, is_known=item.id in known)
+            if parsed and is_real and _may_be_stored(item):
                 packed = parsed.packed_facts, msgspec.msgpack.encode(parsed.document)
                 rows.append((store.name, item.id, store.version(item), *packed))
                 has_masks |= OPENING in parsed.document.text
@@ -197,15 +200,25 @@ class StoredParses(Parses):
                 rows, has_masks = [], False
             yield parsed
 
+    def _date_lines(self, item: Item, document: Document, *, is_known: bool) -> None:
+        stored = self._stored([item] if is_known else [], "document", _decode_document)
+        unchanged_at = self._unchanged_at.pop(item.id, 0)
+        was_seen_here = any(key in self._facts for key in stored)
+        set_line_dates(document, next(iter(stored.values()), None), item.modified, unchanged_at if was_seen_here else 0)
+
     def prune(self) -> None:
         items, name = self._store.items, self._store.name
+        last_look, self._looked_at = self._looked_at, time.time()
         if self._pruned_at == items.generation:
             return
         if self._pruned_at is None:
             ids = [item_id for (item_id,) in self._file.query("SELECT id FROM parses WHERE store = ?", name)]
         else:
             ids = items.changed_since(self._pruned_at)
-        if gone := [(name, i) for i in ids if i not in items.by_id or not _may_be_stored(items.by_id[i])]:
+            for item_id in ids:
+                self._unchanged_at.setdefault(item_id, last_look)
+        real = (i for i in ids if i not in items.by_id or not self._store.is_drafted(items.by_id[i]))
+        if gone := [(name, i) for i in real if i not in items.by_id or not _may_be_stored(items.by_id[i])]:
             self._file.query("DELETE FROM parses WHERE store = ? AND id = ?", rows=gone)
             self._file.query("PRAGMA wal_checkpoint(TRUNCATE)")  # the log has the old pages too
         self._pruned_at = items.generation

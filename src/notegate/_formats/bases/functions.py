@@ -106,8 +106,9 @@ def _in_text(context: Context, text: str, part: Any) -> bool:
 def _in_list(context: Context, items: list[Any], wanted: Any) -> bool:
     context.limits.step(len(items))
     if items and type(items[0]) is Tag and isinstance(wanted, str):  # a nested tag counts for those above it
-        above = tag_key(wanted) + "/"
-        return any((tag_key(text_of(tag)) + "/").startswith(above) for tag in items)
+        key = tag_key(wanted)
+        is_near = key in fold("\n".join(map(text_of, items)))  # most notes fail this quick look
+        return is_near and any((tag_key(text_of(tag)) + "/").startswith(key + "/") for tag in items)
     return any(map(partial(equals, context, wanted), items))
 
 

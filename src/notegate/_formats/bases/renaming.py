@@ -10,16 +10,19 @@ from typing import NamedTuple
 import yaml
 
 from notegate._base.errors import NotegateError
-from notegate._base.names import fold
+from notegate._base.names import fold, nfc
 from notegate._formats.bases.base_file import base_blocks
 from notegate._formats.bases.fields import FIELDS
 from notegate._formats.bases.names import KEYWORDS
 from notegate._formats.bases.syntax import Expression, Node, parse
 from notegate._formats.markdown.frontmatter import InvalidFrontMatter, parse_yaml
+from notegate._formats.markdown.links import Link
 from notegate._formats.markdown.renaming import CannotRename
 from notegate._formats.markdown.splicing import splice
 
 Edit = tuple[int, int, str]
+_FAULTS = (InvalidFrontMatter, yaml.YAMLError, NotegateError, UnicodeError, IndexError, RecursionError)
+_TARGET = re.compile(r"(\[\[)?([^|#\]\\]++)(?!\\)")
 _LOOP_NAMES = ("value", "index", "acc")
 _TESTS = ("contains", "containsAll", "containsAny", "startsWith", "==", "!=")
 # Where a scalar is: the keys above it, and `?` if it is a key itself.
@@ -44,7 +47,7 @@ class BaseRename(NamedTuple):
             edited = splice(text, set(edits))
             if [scalar.value for _, scalar in _scalars(edited)] != expected:
                 raise CannotRename
-        except (InvalidFrontMatter, yaml.YAMLError, NotegateError, UnicodeError, IndexError, RecursionError):
+        except _FAULTS:
             raise CannotRename from None
         return data.removesuffix(text.encode()) + edited.encode()
 
@@ -85,11 +88,39 @@ def _scalars(text: str) -> Iterator[tuple[str, yaml.Node]]:
 def _as_written(text: str, scalar: yaml.Node, edit: Edit) -> Edit:
     """Quotes and folded lines shift a part of a value, but it is still the nth of its kind."""
     start, end, new = edit
-    first, old = scalar.start_mark.index, scalar.value[start:end]
-    found = list(re.compile(re.escape(old)).finditer(text, first, scalar.end_mark.index))
-    quoted = {"'": new.replace("'", "''"), '"': _quoted(new)[1:-1]}
-    match = found[scalar.value.count(old, 0, start)]
-    return match.start(), match.end(), quoted.get(getattr(scalar, "style", ""), new)
+    old = scalar.value[start:end]
+    found = re.compile(re.escape(_styled(scalar, old))).finditer(text, scalar.start_mark.index, scalar.end_mark.index)
+    match = list(found)[scalar.value.count(old, 0, start)]
+    return match.start(), match.end(), _styled(scalar, new)
+
+
+def _styled(scalar: yaml.Node, text: str) -> str:
+    return {"'": text.replace("'", "''"), '"': _quoted(text)[1:-1]}.get(getattr(scalar, "style", ""), text)
+
+
+def links_in_formulas(data: bytes) -> list[Link]:
+    """The targets in `hasLink("Ann")`, `link("Ann")`, `file("Ann")` and `"[[Ann]]"`. None in a base that is unsound."""
+    links = []
+    with suppress(CannotRename, *_FAULTS):
+        text = data.decode("utf-8-sig")
+        for place, scalar in _scalars(text):
+            for edit in BaseRename(_targets)._in_scalar(place, scalar.value):
+                start, end, _ = _as_written(text, scalar, edit)
+                quote = "both" if edit[2] == "'" else "'" if getattr(scalar, "style", "") == "'" else '"'
+                offset = len(data) - len(text[start:].encode())
+                target = nfc(scalar.value[edit[0] : edit[1]])
+                links.append(Link(target, offset, offset + len(text[start:end].encode()), "wiki", quote))
+    return links
+
+
+def _targets(text: str, node: Node, *, is_target: bool = False) -> Iterator[Edit]:
+    """Each with the quote around it."""
+    if _is_string(node) and (found := _TARGET.match(text, node.at + 1, node.end - 1)) and (is_target or found[1]):
+        yield *found.span(2), text[node.at]
+    first = {("call", "link"): 0, ("call", "file"): 0, ("method", "hasLink"): 1, ("method", "linksTo"): 1}
+    for number, part in enumerate(node.parts):
+        is_given = node.kind in ("call", "method") and first.get((node.kind, node.value)) == number
+        yield from _targets(text, part, is_target=is_given)
 
 
 def _quoted(text: str) -> str:
@@ -141,6 +172,10 @@ def of_path(renamed: Callable[[str], str]) -> BaseRename:
     return BaseRename(partial(_in_names, renamed, "inFolder", ("folder", "path")))
 
 
+def of_name(renamed: Callable[[str], str]) -> BaseRename:
+    return BaseRename(partial(_in_names, renamed, "", ("file.name", "file.basename", "file.fullname")))
+
+
 def _in_names(
     renamed: Callable[[str], str], method: str, fields: tuple[str, ...], text: str, node: Node
 ) -> Iterator[Edit]:
@@ -161,5 +196,7 @@ def _is_one_of(names: tuple[str, ...], node: Node) -> bool:
     """`file.tags` and `list(tags).flat()` are both `tags`."""
     if node.kind in ("method", "call"):
         return bool(node.parts) and _is_one_of(names, node.parts[0])
+    if node.kind == "field" and node.parts[0].value == "file" and f"file.{node.value}" in names:
+        return True
     last = node.parts[1] if node.kind == "index" and _is_string(node.parts[1]) else node
     return (node.kind == "index" or last.kind in ("name", "field")) and fold(str(last.value)) in names

@@ -40,7 +40,7 @@ def date(v: Values, value: Any, pattern: str | None = None) -> datetime | None:
     if pattern in ("x", "X"):
         return datetime.fromtimestamp(float(value) / (1000 if pattern == "x" else 1))
     if pattern:
-        return times.read_date(value, pattern)
+        return times.read_date(value, pattern, v.context.now)
     return times.named_date(value, v.context.now) if value[:1].isalpha() else _parsed("date", value)
 
 
@@ -63,7 +63,7 @@ def _meta(v: Values, link: Any) -> dict[str, Any]:
 
 def _round(v: Values, number: float, digits: float | None = None) -> Any:
     if digits and digits > 0:
-        return float(METHODS["number"]["toFixed"](v.context, number, digits))
+        return float(METHODS["number"]["toFixed"](v.context, number, min(int(digits), 20)))
     return METHODS["number"]["round"](v.context, number)
 
 

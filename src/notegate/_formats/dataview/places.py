@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from lark import Token, Tree
 
@@ -15,12 +15,15 @@ _TASKS_FILTER = re.compile(
     r"(?P<name>.+?)(?(opening)(?=[)\]}\"]++ *+(?:\r?$|AND|OR|XOR))|(?=[ \t]*+\r?$))",
     re.MULTILINE | re.IGNORECASE,
 )
+_NAMING: dict[str, Any] = {"name": "name", "path": "path", "folder": "path"}  # the fields of `file`
+_TESTS = ("contains", "icontains", "econtains", "startswith")
 
 
 class Place(NamedTuple):
-    """In characters, without `#`, quotes or brackets. A path is a folder's or a note's; a link is only its target."""
+    """In characters, without `#`, quotes or brackets. A path is a folder's or a note's; a link is only its target;
+    a name is a file's, without its folder."""
 
-    kind: Literal["tag", "path", "link", "property"]
+    kind: Literal["tag", "path", "name", "link", "property"]
     start: int
     end: int
 
@@ -28,7 +31,7 @@ class Place(NamedTuple):
 def in_tasks(text: str) -> Iterator[Place]:
     for found in _TASKS_FILTER.finditer(text):
         word = found["word"].lower()
-        yield Place("tag" if word.startswith("tag") else "link" if word == "filename" else "path", *found.span("name"))
+        yield Place("tag" if word.startswith("tag") else "name" if word == "filename" else "path", *found.span("name"))
 
 
 def in_dataview(text: str) -> Iterator[Place]:
@@ -40,7 +43,8 @@ def in_dataview(text: str) -> Iterator[Place]:
     called = {id(node.children[0]) for node in nodes if node.data == "call"}
     for node in nodes:
         first, last = (node.children[0], node.children[-1]) if node.children else (None, None)
-        is_of_note = isinstance(first, Tree) and first.children[-1:] in (["this"], ["row"], ["rows"], ["frontmatter"])
+        is_of_note = _is_note(first)
+        yield from _in_strings(node)
         if node.data == "index" and is_of_note and isinstance(last, Tree) and last.data == "literal":
             last = last.children[0]
         if not isinstance(last, Token):
@@ -57,3 +61,34 @@ def in_dataview(text: str) -> Iterator[Place]:
             is_of_note if node.data == "field" else node.data == "name" and id(node) not in called
         ) and last not in own:
             yield Place("property", start, end)
+
+
+def _word(node: Any) -> str:
+    """The last word of `a`, of `a.b`, or of what is called in `a(…)`."""
+    if isinstance(node, Tree) and node.data == "call":
+        return _word(node.children[0]) + "()"
+    return str(node.children[-1]) if isinstance(node, Tree) and node.data in ("name", "field", "literal") else ""
+
+
+def _is_note(node: Any) -> bool:
+    """Whether its fields are the properties of a note. A link stands for its note."""
+    if (word := _word(node)) in ("link", "inlinks", "outlinks"):
+        return node.data == "field" and _word(node.children[0]) == "file"
+    return word in ("this", "row", "rows", "frontmatter", "link()") or word.startswith("[[")
+
+
+def _in_strings(node: Tree[Any]) -> Iterator[Place]:
+    """`link("Ann")`, and a text that is compared with a file's name, path or folder."""
+    is_call = node.data == "call"
+    parts = node.children[1].children if is_call else node.children[::2]
+    kind: Any
+    if _word(node) == "link()":
+        kind, parts = "link", parts[:1]
+    elif _word(node)[:-2] in _TESTS if is_call else node.data == "binary" and node.children[1] in ("=", "!="):
+        fields = (part for part in parts if part and part.data == "field" and _word(part.children[0]) == "file")
+        kind = next((_NAMING.get(_word(field)) for field in fields), "")
+    else:
+        return
+    for part in parts if kind else ():
+        if _word(part).startswith('"'):
+            yield Place(kind, part.meta.start_pos + 1, part.meta.end_pos - 1)

@@ -27,10 +27,15 @@ _CONSTANTS = {"true": True, "True": True, "false": False, "False": False, "null"
 _NO_NOTE = Record(File("", "a group", "", "", {}, []), None, None, False)
 _FILE_KINDS = {
     **dict.fromkeys(("name", "path", "folder"), "string"),
-    **dict.fromkeys(("ctime", "mtime", "cday", "mday", "day"), "date"),
+    "size": "number",
+    **dict.fromkeys(("ctime", "mtime", "cday", "mday"), "date"),
     **dict.fromkeys(("tags", "etags", "aliases", "inlinks", "outlinks", "lists", "tasks"), "array"),
 }
-_NEVER_FAILING = ("length", "lower", "upper", "dateformat", "default", "choice", "contains", "string", "typeof", "join")
+_NEVER_FAILING = {  # with the kind of their result
+    **dict.fromkeys(("length", "round"), "number"),
+    **dict.fromkeys(("string", "typeof", "join"), "string"),
+    **dict.fromkeys(("lower", "upper", "dateformat", "default", "choice", "contains"), "any"),
+}
 _MOST_ROWS = 500_000
 _ROW_COST = 20
 _ROWS_PER_STEP = 25
@@ -88,7 +93,7 @@ class Compiler:
 
     def _field(self, node: Node, owner: Node, token: str) -> Evaluate:
         name, whole, member, context = unquoted(token), self.compile(owner), self.values.member, self._context
-        if owner.children == ["file"] and "file" not in self.given:
+        if self.file_field(node):
             if (field := FILE_FIELDS.get(name)) is None:
                 self.used[f"file.{name}"] = None
             else:
@@ -134,11 +139,23 @@ class Compiler:
             if (name := str(callee.children[0])) not in functions.FUNCTIONS:
                 raise unknown(self._query, node.meta.start_pos, "supported function", name, functions.FUNCTIONS)
             call = functions.bound(self.values, name, len(parts))
+            if name.endswith("contains") and self.file_field(items.children[0]) == "outlinks":
+                return lambda row: self._may_link(row, link := parts[1](row)) and call(parts[0](row), link)
             return lambda row: call(*[part(row) for part in parts])
         if callee.data != "function":
             raise Mismatch("only a function can be called", 'There are no methods: write contains(tags, "a").')
         made = self.compile(callee)
         return lambda row: made(row)(*[part(row) for part in parts])
+
+    def file_field(self, node: Node) -> str | None:
+        """`name`, of `file.name`."""
+        is_of_file = node.data == "field" and node.children[0].children == ["file"] and "file" not in self.given
+        return str(node.children[1]) if is_of_file else None
+
+    def _may_link(self, row: Record, link: Any) -> bool:
+        """A look at the backlinks saves resolving every link of every note."""
+        note = self.values.note(link) if type(link) is Link else None
+        return note is None or note is row.file or row.file in self._context.vault.backlinks(note.address)
 
 
 @contextmanager
@@ -303,16 +320,20 @@ class Query:
         first: Node = next(iter(node.children), None)
         if node.data in ("name", "literal"):
             return {"STRING": "string", "NUMBER": "number"}.get(first.type, "any")
-        if node.data == "field" and first.children == ["file"] and "file" not in self._compiler.given:
-            return _FILE_KINDS.get(node.children[1], "any" if node.children[1] in FILE_FIELDS else None)
+        if field := self._compiler.file_field(node):
+            kind = "any" if self._groups else _FILE_KINDS.get(field, "any")  # a group has no file
+            return kind if field in FILE_FIELDS else None
         if node.data == "field":
             return "number" if self._kind_of(first) == "date" else None
         if node.data == "binary" and all(kinds := [self._kind_of(part) for part in node.children[::2]]):
-            return None if node.children[1] in "+-*/%" and (node.children[1] != "+" or "string" not in kinds) else "any"
+            if (sign := node.children[1]) not in "+-*/%":
+                return "any"
+            return "string" if sign == "+" and "string" in kinds else "number" if set(kinds) == {"number"} else None
         if node.data == "call" and first.data == "name" and (name := first.children[0]) in _NEVER_FAILING:
             words, given = functions.FUNCTIONS[name][0].split(), map(self._kind_of, node.children[1].children)
             pairs = zip_longest(given, words[: len(node.children[1].children)], fillvalue="any")
-            return "any" if all(kind and (kind in word or "any" in word) for kind, word in pairs) else None
+            fits = all(kind and (kind in word or "any" in word) for kind, word in pairs)
+            return _NEVER_FAILING[name] if fits else None
         return None
 
     def _tasks(self, rows: list[Record]) -> list[Record]:
@@ -349,4 +370,8 @@ class Query:
         absent = [name for name in self._compiler.used if name not in known][:5]
         known.update(f"file.{name}" for name in FILE_FIELDS)
         warnings = [f"No note has the field {name[:60]!r}. {did_you_mean(name, known)}".strip() for name in absent]
+        if self._values.has_rounded_months:
+            warnings.append(
+                "As in Dataview, a duration's month counts as 30 days or 4 weeks. `select` and `where` count exactly."
+            )
         return [*self._warnings, *warnings]

@@ -6,8 +6,9 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from notegate._base.errors import NotegateError
 from notegate._formats.bases import dates
-from notegate._formats.moment import parse_moment, read_moment
+from notegate._formats.moment import format_moment, parse_moment, read_moment
 
 UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds", "milliseconds")
 _LENGTHS = (365 * dates.DAY, 30 * dates.DAY, 7 * dates.DAY, dates.DAY, 3_600_000, 60_000, 1000, 1)
@@ -16,6 +17,7 @@ _RATIOS = {(0, 1): 12, (0, 2): 52, (1, 2): 4, (1, 0): 1 / 12, (2, 0): 1 / 52, (2
 _PART = re.compile(r"(-?[\d.]+)\s*(mo|[ywdhms])")
 _PERIOD_EDGE = re.compile(r"([se])(?:o|(?:tart|nd)-of-)(w(?:eek)?|m(?:onth)?|y(?:ear)?)")
 _TOKEN = re.compile(r"'([^']*)'?|(.)\2*", re.DOTALL)
+_UNSUPPORTED = re.compile(r"([fFtT])\1{2,3}|([EcML])\2{4}|Z|Z{4,5}|z|S|u{1,3}|G|GG|G{5}|y{6}")
 _AS_MOMENT = {
     **{token: token for token in "M MM MMM MMMM H HH h hh m mm s ss SSS W WW x X".split()},  # noqa: SIM905
     "y": "Y",
@@ -129,16 +131,24 @@ def moment_pattern(pattern: str) -> str:
     """From Luxon's format tokens. Those that it does not know stand for themselves."""
 
     def translated(token: re.Match[str]) -> str:
+        if _UNSUPPORTED.fullmatch(token[0]):
+            hint = "Use others, as in yyyy-MM-dd HH:mm ZZ. Plain text needs 'single quotes'."
+            raise NotegateError("unsupported", f"The date format's token {token[0]} is not supported.", hint)
         known = _AS_MOMENT.get(token[0].replace("L", "M").replace("c", "E"))  # the forms that stand alone
         return known or re.sub(r"[A-Za-z\[\]\\]", r"\\\g<0>", token[1] or token[0].strip("'"))
 
     return _TOKEN.sub(translated, pattern)
 
 
-def read_date(text: str, pattern: str) -> datetime | None:
+def read_date(text: str, pattern: str, now: datetime) -> datetime | None:
     parts = {token[0]: part for token, part in (read_moment(text, moment_pattern(pattern)) or {}).items()}
     hour = int(parts["h"]) % 12 + (12 if parts.get("A", "").lower() == "pm" else 0) if "h" in parts else parts.get("H")
     day = parse_moment(text, moment_pattern(pattern))
+    if parts and parts.keys().isdisjoint("YG"):  # the larger units that are missing are today's
+        missing = "YYYY " if "M" in parts else "YYYY MM " if "D" in parts else "YYYY MM DD "
+        day = parse_moment(format_moment(now, missing) + text, missing + moment_pattern(pattern))
+    elif day and len(parts.get("Y", "")) == 2 and day.year > 2060:
+        day = day.replace(year=day.year - 100)
     return day and day.replace(hour=int(hour or 0), minute=int(parts.get("m", 0)), second=int(parts.get("s", 0)))
 
 

@@ -71,6 +71,7 @@ class Values:
         self.context = context
         self.limits = context.limits
         self.regexes: dict[str, Regex] = {}
+        self.has_rounded_months = False
 
     @cached_property
     def twins(self) -> dict[str, list[str]]:
@@ -83,7 +84,8 @@ class Values:
         return twins
 
     def path(self, link: Link) -> str:
-        return self.context.vault.resolve(link) or link.target
+        link.address = link.address or self.context.vault.resolve(link)
+        return link.address or link.target
 
     def note(self, link: Link) -> File | None:
         path = self.path(link)
@@ -136,6 +138,7 @@ class Values:
                 case datetime():
                     return _DATE_FIELDS[key](value) if key in _DATE_FIELDS else None
                 case Duration():
+                    self.has_rounded_months |= any(value.parts[:2]) and not key.startswith(("year", "month"))
                     return value.total(unit) if (unit := key.removesuffix("s") + "s") in UNITS else None
         raise Mismatch(f"{self.described(value)} has no field {clip(self.text(key), 40)!r} that is supported")
 
@@ -167,7 +170,9 @@ class Values:
         kind = KINDS[type(left)]
         if kind != KINDS[type(right)]:
             return False
-        return self.key(left) == self.key(right) if kind in ("link", "array", "object") else bool(left == right)
+        if kind == "link":
+            return self.path(left) == self.path(right) and subpath_of(left) == subpath_of(right)
+        return self.key(left) == self.key(right) if kind in ("array", "object") else bool(left == right)
 
     def text(self, value: Any, *, is_nested: bool = False) -> str:
         self.limits.step()

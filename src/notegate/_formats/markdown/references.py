@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from notegate._base.errors import NotegateError
 from notegate._base.names import nfc
 from notegate._formats.markdown import frontmatter
+from notegate._formats.markdown.canvas import is_canvas, texts_in
 from notegate._formats.markdown.inline_fields import twin_name
 from notegate._formats.markdown.layout import covers
 from notegate._formats.markdown.links import Link, scalars_of
@@ -22,9 +23,20 @@ _EXTENSION = re.compile(rb"\.(?:md|png|jpe?g|gif|webp|svg|avif|pdf|canvas|base|m
 _FILE = re.compile(rb"[^\[\]:\r\n]+" + _EXTENSION.pattern, re.I)
 _QUERY = re.compile(rb"[ \t]*(?:`{3,}|~{3,})[ \t]*(dataview|tasks|query|base)[ \t]*(?=[\r\n])|`(?==)")
 _MAY_QUERY = re.compile(rb"[`~][ \t]*(?:dataview|tasks|query|base)\s|`=")
-_NAME_IN_QUERY = re.compile(r"""\[\[([^\]|#\n]+)|"([^"\n]+)"|'([^'"\n]+)'|includes? (.+)|(?:path|file):([^\s"]+)""")
+# Each is looked for apart, since one may stand inside another.
+_NAMES_IN_QUERY = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r"\[\[([^\]|#\n]+)",
+        r'"([^"\\|#\n]+)',
+        r"'([^'|#\n]+)",
+        r"includes? ([^\n]{1,500}?)(?=[)\]}\"]* *(?:\r?$|AND|OR|XOR))",
+        r'(?:path|file):([^\s()"]+)',
+    )
+]
 _TERM = re.compile(
-    r'\btag:#?(?P<tag>[^\s()"]+)|\bpath:"?(?P<path>(?<=")[^"]+|[^\s()"]+)|(?<!\[)\["?(?P<property>[^\[\]:"]+)"?[:\]](?!\])'
+    r'\btag:#?(?P<tag>[^\s()"]+)|\bpath:"?(?P<path>(?<=")[^"]+|[^\s()"]+)'
+    r'|\bfile:"?(?P<name>(?<=")[^"]+|[^\s()"]+)|(?<!\[)\["?(?P<property>[^\[\]:"]+)"?[:\]](?!\])'
 )
 _QUOTE_MARKS = re.compile(rb"(?<=[\r\n])[ \t>]+(?<=[> ])")
 _LONGEST_QUERY = 20_000
@@ -58,18 +70,18 @@ def _places(data: bytes) -> Iterator[tuple[str, str, int, int]]:
 
 
 def in_queries(data: bytes, kind: str, renamed: Callable[[str], str]) -> bytes:
-    """With each tag, path or property that a query names renamed."""
+    """With each tag, path, file name or property that a query names renamed."""
     edits = []
     for language, _, start, end in (place for place in _places(data) if place[1] == kind):
         old, is_quoted = nfc(data[start:end].decode(errors="replace")), data[start - 1 : start] == b'"'
         if (new := renamed(old)) == old and (kind, language) == ("path", "dataview"):
             new = renamed(old + ".md").removesuffix(".md")
-        if new == old or '"' in new:
+        if new == old or not set(new).isdisjoint('"`<\\'):
             continue
         if kind == "property" and language != "query" and not is_quoted and not new.replace("-", "_").isidentifier():
             if not (new := twin_name(new)).replace("-", "_").isidentifier():
                 continue
-        elif kind == "path" and language == "query" and not is_quoted and " " in new:
+        elif kind != "property" and language == "query" and not is_quoted and not set(new).isdisjoint(" ()"):
             new = f'"{new}"'
         edits.append((start, end, new.encode()))
     return splice(data, edits)
@@ -79,12 +91,30 @@ def other_links(data: bytes) -> list[Link]:
     """They are repaired as links are, but are no backlinks."""
     spans = ((start, end) for _, kind, start, end in _places(data) if kind == "link")
     links = [Link(nfc(data[start:end].decode(errors="replace")), start, end, "wiki") for start, end in spans]
+    for language, offset, text in _queries(Page(data)) if _MAY_QUERY.search(data) else ():
+        found = links_in_base(text.encode(errors="surrogateescape")) if language == "base" else []
+        links += [link._replace(start=offset + link.start, end=offset + link.end) for link in found]
     if (block := frontmatter.locate(data)) and _EXTENSION.search(data, block.start, block.end):
         for start, end, style in scalars_of(data, block):
             quote = style if style in ("'", '"') else ""
             if path := _FILE.fullmatch(data, start + len(quote), end - len(quote)):
                 links.append(Link(nfc(path[0].decode(errors="replace")), *path.span(), "wiki", quote))
     return [link for link in links + _in_html(Page(data)) if link.target]
+
+
+def links_in_base(data: bytes) -> list[Link]:
+    if not re.search(rb"(?:[lL]ink|file|linksTo)\(|\[\[", data):
+        return []
+    from notegate._formats.bases.renaming import links_in_formulas
+
+    return links_in_formulas(data)
+
+
+def other_links_on_cards(canvas: bytes) -> Iterator[Link]:
+    for text, in_file in texts_in(canvas):
+        for link in other_links(text):
+            quote = '"' if link.quote in ("", '"') else "both"
+            yield link._replace(start=in_file(link.start), end=in_file(link.end), quote=quote)
 
 
 def _in_html(page: Page) -> list[Link]:
@@ -101,9 +131,9 @@ def referred_to(page: Page) -> list[str]:
         texts = (one for one in (value if isinstance(value, list) else [value]) if isinstance(one, str))
         targets += [text for text in texts if "." in text[-7:] and _FILE.fullmatch(text.encode(errors="replace"))]
     for _, _, text in _queries(page):
-        targets += [
-            "".join(groups).strip() for groups in _NAME_IN_QUERY.findall(text.encode(errors="replace").decode())
-        ]
+        text = text.encode(errors="replace").decode()
+        names = [name.strip() for pattern in _NAMES_IN_QUERY for name in pattern.findall(text)]
+        targets += [spelling for name in names for spelling in (name, name.replace("''", "'"))]
     return list(dict.fromkeys(targets))
 
 
@@ -116,3 +146,9 @@ def mentioning_lines(data: bytes, old: str, new: str, *, in_prose: bool) -> Iter
         is_code = found.start() >= page.body_start and page.in_code(found.start())
         if (found[1] and (in_prose or is_code)) or (is_code and re.search(word, found[0])):
             yield len(data[: found.start() + 1].splitlines())
+
+
+def is_mentioned_in_file(data: bytes, path: str, old: str, new: str, in_prose: bool) -> bool:
+    """Anywhere in a base, or on a canvas's cards as in a note."""
+    texts = [text for text, _ in texts_in(data)] if is_canvas(path) else [b"````\n" + data]
+    return any(any(mentioning_lines(text, old, new, in_prose=in_prose)) for text in texts)

@@ -113,6 +113,6 @@ def _escaped(link: Link, target: str) -> str | None:
             return None
     else:
         target = destination(target, link.syntax)
-    if link.quote == '"':
-        return None if _BREAKS_DOUBLE_QUOTES.search(target) else target
+    if link.quote in ('"', "both"):  # the second is in a base's 'text'
+        return None if _BREAKS_DOUBLE_QUOTES.search(target) or (link.quote == "both" and "'" in target) else target
     return target.replace("'", "''") if link.quote == "'" else target

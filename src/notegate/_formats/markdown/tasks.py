@@ -17,6 +17,7 @@ _SPACE = rb"(?:[ \t]|\xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80)"
 # A pattern that begins with a literal is found sooner, so what must stand before the box is checked afterwards.
 _BOX = re.compile(rb"\[([^\r\n\x80-\xff]|[\xc2-\xf4][\x80-\xbf]{1,3})\](?=%b|[\r\n]|\Z)([^\r\n]*)" % _SPACE)
 _ITEM_OPENING = re.compile(rb"(?:(?:%b|>)*+(?:[-+*]|\d{1,9}[.)])%b++)++" % (_SPACE, _SPACE))
+_UNINDENTED = re.compile(rb"(?:[\s>]*> ?)?[^\s>]")
 _LONGEST_OPENING = 400
 _FURTHER_LINES = re.compile(
     rb"(?:(?:\r\n?|\n)(?:%b|>)++(?!(?:[-+*]|\d+[.)])%b|```|~~~)[^\r\n]++){0,20}" % (_SPACE, _SPACE)
@@ -69,6 +70,7 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     on_completion: str | None = None
     id: str | None = None
     depends_on: str | None = None  # ids, with commas between
+    is_indented: bool = False  # the Tasks plugin takes that for a sub-item, even with no item above it
 
     @property
     def done(self) -> bool:
@@ -113,6 +115,7 @@ def located_tasks(page: Page) -> Iterator[tuple[Task, re.Match[bytes]]]:
         if "due" not in values and (card := _KANBAN_DATE.search(whole)):
             values["due"] = valid_day(card[1])
         parent = parents.get(line) if parents else None
+        values["is_indented"] = not _UNINDENTED.match(data, start)
         yield Task(line, status, text, section, tags, _USUAL_TYPES.get(status, "TODO"), parent, **values), box
 
 

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import accumulate
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
 from notegate._base.names import ROOT, fold, leaf, lineage
+from notegate._formats.markdown.canvas import Replacement, in_text_cards, is_canvas
 from notegate._formats.markdown.edits import splice
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.references import in_queries
@@ -17,7 +20,33 @@ from notegate._stores.steps import Plan
 from notegate._stores.vault.links import LinkIndex
 from notegate._stores.vault.planner import Planner
 from notegate._stores.vault.relink import linking_text
+from notegate._stores.vault.scan import is_note
 from notegate._stores.vault.step import VaultStep
+
+if TYPE_CHECKING:
+    from notegate._formats.bases.renaming import BaseRename
+
+
+class Queries(NamedTuple):
+    """One change of names, for queries in every language."""
+
+    kind: str  # tag, property, path or name
+    renamed: Callable[[str], str]
+    bases: "BaseRename"
+
+    def follow(self, links: LinkIndex, item: Item, data: bytes) -> bytes:
+        """Of a note, a canvas or a base. Raises CannotRename for a base that cannot be parsed."""
+        in_file = partial(in_text_cards, edit=self._in_card) if is_canvas(item.path or "") else self.bases.in_base
+        rewrite, masked = self._in_markdown if is_note(item.path or "") else in_file, links.masked(item, data)
+        return masked.restored(rewrite(masked.text)).data
+
+    def _in_markdown(self, text: bytes) -> bytes:
+        return self.bases.in_blocks(in_queries(text, self.kind, self.renamed))
+
+    def _in_card(self, text: bytes) -> list[Replacement]:
+        old, new = text.split(b"\n"), self._in_markdown(text).split(b"\n")
+        starts = accumulate((len(line) + 1 for line in old), initial=0)
+        return [(at, at + len(was), now) for at, was, now in zip(starts, old, new, strict=False) if was != now]
 
 
 class References:
@@ -30,41 +59,53 @@ class References:
         self._moves = {step.versions[0].place: step.latest.place for step in moved}
 
     def follow_paths(self) -> None:
-        """In queries and bases."""
+        """And the names of files, in queries and bases."""
         folder = next((old[:-1] for old in self._moves if old.endswith("/")), None)  # the outermost comes first
         moves = {folder: self._moves[folder + "/"][:-1]} if folder else dict(self._moves)
+        titles = self._new_titles(moves) if not folder else {}
         for old in [old for old in moves if old.endswith(".md")]:
             # Without its extension, a path may mean a folder; and without a slash, Tasks finds it in other paths too.
             if old[:-3] in self._links.files.listing.folders:
                 del moves[old]
             elif "/" in old:
                 moves[old[:-3]] = moves[old][:-3]
-        folded, names = {fold(old): new for old, new in moves.items()}, set(map(link_name, moves))
+        folded, names = {fold(old): new for old, new in moves.items()}, set(map(link_name, [*moves, *titles]))
 
-        def renamed(written: str) -> str:
+        def new_path(written: str) -> str:
             above = next((one for one in lineage(written.strip("/") or ROOT) if fold(one) in folded), None)
             return written.replace(above, folded[fold(above)], 1) if above else written
 
-        notes = (
-            (note for note, _ in self._links.mentioning(fold(leaf(folder)))) if folder else self._links.referrers(names)
-        )
-        for item in (*notes, *self._links.attached.ending(".base")) if moves else ():
-            self._amend(item, partial(self._with_paths, renamed, names, item))
+        def new_title(written: str) -> str:
+            return titles.get(fold(written), written)
 
-    def _with_paths(self, renamed: Callable[[str], str], names: set[str], item: Item, data: bytes) -> bytes:
-        """Masked passages stay as they are: a change to one would be asked about, and so tell what it holds."""
-        text = fold(data.decode(errors="replace"))
-        if not any(name in text for name in names):
+        def repaired(item: Item, data: bytes) -> bytes:
+            text = fold(data.decode(errors="replace"))
+            if any(name.removesuffix(".md") in text for name in names):
+                from notegate._formats.bases.renaming import of_name, of_path
+                from notegate._formats.markdown.renaming import CannotRename
+
+                with suppress(CannotRename):
+                    data = Queries("path", new_path, of_path(new_path)).follow(self._links, item, data)
+                    data = Queries("name", new_title, of_name(new_title)).follow(self._links, item, data)
             return data
-        from notegate._formats.bases.renaming import of_path
-        from notegate._formats.markdown.renaming import CannotRename
 
-        bases, masked = of_path(renamed), self._links.masked(item, data)
-        with suppress(CannotRename):
-            if item.kind == "note":
-                return masked.restored(bases.in_blocks(in_queries(masked.text, "path", renamed))).data
-            return masked.restored(bases.in_base(masked.text)).data
-        return data
+        links = self._links
+        notes = (note for note, _ in links.mentioning(fold(leaf(folder)))) if folder else links.referrers(names)
+        for item in (*notes, *links.attached.ending(".base"), *links.attached.ending(".canvas")) if names else ():
+            self._amend(item, partial(repaired, item))
+
+    def _new_titles(self, moves: dict[str, str]) -> dict[str, str]:
+        """By the old ones, with and without `.md`. One that another file has too may mean that file."""
+        titles: dict[str, str] = {}
+        for old, new in moves.items():
+            name = {link_name(old)}
+            bearers = {*self._links.bearers(name), *self._links.attached.named(name)}
+            if leaf(old) != leaf(new) and not any(self._sees(self._item_at(one)) for one in bearers - {old}):
+                titles |= {fold(leaf(old).removesuffix(end)): leaf(new).removesuffix(end) for end in ("", ".md")}
+        return titles
+
+    def _item_at(self, path: str) -> Item:
+        return next(iter(self._links.files.at(path)), None) or self._links.attached.item(path)
 
     def follow_headings(self, may_tell: Sees) -> None:
         """A heading changes with the link or tag in it. `may_tell` says whose headings the caller may learn of."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from notegate._base.errors import NotegateError
-from notegate._base.names import ROOT, clean_folder, join, lineage
+from notegate._base.names import ROOT, clean_folder, is_within, join, lineage
 from notegate._formats import jsonc
 from notegate._formats.markdown.task_settings import TaskSettings
 from notegate._formats.moment import DAYS
@@ -17,6 +17,7 @@ from notegate._formats.periods import USUAL_FORMATS, PeriodicNotes
 
 _USUAL_FOLDER = ".obsidian"
 _LOGSEQ_SETTINGS = "logseq/config.edn"
+_IGNORED_FOLDERS, _BY_FOLDER = "ignore_folders_on_creation", "enable_folder_templates"
 _MAX_BYTES = 1_000_000
 _DATE_FORMAT = "YYYY-MM-DD"
 
@@ -116,13 +117,26 @@ class ObsidianSettings:
             message = f"The settings of the Tasks plugin cannot be read: {error}."
             raise NotegateError("unavailable", message, "Set them again in Obsidian.") from None
 
-    def folder_template(self, folder: str) -> str | None:
-        """The one that Templater gives an empty new note there. That of the nearest folder wins."""
+    def template_for(self, folder: str, title: str) -> str | None:
+        """The one that Templater gives an empty new note: that of the nearest folder, or of the first pattern."""
         saved = self.plugin("templater-obsidian") or {}
-        is_off = False in (saved.get("trigger_on_file_creation"), saved.get("enable_folder_templates"))
-        is_on = saved.get("trigger_on_file_creation_mode", "none" if is_off else "folder") == "folder"
-        listed = [one for one in saved.get("folder_templates") or () if is_on and isinstance(one, dict)]
-        templates = {clean_folder(_text(one, "folder")): _text(one, "template") for one in listed if one.get("folder")}
+
+        def listed(key: str) -> list[dict[str, Any]]:
+            return [one for one in saved.get(key) or () if isinstance(one, dict)]
+
+        left_alone = [_text(saved, "templates_folder"), *(_text(one, "folder") for one in listed(_IGNORED_FOLDERS))]
+        if any(is_within(folder, clean_folder(one)) for one in left_alone if one):
+            return None
+        mode = "regex" if saved.get("enable_file_templates") else "folder"  # as older versions say it
+        if saved.get("trigger_on_file_creation") is False or (mode, saved.get(_BY_FOLDER)) == ("folder", False):
+            mode = "none"
+        mode = saved.get("trigger_on_file_creation_mode", mode)
+        for one in listed("file_templates") if mode == "regex" else ():
+            with suppress(re.error):
+                if re.search(_text(one, "regex"), join(folder, title + ".md")):
+                    return _text(one, "template") or None
+        given = (one for one in listed("folder_templates") if mode == "folder" and one.get("folder"))
+        templates = {clean_folder(_text(one, "folder")): _text(one, "template") for one in given}
         return next(filter(None, map(templates.get, reversed(lineage(folder)))), None)
 
     def template_folders(self) -> list[str]:

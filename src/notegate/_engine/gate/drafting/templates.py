@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from notegate._base.errors import NotegateError, clip, listing
-from notegate._base.names import clean_folder, fold, join, leaf, parent
+from notegate._base.names import fold, join, leaf, parent
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.drafting.draft import Draft, Saved
-from notegate._engine.gate.reading.lookup import VAULT, addressed, linked
+from notegate._engine.gate.reading.lookup import VAULT, addressed, linked, locate
 from notegate._engine.gate.reading.periodic import PeriodicNote
 from notegate._engine.gate.reading.reader import Reader
 from notegate._formats.markdown.edits import Append, apply_edit
@@ -39,10 +39,27 @@ class Templates:
             known = ", ".join(title for _, title in titles[:_NAMED])
             hint = f"The templates include: {known}." if known else "Give the name or path of a note in the vault."
             raise NotegateError("not_found", "There is no such template.", hint)
-        folder = folder or self._call.project.config.default_folder or self._call.stores.vault.default_folder()
-        note = NewNote(title, clean_folder(folder), datetime.now(), ENGLISH)
+        note = self._new_note(title, folder)
         text, warning = self._filled(template, note, note.now, {})
         return Filled(with_body(text, body), warning)
+
+    def fill_empty(self, title: str, store: str | None, folder: str | None) -> Filled:
+        """What Templater puts in an empty new note there."""
+        if (store or next(iter(self._call.stores.names("note")), None)) != VAULT or VAULT not in self._call.stores:
+            return Filled("")
+        note = self._new_note(title, folder)
+        name = self._call.stores.vault.settings.template_for(note.folder, title)
+        return self._if_readable(name, note, note.now, {})
+
+    def _new_note(self, title: str, folder: str | None) -> NewNote:
+        folder = folder or self._call.project.config.default_folder or self._call.stores.vault.default_folder()
+        return NewNote(title, locate(self._call, VAULT, folder).path, datetime.now(), ENGLISH)
+
+    def _if_readable(self, name: str | None, note: NewNote, time: datetime, formats: dict[str, str]) -> Filled:
+        """For a template that the settings name, and the caller did not ask for."""
+        if name and (template := self._find(name)) and self._call.view.verdict("read", template) != "reject":
+            return self._filled(template, note, time, formats)
+        return Filled("", "Its template was not found, so the note was made without it." if name else "")
 
     def lacks_periodic_note(self, reference: str) -> bool:
         call = self._call
@@ -54,15 +71,10 @@ class Templates:
         settings, locale = periodic.settings, periodic.locale()
         path = periodic.paths(locale)[-1]
         folder, title = notes.destination(VAULT, parent(path)), leaf(path)[:-3]
-        name = settings.template or call.stores.vault.settings.folder_template(folder)
-        template = self._find(name) if name else None
-        if template and call.view.verdict("read", template) != "reject":
-            time = datetime.combine(settings.start(period.day, locale), datetime.now().time())
-            formats = dict.fromkeys(("", "date") if settings.has_plugin else ("",), settings.format)
-            text, warning = self._filled(template, NewNote(title, folder, datetime.now(), locale), time, formats)
-        else:
-            missing = f"The {period.kind} template was not found, so the note was made without it."
-            text, warning = "", missing if name else ""
+        name = settings.template or call.stores.vault.settings.template_for(folder, title)
+        time = datetime.combine(settings.start(period.day, locale), datetime.now().time())
+        formats = dict.fromkeys(("", "date") if settings.has_plugin else ("",), settings.format)
+        text, warning = self._if_readable(name, NewNote(title, folder, datetime.now(), locale), time, formats)
         if not periodic.is_name_certain():
             warning += " The vault does not say how it counts weeks, so Obsidian may give this week another name."
         require_valid_properties(b"", text.encode())

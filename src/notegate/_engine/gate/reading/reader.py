@@ -15,9 +15,9 @@ from notegate._engine.gate.reading import listing, lookup
 from notegate._engine.gate.reading.files import Files
 from notegate._engine.gate.reading.links import Graph
 from notegate._engine.gate.reading.search import Search
-from notegate._engine.index.line_dates import passages_since
+from notegate._engine.index.line_dates import Changes, changes_since
 from notegate._formats.masks.masking import OPENING, Masked
-from notegate._formats.parsed import Facts, Passage
+from notegate._formats.parsed import Facts
 from notegate._stores.interface import Content, Format
 from notegate._stores.items import Item, Kind, StoreFolder
 from notegate._stores.steps import Blobs, Step
@@ -102,8 +102,8 @@ class Reader:
         shown = [step for step in steps if not step.before or self._call.may_read(step.item(step.before))]
         return diff_of(*as_shown(self._call, shown, blobs)), {step.id for step in shown}
 
-    def changed_since(self, time: float) -> tuple[dict[Item, tuple[list[Passage], bool]], list[str]]:
-        """Each note's new passages, and whether nothing earlier is known of it; and the stores that need approval."""
+    def changed_since(self, time: float) -> tuple[dict[Item, Changes], list[str]]:
+        """Each note's new passages, and the stores that need approval."""
         call, changed = self._call, {}
         items, stores, left_out = self.list("note")
         for store in call.browse("read", map(call.stores.notes, stores))[0]:
@@ -111,8 +111,8 @@ class Reader:
             store.parses.of(listed.readable)  # so that the next call knows today's text of every note
             notes = [note for note in listed.readable if note.modified >= time]
             for note, document in zip(notes, store.parses.documents(notes), strict=True):
-                if document and (passages := passages_since(document, time)):
-                    changed[note] = (passages, document.first_seen >= time)
+                if document and (changes := changes_since(document, time)).passages:
+                    changed[note] = changes
         return changed, sorted({*left_out, *self.unapproved(item for item in items if not call.may_read(item))})
 
     def links(self, start: Item) -> Graph:
