@@ -301,7 +301,32 @@ def under_review():
     write_files(ROOT / "scenes/reviewed", {"facts.json": json.dumps(facts, indent=1)})
 
 
-PARTS = {"whole": whole_project, "killed": killed_writes, "reviewed": under_review, "apple": apple_notes}
+def asking():
+    """Questions that wait, one that was applied before its caller was told, a rejection, and a proposal."""
+    vault = begin("asking", FIRST)
+    keep_for_good("--vault", vault)
+    for name, preset in (("careful", "ask-first"), ("drafter", "review")):
+        cli("--vault", vault, "profile", "set", name, "--preset", preset)
+    steps = [{"op": "append_to_note", "args": {"id": path, "body": "more"}} for path in ("Mail.md", "Careful.md")]
+    facts = {
+        "applied": ask(vault, "careful", "append_to_note", {"id": "Book.md", "body": "once"}, approve=True),
+        "batch": ask(vault, "careful", "batch", {"steps": steps}, approve=False),
+        "read": ask(vault, "careful", "read_note", {"id": "Plan.md"}, approve=False),
+        "rejected": ask(vault, None, "delete_note", {"id": "Doomed.md"}, approve=False),
+    }
+    cli("--vault", vault, "approvals", "reject", facts["rejected"]["id"])
+    with Notegate.open(vault=vault, profile="drafter") as drafter:
+        facts["proposal"] = drafter.create_note("Seeds", "Quinoa.", "Garden").unwrap().proposal_id
+    keep("asking", facts)
+
+
+PARTS = {
+    "whole": whole_project,
+    "killed": killed_writes,
+    "reviewed": under_review,
+    "asking": asking,
+    "apple": apple_notes,
+}
 
 
 def anonymous(member):

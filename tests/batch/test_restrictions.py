@@ -112,7 +112,7 @@ def test_an_approval_binds_to_the_batch_that_was_shown(open_gate, vault):
     write_files(vault, {"Work/Plan.md": "# Goals\nshown\n"})
     question = run(gate, *steps).error.approval_id
     assert run(gate, *steps, FINE).code == "approval_required"
-    write_files(vault, {"Work/Plan.md": "# Goals\nshown\nnot shown\n"})
+    write_files(vault, {"Work/Plan.md": "# Goals\nnot shown\n"})
     before = notes_in(vault)
     assert run_cli("--vault", vault, "approvals", "approve", question).stderr.startswith("conflict")
     assert run(gate, *steps).code == "approval_required" and notes_in(vault) == before

@@ -63,13 +63,31 @@ def test_a_delete_shows_what_would_go_and_spares_a_rewritten_note(page, open_con
     gate.delete_note("Plan.md")
     page.goto(open_console().link)
     card = page.get_by_role("article")
-    expect(card.locator(".preview")).to_have_text("Sow in March.")
-    expect(card).to_contain_text("3 words, 13 characters · Linked from 1 note: Bed")
+    expect(card.locator("del").last).to_have_text("Sow in March.")
+    expect(card).to_contain_text("It breaks the links to it in Bed")
     (vault / "Plan.md").write_text("A week of new work.")
     press(card, "Approve once")
     expect(card).to_contain_text("Your answer changed nothing")
+    expect(card.get_by_role("button", name="Approve 0 of 1")).to_be_disabled()
+    press(card, "Dismiss")
+    expect(card).to_contain_text("Dismissed")
     assert gate.delete_note("Plan.md").error.code == "approval_required"
-    expect(page.locator(".preview").last).to_have_text("A week of new work.")
+    expect(page.locator("del").last).to_have_text("A week of new work.")
+
+
+def test_a_request_is_approved_by_the_paragraph(page, open_console, open_gate, vault):
+    gate = open_gate({"Plan.md": "one\n\ntwo\n\nthree\n", "Old.md": "old\n"})
+    edits = [{"op": "edit_note", "args": {"id": "Plan.md", "old": old, "new": old.upper()}} for old in ("one", "three")]
+    gate.batch(steps := [*edits, {"op": "delete_note", "args": {"id": "Old.md"}}])
+    page.goto(open_console().link)
+    page.get_by_label("Include: delete Old").uncheck()
+    press(page.locator(".hunk").filter(has_text="THREE"), "Reword…")
+    page.get_by_label("Your wording").fill("Mine.")
+    press(page, "Use my wording")
+    press(page, "Approve 2 of 3")
+    expect(page.get_by_role("article")).to_contain_text("Approved in part")
+    assert snapshot(vault) == {"Plan.md": b"ONE\n\ntwo\n\nMine.\n", "Old.md": b"old\n"}
+    assert "delete 'Old' in '/': left out" in gate.batch(steps).unwrap().warning
 
 
 def test_requests_about_sources_have_true_headings_and_diffs(page, open_console, open_gate):
@@ -93,7 +111,7 @@ def test_what_failed_to_load_is_tried_again(page, open_console, open_gate):
     for route in ("approval", "note"):
         page.route(f"**/api/{route}", lambda route: route.abort(), times=1)
     page.goto(open_console().link)
-    page.get_by_role("article").get_by_role("link", name="A").click()
+    page.get_by_role("article").get_by_role("link", name="A").first.click()
     expect(page.get_by_role("heading", level=1)).to_have_text("A")
 
 

@@ -26,7 +26,7 @@ def test_an_agent_asks_the_owner_approves_the_agent_deletes_and_the_owner_undoes
     with agent("--vault", vault, "--profile", "claude-desktop") as claude:
         assert claude.error("delete_note", id="Home/Shopping.md").startswith("approval_required")
         card = page.get_by_role("article")
-        expect(card.get_by_role("heading")).to_have_text("Claude Desktop wants to delete Shopping in Home")
+        expect(card.get_by_role("heading").first).to_have_text("Claude Desktop wants to delete Shopping in Home")
         expect(card).to_contain_text("twine")
         expect(page).to_have_title("(1) Notegate")
         press(card, "Approve once")

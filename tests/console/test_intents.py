@@ -115,7 +115,7 @@ def test_ticked_requests_are_named_in_full_and_cancel_stops(page, open_console, 
     gate.delete_note("16.md")
     page.goto(open_console().link)
     for number in (0, 1):
-        page.get_by_role("article").nth(number).get_by_role("checkbox").check()
+        page.get_by_role("article").nth(number).get_by_label("Tick:").check()
     press(page, "Approve 2 ticked…")
     expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_count(16)
     page.route("**/api/answer", lambda route: held.append(route))
@@ -143,9 +143,8 @@ def test_requests_have_their_own_verbs_and_a_summary_says_what_failed(page, open
         "create New",
         "move A",
     ]
-    expect(page.locator("article h2")).to_contain_text(headings)
-    expect(page.locator(".doomed")).to_contain_text("kind: seed")
-    expect(page.locator(".doomed")).not_to_contain_text("0 words")
+    expect(page.locator("article > h2")).to_contain_text(headings)
+    expect(page.locator("del").filter(has_text="kind: seed")).to_be_visible()
     expect(page.locator("ins").filter(has_text="fresh words")).to_be_visible()
     write_files(vault, {"B.md": "mine"})
     page.get_by_role("button", name="Approve all…").first.click()

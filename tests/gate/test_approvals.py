@@ -77,8 +77,9 @@ def test_an_approval_does_not_cover_text_that_the_owner_never_saw(open_gate, vau
     gate = open_gate({"n.md": "# A\nold\n"}, policy=ASK)
     asked = gate.edit_note("n.md", new="new", section="A")
     (vault / "n.md").write_bytes(b"# A\nold\nan hour of work\n")
-    assert answer(vault, "approve", asked).stderr.startswith("conflict")
-    assert gate.edit_note("n.md", new="new", section="A").code == "approval_required"
+    assert answer(vault, "approve", asked).returncode == 0
+    assert "read the notes again" in gate.edit_note("n.md", new="new", section="A").unwrap().warning
+    assert snapshot(vault) == {"n.md": b"# A\nnew\nan hour of work\n"}
 
 
 def test_yes_answers_questions_and_overrides_no_rejection(open_gate, vault, policy_file):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from notegate import Notegate, Policy
+from notegate import Notegate, NotesWrite, Policy
 from support import APPROVE_ALL, run_cli, snapshot, write_files
 
 CARD = {"id": "1", "type": "file", "file": "Work/Plan.md", "x": 0, "y": 0, "width": 9, "height": 9}
@@ -43,14 +43,37 @@ JOBS = {
 
 
 def work(gate, job, outside):
+    results = []
     for name, args in JOBS[job]:
         if name == "write_file" and (there := gate.call("read_file", {"path": args["path"]})).ok:
             args = {**args, "revision": there.unwrap()["revision"]}
-        gate.call(name, {**args, "path": str(outside)} if name == "attach_file" else args).unwrap()
+        args = {**args, "path": str(outside)} if name == "attach_file" else args
+        if not (result := gate.call(name, args)).ok:
+            request = gate._dispatcher.project.approvals.get(result.error.approval_id).request
+            hunks = [hunk.id for _, own in gate._dispatcher.review_question(request).groups for hunk in own]
+            gate._dispatcher.approve_and_apply(request.id, "the owner", hunks=hunks)
+            result = gate.call(name, args)
+        results.append(
+            {key: value for key, value in result.unwrap().items() if key not in ("id", "changeId", "modified")}
+        )
+    return results
 
 
 def tree(root):
     return snapshot(root), {path.relative_to(root) for path in root.rglob("*") if path.is_dir()}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_an_approved_question_equals_the_direct_write_and_gives_its_result(tmp_path, job):
+    outside, outcomes = tmp_path / "photo.png", []
+    outside.write_bytes(b"\x89PNG\r\n\x1a\nphoto")
+    asking = {name: [{"action": "ask"}] for name in (*NotesWrite, "std::files::import")} | APPROVE_ALL
+    for vault, policy in ((tmp_path / "a/vault", APPROVE_ALL), (tmp_path / "b/vault", asking)):
+        write_files(vault, FILES)
+        with Notegate.open(vault=vault, policy=policy) as gate:
+            results = work(gate, job, outside)
+            outcomes.append((results, tree(vault), [row.operation for row in gate.history().unwrap().changes]))
+    assert outcomes[0] == outcomes[1]
 
 
 @pytest.mark.parametrize("job", JOBS)

@@ -13,7 +13,12 @@ from pathlib import Path
 # A question lasts a day, and a deleted Apple note's origin two months. All else lasts for the projects' retention time,
 # which is centuries.
 _ASKED_NOW = "UPDATE approvals SET asked_at = ? + rowid - 60"
-_REFRESH = {"whole": _ASKED_NOW, "reviewed": _ASKED_NOW, "apple": "UPDATE apple_origins SET time = ?"}
+_REFRESH = {
+    "whole": [_ASKED_NOW],
+    "reviewed": [_ASKED_NOW],
+    "asking": [_ASKED_NOW, "UPDATE approval_commands SET time = ?"],
+    "apple": ["UPDATE apple_origins SET time = ?"],
+}
 
 
 @cache
@@ -37,9 +42,9 @@ def unpack(scene, folder, release="0.1.0"):
     config = json.loads((project / "config.json").read_bytes())
     if config["vault"]:
         (project / "config.json").write_text(json.dumps({**config, "vault": str((folder / "vault").resolve())}))
-    if scene in _REFRESH:
+    for statement in _REFRESH.get(scene, ()):
         with closing(sqlite3.connect(project / "state.db")) as database, database:
-            database.execute(_REFRESH[scene], [time.time()])
+            database.execute(statement, [time.time()])
     return project, json.loads((folder / "facts.json").read_bytes())
 
 

@@ -45,3 +45,20 @@ def test_its_question_is_answered_and_its_limits_keep_their_meaning(facts, vault
     assert not (vault / "Undecided.md").exists()
     assert printed(vault, "profile", "show")["limits"] == {"changedPerHour": 100, "emptiedPerHour": None}
     assert printed(vault, "profile", "show", "free")["limits"] == {"changedPerHour": None, "emptiedPerHour": None}
+
+
+def test_its_questions_get_hunks_and_its_answers_hold(tmp_path, open_gate, vault):
+    facts = unpack("asking", tmp_path, "8b6c406-asking")[1]
+
+    def call(name):
+        return open_gate(profile=facts[name]["profile"]).call(facts[name]["op"], facts[name]["args"])
+
+    assert call("applied").ok and (vault / "Book.md").read_text().count("once") == 1
+    assert call("rejected").code == "rejected"
+    mail, careful = printed(vault, "approvals", "show", facts["batch"]["id"])["hunks"]
+    printed(vault, "approvals", "approve", facts["batch"]["id"], "--skip", careful["id"])
+    assert [(vault / hunk["path"]).read_text() for hunk in (mail, careful)] == ["mail\nmore\n", "a draft\n"]
+    assert "left out" in call("batch").unwrap().warning
+    printed(vault, "approvals", "approve", facts["read"]["id"])
+    assert call("read").ok
+    assert [one["id"] for one in printed(vault, "proposals", "list")["proposals"]] == [facts["proposal"]]

@@ -20,13 +20,14 @@ from notegate._engine.gate.call import Call, Submit, attempt
 from notegate._engine.gate.caller import Caller, Route
 from notegate._engine.gate.checkpoint import Explained, Explaining
 from notegate._engine.gate.decisions import Logged
+from notegate._engine.gate.drafting.approving import approve_request
 from notegate._engine.jobs.runner import JobRunner
 from notegate._engine.locked_notes import forget_locked_notes
 from notegate._engine.operation import Arguments, Catalogue, Nothing, Operation, Tier
 from notegate._engine.project import Entitlement, Project
 from notegate._engine.proposals.review import Review, accept_proposal, reject_proposal, review
 from notegate._engine.workspace import Workspace, run_operation
-from notegate._engine.writer.commit import Claim, Command, dry_run
+from notegate._engine.writer.commit import Claim, Command, dry_run, redraft
 from notegate._engine.writer.isolation import Isolation
 from notegate._engine.writer.repeats import APPLYING
 from notegate._engine.writer.writer import Writer
@@ -175,23 +176,65 @@ class Dispatcher:
 
         return attempt(lambda: self._call_for_a_look(caller), looked)
 
-    def approve_and_apply(self, approval_id: str, by: str) -> dict[str, Any] | None:
+    def approve_and_apply(self, approval_id: str, by: str, **choices: Any) -> dict[str, Any] | None:
         """Returns the write's result, which its caller's repeat gets too. None if the question is about no write."""
-        request = self.project.approvals.answer(approval_id, approve=True, by=by)
-        if (stored := self.project.approvals.command_to_apply(approval_id)) is None:
-            self.project.approvals.log_answer(request, "approve", by)
+        approvals = self.project.approvals
+        request, has_draft = approvals.to_approve(approval_id), self.project.proposals.asked(approval_id)
+        if any(choices.values()) and not has_draft:
+            raise NotegateError("bad_argument", "This question has no hunks to choose from.", "Answer it whole.")
+        approvals.mark_applied(approval_id)
+        result = self._accept_draft(request, {"by": by, **choices}) if has_draft else self._call_again(request, by)
+        approvals.log_answer(request, "approve", by)
+        self.project.proposals.drop_answered(approvals.pending_ids())
+        self.jobs.wake()
+        return result
+
+    def _accept_draft(self, request: ApprovalRequest, choices: dict[str, Any]) -> dict[str, Any]:
+        owner, arguments = Caller("console", owner=True), {"id": request.id, **choices}
+        command = Command(APPLYING + request.id, owner, approve_request.name, arguments)
+        try:
+            return self.writer.write(command)
+        except NotegateError as error:
+            if error.code != "conflict" or not self._redraft(request):
+                raise
+        return self.writer.write(command)
+
+    def _call_again(self, request: ApprovalRequest, by: str) -> dict[str, Any] | None:
+        self.project.approvals.answer(request.id, approve=True, by=by)
+        try:
+            command = self._command(request)
+            return self.writer.write(command) if command else None
+        except NotegateError:
+            # The owner is told that nothing happened, so no approval may stay behind for later.
+            self.project.approvals.discard(request.id)
+            raise
+
+    def _command(self, request: ApprovalRequest) -> Command | None:
+        if (stored := self.project.approvals.command(request.id)) is None:
             return None
         command = msgspec.json.decode(stored, type=Command)
         caller = msgspec.structs.replace(command.caller, needs_host=False)
-        try:
-            result = self.writer.write(msgspec.structs.replace(command, id=APPLYING + approval_id, caller=caller))
-        except NotegateError:
-            # The owner is told that nothing happened, so no approval may stay behind for later.
-            self.project.approvals.discard(approval_id)
-            raise
-        self.project.approvals.log_answer(request, "approve", by)
-        self.jobs.wake()
-        return result
+        return msgspec.structs.replace(command, id=APPLYING + request.id, caller=caller)
+
+    def _redraft(self, request: ApprovalRequest) -> bool:
+        with suppress(NotegateError, Explained):  # the second, if it fails on text that it has asked to read
+            if command := self._command(request):
+                operation = self._find(command.operation, ["public"])
+                call = partial(
+                    Call, self.project, command.caller, operation, parse_arguments(operation, command.arguments)
+                )
+                return attempt(call, partial(redraft, request=request, partly_read=command.partly_read))
+        return False
+
+    def review_question(self, request: ApprovalRequest) -> Review | None:
+        """None if it has no draft."""
+        if not (request.intents or self.project.proposals.asked(request.id)):
+            self._redraft(request)  # an earlier version may have stored it
+        if not self.project.proposals.asked(request.id):
+            return None
+        found = self.review(request.id)
+        is_stale = any(hunk.conflict for _, hunks in found.groups for hunk in hunks)
+        return self.review(request.id) if is_stale and self._redraft(request) else found
 
     def review(self, proposal_id: str) -> Review:
         self.writer.recover()
@@ -199,10 +242,15 @@ class Dispatcher:
         return attempt(lambda: self._call_for_a_look(owner), partial(review, proposal_id=proposal_id))
 
     def accept(self, proposal_id: str, route: Route = "console", **choices: Any) -> dict[str, Any]:
-        return self._asking(Caller(route, owner=True), accept_proposal, {"id": proposal_id, **choices}, None)
+        return self._answer(accept_proposal, proposal_id, route, choices)
 
     def reject(self, proposal_id: str, route: Route = "console", **more: Any) -> None:
-        self._asking(Caller(route, owner=True), reject_proposal, {"id": proposal_id, **more}, None)
+        self._answer(reject_proposal, proposal_id, route, more)
+
+    def _answer(self, answer: Operation, proposal_id: str, route: Route, more: dict[str, Any]) -> dict[str, Any]:
+        if self.project.proposals.asked(proposal_id):
+            raise NotegateError("not_found", f"{proposal_id} is a question.", "Answer it with `notegate approvals`.")
+        return self._asking(Caller(route, owner=True), answer, {"id": proposal_id, **more}, None)
 
     def _call_for_a_look(self, caller: Caller) -> Call:
         return Call(self.project, caller, self._find("status", ["public"]), Nothing())

@@ -1,6 +1,7 @@
 """Questions for the owner, and their answers. An approval is good for one call."""
 
 import time
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import msgspec
@@ -64,10 +65,12 @@ class ApprovalRequest(Struct, frozen=True, rename="camel"):
         if self.intents and not set(now.touched) <= set(self.touched):
             return False
         removed, shown = ({line for line in text.splitlines() if line[:1] == "-"} for text in (now.diff, self.diff))
-        asked = set(map(msgspec.json.encode, self.effects))
-        return set(map(msgspec.json.encode, now.effects)) <= asked and (
-            removed <= shown or not any(e.name.endswith("::edit") for e in now.effects)
-        )
+        return self.asks(now.effects) and (removed <= shown or not any(e.name.endswith("::edit") for e in now.effects))
+
+    def asks(self, effects: Iterable[Effect]) -> bool:
+        """Whether all of these are in question. A new note's folder may have been made meanwhile."""
+        own = [*self.effects, *(Effect(e.name, {**e.payload, "folderCreated": "false"}) for e in self.effects)]
+        return set(map(msgspec.json.encode, effects)) <= set(map(msgspec.json.encode, own))
 
     def further_effects(self) -> list[Effect]:
         """Those in question that its intents do not tell of."""
@@ -137,6 +140,12 @@ class Approvals:
         hint = "It was used, or is older than a day. `notegate approvals` lists the open ones."
         raise NotegateError("not_found", f"There is no question {approval_id!r}.", hint)
 
+    def to_approve(self, approval_id: str) -> ApprovalRequest:
+        if (approval := self.get(approval_id)).state in ("rejected", "declined"):
+            hint = f"Do not repeat it unasked. The owner can run `notegate approvals lift {approval_id}`."
+            raise NotegateError("rejected", "The owner has rejected this call.", hint)
+        return approval.request
+
     def ask(self, call: str, request: ApprovalRequest) -> ApprovalRequest:
         """Put a question, unless this very one is open already."""
         with self._database.transaction():
@@ -164,15 +173,12 @@ class Approvals:
         An answer that is given while the call waits is not lasting: the next call can simply be asked about again.
         """
         with self._database.transaction():
-            approval = self.get(approval_id)
-            if approve and approval.state in ("rejected", "declined"):
-                hint = f"Do not repeat it unasked. The owner can run `notegate approvals lift {approval_id}`."
-                raise NotegateError("rejected", "The owner has rejected this call.", hint)
+            request = self.to_approve(approval_id) if approve else self.get(approval_id).request
             state = "approved" if approve else "rejected" if lasting else "declined"
             self._database.run("UPDATE approvals SET state = ?, answered_by = ? WHERE id = ?", state, by, approval_id)
         if lasting and not approve:  # a waiting call logs its own answer, and an approval is logged once it has worked
-            self.log_answer(approval.request, "reject", by)
-        return approval.request
+            self.log_answer(request, "reject", by)
+        return request
 
     def log_answer(self, request: ApprovalRequest, action: str, by: str) -> None:
         who, rule = (time.time(), "owner", request.route, request.operation), f"answered by {by}, for {request.profile}"
@@ -190,10 +196,12 @@ class Approvals:
             "REPLACE INTO approval_commands VALUES (?, ?, ?, 0, ?)", approval_id, call, time.time(), command
         )
 
-    def command_to_apply(self, approval_id: str) -> bytes | None:
-        self._database.run("UPDATE approval_commands SET is_applied = 1 WHERE id = ?", approval_id)
+    def command(self, approval_id: str) -> bytes | None:
         command: bytes | None = self._database.value("SELECT command FROM approval_commands WHERE id = ?", approval_id)
         return command
+
+    def mark_applied(self, approval_id: str) -> None:
+        self._database.run("UPDATE approval_commands SET is_applied = 1 WHERE id = ?", approval_id)
 
     def applied(self, call: str) -> str | None:
         """The approval by which the owner has had this call made, if its caller has not been told yet."""

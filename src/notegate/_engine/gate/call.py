@@ -17,7 +17,7 @@ from notegate._engine.gate.stores import OpenStores
 from notegate._engine.gate.view import View
 from notegate._engine.operation import Arguments, Operation
 from notegate._engine.project import Project
-from notegate._engine.proposals.table import Decided
+from notegate._engine.proposals.table import Asked, Decided
 from notegate._engine.reads import PartlyRead
 from notegate._formats.masks.masking import Passage
 from notegate._stores.interface import Store
@@ -57,6 +57,7 @@ class Call:
         self.reads_asked: set[str] = set()  # ids and whole stores
         self.partly_read = PartlyRead()  # for a write: what its sender has read only a part of
         self.accepts: tuple[Decided, ChangeSet, Caller] | None = None  # of a proposal: the answer, the rest, the author
+        self.approves: tuple[Asked, Caller] | None = None  # of a question: the call that it makes, and its caller
         self.withdraws = False  # it takes something out of its caller's proposal
         self.unmade: set[str] = set()  # notes that an undo takes away from the profile that made them
 

@@ -1,4 +1,4 @@
-"""Where proposals are kept. Each profile has at most one that is open. Whatever writes runs under the write lock."""
+"""Where waiting changes are kept: a profile's one open proposal, and the draft of each of its questions."""
 
 import os
 import time
@@ -25,6 +25,14 @@ _MIGRATIONS = [
     """CREATE TABLE proposal_showings (id TEXT PRIMARY KEY, updated_at REAL NOT NULL, hunks TEXT NOT NULL);
     CREATE TABLE proposal_rests (id TEXT PRIMARY KEY, decision BLOB NOT NULL, changes BLOB NOT NULL)""",
     "ALTER TABLE proposals ADD COLUMN summary TEXT NOT NULL DEFAULT ''",
+    """ALTER TABLE proposals RENAME TO old_proposals;
+    CREATE TABLE proposals (
+        id TEXT PRIMARY KEY, profile TEXT NOT NULL, created_at REAL NOT NULL, updated_at REAL NOT NULL,
+        count INTEGER NOT NULL, summary TEXT NOT NULL, asked BLOB, caller BLOB NOT NULL, changes BLOB NOT NULL);
+    CREATE UNIQUE INDEX proposals_open ON proposals (profile) WHERE asked IS NULL;
+    INSERT INTO proposals
+        SELECT id, profile, created_at, updated_at, count, summary, NULL, caller, changes FROM old_proposals;
+    DROP TABLE old_proposals""",
 ]
 _MOST_STEPS = 20_000
 _MOST_BYTES = 200 * 2**20
@@ -47,6 +55,15 @@ class Outcome(Struct, frozen=True, omit_defaults=True):
     outcome: str  # accepted, reworded, partly accepted, left out, conflict or rejected
     id: str  # of its subject
     reworded: list[str] = []  # what the owner wrote in place of the agent's text
+
+
+class Asked(Struct, frozen=True):
+    """The call that a question's draft comes from. Its change is recorded as that call's. A stored format."""
+
+    operation: str
+    fingerprint: str
+    receipts: list[str]  # its idempotency key
+    result: dict[str, Any]  # held back until the owner approves
 
 
 class _Tied(Struct):
@@ -80,10 +97,10 @@ class Proposals:
         return [Proposal(*row) for row in self._database.rows(sql, *values)]
 
     def open(self) -> list[Proposal]:
-        return self._select("1")
+        return self._select("asked IS NULL")
 
     def of(self, profile: str) -> Proposal | None:
-        return next(iter(self._select("profile = ?", profile)), None)
+        return next(iter(self._select("profile = ? AND asked IS NULL", profile)), None)
 
     def get(self, proposal_id: str) -> Proposal:
         if found := self._select("id = ?", proposal_id):
@@ -108,6 +125,11 @@ class Proposals:
             self._database.value("SELECT caller FROM proposals WHERE id = ?", proposal.id), type=Caller
         )
 
+    def asked(self, proposal_id: str) -> Asked | None:
+        """None unless it is a question's draft."""
+        stored = self._database.value("SELECT asked FROM proposals WHERE id = ?", proposal_id)
+        return msgspec.json.decode(stored, type=Asked) if stored else None
+
     def save(self, caller: Caller, changes: ChangeSet, *, updated_at: float | None = None) -> str:
         """Replace the profile's open proposal, or open one. Returns its id."""
         changes.drop_unused_blobs()
@@ -116,13 +138,30 @@ class Proposals:
             raise NotegateError("too_large", message, "Ask the owner to review it before you go on.")
         now = time.time()
         proposal = self.of(caller.name) or Proposal("r" + os.urandom(6).hex(), caller.name, now, now, 0)
-        row = (proposal.id, caller.name, proposal.created_at, updated_at or now, len(changes.by_id))
-        encoded = (msgspec.json.encode(caller), msgspec.msgpack.encode(changes))
-        self._database.run(
-            "REPLACE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?)", *row, *encoded, summary(changes.intents)
-        )
-        self._database.run("DELETE FROM proposals WHERE count = 0")
+        self._store(proposal.id, (proposal.created_at, updated_at or now), caller, changes, None)
         return proposal.id
+
+    def save_asked(self, approval_id: str, time: float, caller: Caller, changes: ChangeSet, asked: Asked) -> None:
+        changes.drop_unused_blobs()
+        self._store(approval_id, (time, time), caller, changes, msgspec.json.encode(asked))
+
+    def _store(
+        self, row_id: str, times: tuple[float, float], caller: Caller, changes: ChangeSet, asked: bytes | None
+    ) -> None:
+        row = (row_id, caller.name, *times, len(changes.by_id), summary(changes.intents), asked)
+        encoded = (msgspec.json.encode(caller), msgspec.msgpack.encode(changes))
+        self._database.run("REPLACE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", *row, *encoded)
+        self._database.run("DELETE FROM proposals WHERE id = ? AND count = 0", row_id)
+
+    def drop_answered(self, waiting: Collection[str]) -> None:
+        """A question's draft lasts only as long as the question waits."""
+        drafts = {row[0] for row in self._database.rows("SELECT id FROM proposals WHERE asked IS NOT NULL")}
+        for answered in drafts.difference(waiting):
+            self._drop(answered)
+
+    def _drop(self, proposal_id: str) -> None:
+        for table in ("proposals", "proposal_showings"):
+            self._database.run(f"DELETE FROM {table} WHERE id = ?", proposal_id)
 
     def mark_shown(self, proposal: Proposal, hunks: list[str]) -> None:
         row = (proposal.id, proposal.updated_at, " ".join(hunks))
@@ -161,8 +200,7 @@ class Proposals:
 
     def _decide(self, proposal: Proposal, decided: Decided) -> None:
         if decided.outcome != "partly accepted":
-            for table in ("proposals", "proposal_showings"):
-                self._database.run(f"DELETE FROM {table} WHERE id = ?", proposal.id)
+            self._drop(proposal.id)
         row = (proposal.profile, time.time(), msgspec.json.encode(decided))
         self._database.run("INSERT INTO proposal_decisions VALUES (?, ?, ?)", *row)
 

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -11,14 +12,20 @@ from msgspec import Struct, structs
 from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError, listing
 from notegate._engine.arguments import parse_arguments
+from notegate._engine.changeset import ChangeSet
+from notegate._engine.gate.approvals import ApprovalRequest
 from notegate._engine.gate.call import Call, attempt
 from notegate._engine.gate.caller import Caller
+from notegate._engine.gate.checkpoint import Explained, Explaining
+from notegate._engine.gate.drafting.approving import deeds
 from notegate._engine.gate.effects import REACHING, Effect, cautions
 from notegate._engine.gate.masks import revision_after
 from notegate._engine.gate.reading.reader import Reader
 from notegate._engine.operation import Catalogue, Written
 from notegate._engine.paging import fitting_text, weight
 from notegate._engine.project import Project
+from notegate._engine.proposals.open_proposal import OpenProposal
+from notegate._engine.proposals.table import Asked
 from notegate._engine.reads import PartlyRead
 from notegate._engine.workspace import run_operation
 from notegate._engine.writer.journal import Change
@@ -42,18 +49,15 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
     args = parse_arguments(operation, command.arguments)
     project.state.require_intact()
     stuck = recover(project, command.caller.stores)
-    key = getattr(args, "idempotency_key", None)
-    receipts = [f"command:{command.id}", *([f"key:{command.caller.name}:{key}"] if key else [])]
-
     is_direct = False
 
     def work(call: Call) -> dict[str, Any]:
         nonlocal is_direct
-        fingerprint = content_hash(msgspec.json.encode((operation.name, call.checkpoint.arguments, call.rules.folder)))
-        identity = call.checkpoint.call
+        fingerprint, identity = _fingerprint(call), call.checkpoint.call
+        whole: dict[str, Any] | None = None  # the result, once the change is complete and is to be made directly
         # If the owner has applied this call by approving it, its caller's repeat is that same command.
         applied = None if command.id.startswith(APPLYING) else project.approvals.applied(identity)
-        known_as = [*receipts, *([f"command:{APPLYING}{applied}"] if applied else [])]
+        known_as = [f"command:{command.id}", *([f"command:{APPLYING}{applied}"] if applied else []), *_keys(call)]
         try:
             if (result := earlier_result(call, known_as, fingerprint)) is None:
                 project.require_entitlement()
@@ -70,10 +74,14 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
                     raise Outdated
                 else:
                     _require_not_stuck(call, stuck, fingerprint)
-                    result = _commit(call, drafted, known_as, fingerprint, claim)
+                    result = _commit(call, whole := drafted, known_as, fingerprint, claim)
         except NotegateError as error:
             if error.approval_id and operation.tier == "public":
-                project.approvals.keep_command(error.approval_id, identity, msgspec.json.encode(command))
+                with project.database.transaction():
+                    project.approvals.keep_command(error.approval_id, identity, msgspec.json.encode(command))
+                    project.proposals.drop_answered(project.approvals.pending_ids())
+                    if whole is not None and not _is_kept(call, error.approval_id):
+                        _keep_draft(call, project.approvals.get(error.approval_id).request, whole)
             if applied and error.code == "rejected":  # it has been told, and may ask again
                 project.approvals.forget_command(applied)
             raise
@@ -82,6 +90,63 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
         return result
 
     return attempt(lambda: Call(project, command.caller, operation, args), work)
+
+
+def _fingerprint(call: Call) -> str:
+    return content_hash(msgspec.json.encode((call.operation.name, call.checkpoint.arguments, call.rules.folder)))
+
+
+def _keys(call: Call) -> list[str]:
+    key = getattr(call.args, "idempotency_key", None)
+    return [f"key:{call.caller.name}:{key}"] if key else []
+
+
+def _extended(call: Call, draft: OpenProposal) -> ChangeSet:
+    exempt = call.checkpoint.exempt
+    reaches = any(decision.effect in REACHING for decision in call.checkpoint.decisions)
+    return draft.extended(call.changes, is_copy=bool(exempt.templates or exempt.undone) and not reaches)
+
+
+def _is_kept(call: Call, approval_id: str) -> bool:
+    """An agent that repeats its call must not keep replacing the draft that the owner is reading."""
+    proposals = call.project.proposals
+    if (asked := proposals.asked(approval_id)) is None or asked.fingerprint != _fingerprint(call):
+        return False
+    return deeds(call.changes) == deeds(proposals.changes(proposals.get(approval_id)))
+
+
+def _keep_draft(call: Call, request: ApprovalRequest, result: dict[str, Any]) -> None:
+    """Unless it cannot wait, as a change to Apple Notes cannot. Then approving makes the call again."""
+    if not call.caller.owner and all(call.stores.all[step.store].keeps_drafts for step in call.changes.steps):
+        result = {**msgspec.to_builtins(_written(call, sizes_of(call))), **result}
+        asked = Asked(call.operation.name, _fingerprint(call), _keys(call), result)
+        draft = _extended(call, OpenProposal(ChangeSet()))
+        call.project.proposals.save_asked(request.id, request.asked_at, call.caller, draft, asked)
+
+
+def redraft(call: Call, request: ApprovalRequest, partly_read: PartlyRead) -> bool:
+    """Plan a question's call again, and keep that if it does no more. So two questions can append to one note.
+
+    A question that an earlier version stored has no draft, and gets one here.
+    """
+    proposals, call.partly_read = call.project.proposals, partly_read
+    checkpoint = Explaining(call.rules, call.project.approvals, call.operation.name, call.checkpoint.arguments)
+    call.checkpoint = checkpoint
+    try:
+        result, changes = msgspec.to_builtins(run_operation(call)), call.changes
+        with suppress(Explained):
+            checkpoint.settle()
+        asked = (Effect(one.effect, one.payload) for one in checkpoint.decisions if one.action == "ask")
+        if proposals.asked(request.id):
+            is_same = deeds(changes) <= deeds(proposals.changes(proposals.get(request.id)))
+        else:
+            is_same = (changes.diff(), changes.deleted()) == (request.diff, request.deleted)
+        if is_same := is_same and not call.rules.proposes and request.asks(asked):
+            checkpoint.was_answered = True  # it will be, before the caller is told anything
+            _keep_draft(call, request, result)
+        return is_same
+    finally:
+        checkpoint.decisions.clear()  # the agent has made no call
 
 
 def _is_proposed(call: Call) -> bool:
@@ -105,9 +170,7 @@ def _propose(
 ) -> dict[str, Any]:
     project = call.project
     call.checkpoint.settle(call.changes)
-    draft, exempt = call.stores.proposal(), call.checkpoint.exempt
-    reaches = any(decision.effect in REACHING for decision in call.checkpoint.decisions)
-    whole = draft.extended(call.changes, is_copy=bool(exempt.templates or exempt.undone) and not reaches)
+    whole = _extended(call, call.stores.proposal())
     if warning := _replaced(call):
         result["warning"] = f"{result.get('warning') or ''} {warning}".strip()
     written = _written(call, sizes_of(call))
@@ -149,18 +212,23 @@ def _commit(
     if not changes.steps:
         return result
     change_id = "c" + os.urandom(8).hex()
+    if call.approves:  # the change is that call's, and so is the result: the owner's would tell of masked text
+        asked, author = call.approves
+    else:
+        written = msgspec.to_builtins(_written(call, sizes))
+        asked = Asked(call.operation.name, fingerprint, [], {**written, **result})
     rules = ["accepted by the owner"] if call.accepts else [decision.rule for decision in call.checkpoint.decisions]
     effects = (Effect(decision.effect, decision.payload) for decision in call.checkpoint.decisions)
     change = Change(
         id=change_id,
         time=time.time(),
-        operation=call.operation.name,
+        operation=asked.operation,
         profile=author.name,
         route=author.route,
         rules=list(dict.fromkeys(rules)),
         steps=changes.steps,
-        result={**msgspec.to_builtins(_written(call, sizes, change_id=change_id)), **result},
-        fingerprint=fingerprint,
+        result={"changeId": change_id, **asked.result},
+        fingerprint=asked.fingerprint,
         undoes=next(iter(changes.undoes), None),
         owner_notices=list(dict.fromkeys([*cautions(effects), *changes.owner_notices])),
         approvals=call.checkpoint.granted,
@@ -175,7 +243,7 @@ def _commit(
     change = change if intents == change.asked_for() else structs.replace(change, intents=intents)
     changes.drop_unused_blobs()
     with project.database.transaction():
-        project.journal.begin(change, changes.blobs, receipts)
+        project.journal.begin(change, changes.blobs, [*receipts, *asked.receipts])
         if call.accepts:
             project.proposals.prepare(*call.accepts[:2])
         project.jobs.hold(change.id, changes.jobs, author)

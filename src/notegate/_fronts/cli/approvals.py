@@ -7,7 +7,8 @@ import msgspec
 from notegate._base.clock import iso
 from notegate._base.errors import NotegateError
 from notegate._engine.gate.approvals import ApprovalRequest
-from notegate._fronts.cli.parser import Parser
+from notegate._fronts.cli.parser import Parser, narrowing
+from notegate._fronts.cli.proposals import add_choices, choices, show_review
 from notegate._fronts.cli.shell import Json, Shell, UsageError, way_back
 from notegate._stores.accepted_losses import AcceptedLosses, kinds_in
 
@@ -17,6 +18,7 @@ def approvals_command(parser: Parser) -> None:
     parser.add_argument("action", nargs="?", choices=["list", "show", "approve", "reject", "lift"], default="list")
     parser.add_argument("id", nargs="?")
     parser.add_argument("--always", action="store_true", help="with approve: accept its kinds of loss from now on")
+    add_choices(parser)
     parser.set_defaults(run=_approvals)
 
 
@@ -46,6 +48,9 @@ def _approvals(shell: Shell) -> None:
         raise UsageError(f"`approvals {options.action}` needs an id.", "`notegate approvals` lists them.")
     if options.action == "show":
         request = approvals.get(options.id).request
+        # A review names private notes, and decides what the owner's answer covers.
+        if not narrowing(options) and (review := shell.open()[0].review_question(request)):
+            return show_review(shell, review, _row(request), _line(request))
         return shell.show(_row(request), lambda _: [_line(request), request.diff.rstrip("\n")])
     if options.action in ("approve", "lift") and options.profile is not None:
         raise NotegateError("rejected", "A profile cannot approve its own calls.", "The owner leaves out --profile.")
@@ -62,8 +67,9 @@ def _approvals(shell: Shell) -> None:
     kinds = kinds_in(effect.payload for effect in request.effects) if options.always else []
     if options.always and not kinds:
         raise UsageError("--always is for a loss in Apple Notes, and this question names none.", "Leave it out.")
-    result = shell.open()[0].approve_and_apply(options.id, "the owner")
+    result = shell.open()[0].approve_and_apply(options.id, "the owner", **choices(options))
     losses.accept(kinds)
     outcome = "The same call now goes through once." if result is None else way_back(result)
+    part = " in part" if options.only or options.skip else ""
     shown = {**_row(request), "approved": True, "result": result}
-    return shell.show(shown, lambda _: [f"Approved: {request}.", outcome])
+    return shell.show(shown, lambda _: [f"Approved{part}: {request}.", outcome])

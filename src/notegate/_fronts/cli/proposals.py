@@ -1,5 +1,6 @@
 """`proposals`: the owner reviews what agents have drafted."""
 
+import argparse
 from collections.abc import Iterator
 
 import msgspec
@@ -8,6 +9,7 @@ from notegate._base.clock import iso
 from notegate._base.errors import counted
 from notegate._engine.intents import summary
 from notegate._engine.proposals.hunk import Hunk
+from notegate._engine.proposals.review import Review
 from notegate._engine.proposals.table import Proposal
 from notegate._fronts.cli.asking import require_owner
 from notegate._fronts.cli.parser import Parser
@@ -27,14 +29,22 @@ def proposals_command(parser: Parser) -> None:
         action.add_argument("id")
         action.set_defaults(run=run)
         if run is _accept:
-            text = "only these notes, with the hunks that they need"
-            action.add_argument("--only", nargs="+", action="extend", metavar="PATH", help=text)
-            text = "leave out these hunks, and those that need them"
-            action.add_argument("--skip", nargs="+", action="extend", default=[], metavar="HUNK", help=text)
-            text = "write your own text in place of what a hunk adds"
-            action.add_argument("--reword", nargs=2, action="append", default=[], metavar=("HUNK", "TEXT"), help=text)
+            add_choices(action)
         if run is not _show:
             action.add_argument("--reason", default="", metavar="TEXT", help="the agent is told this")
+
+
+def add_choices(parser: argparse.ArgumentParser) -> None:
+    text = "only these notes, with the hunks that they need"
+    parser.add_argument("--only", nargs="+", action="extend", metavar="PATH", help=text)
+    text = "leave out these hunks, and those that need them"
+    parser.add_argument("--skip", nargs="+", action="extend", default=[], metavar="HUNK", help=text)
+    text = "write your own text in place of what a hunk adds"
+    parser.add_argument("--reword", nargs=2, action="append", default=[], metavar=("HUNK", "TEXT"), help=text)
+
+
+def choices(options: argparse.Namespace) -> Json:
+    return {"only": options.only, "skip": options.skip, "reword": dict(options.reword)}
 
 
 def _row(proposal: Proposal) -> Json:
@@ -59,7 +69,12 @@ def _list(shell: Shell) -> None:
 
 def _show(shell: Shell) -> None:
     require_owner(shell.options)
-    proposal, groups, notices = shell.open(narrowed=False)[0].review(shell.options.id)
+    review = shell.open(narrowed=False)[0].review(shell.options.id)
+    show_review(shell, review, _row(review.proposal), _line(review.proposal))
+
+
+def show_review(shell: Shell, review: Review, row: Json, heading: str) -> None:
+    groups, notices = review.groups, review.notices
     hunks = [hunk for _, own in groups for hunk in own]
     rows = [
         {
@@ -73,7 +88,7 @@ def _show(shell: Shell) -> None:
     ]
 
     def lines(_: Json) -> Iterator[str]:
-        yield _line(proposal)
+        yield heading
         yield from (f"! {notice}" for notice in notices)
         for intent, own in groups:
             yield f"\n# {summary([intent])}"
@@ -85,7 +100,7 @@ def _show(shell: Shell) -> None:
                 yield hunk.diff.rstrip("\n")
 
     parts = {"groups": rows, "hunks": list(map(_hunk_row, hunks)), "notices": notices}
-    shell.show({**_row(proposal), **parts, "diff": "".join(hunk.diff for hunk in hunks)}, lines)
+    shell.show({**row, **parts, "diff": "".join(hunk.diff for hunk in hunks)}, lines)
 
 
 def _hunk_row(hunk: Hunk) -> Json:
@@ -107,8 +122,8 @@ def _accept(shell: Shell) -> None:
         yield way_back(result)
 
     require_owner(options := shell.options)
-    choices = {"only": options.only, "skip": options.skip, "reword": dict(options.reword), "reason": options.reason}
-    shell.show(shell.open(narrowed=False)[0].accept(options.id, "cli", **choices), lines)
+    dispatcher = shell.open(narrowed=False)[0]
+    shell.show(dispatcher.accept(options.id, "cli", reason=options.reason, **choices(options)), lines)
 
 
 def _reject(shell: Shell) -> None:

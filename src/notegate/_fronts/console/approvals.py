@@ -1,24 +1,25 @@
 """Showing the owner a question, and taking the answer."""
 
+from contextlib import suppress
 from typing import Literal
 
 import msgspec
 from msgspec import structs
 
-from notegate._base.errors import NotegateError, clip
+from notegate._base.errors import NotegateError, clip, listing
+from notegate._base.merge import unified_diff
 from notegate._engine.gate.approvals import ApprovalRequest
 from notegate._engine.gate.policy import Policy, decide
-from notegate._formats.markdown import frontmatter
 from notegate._fronts.console.always import granting
 from notegate._fronts.console.diffs import LONGEST_DIFF, rows_of
 from notegate._fronts.console.owner import ById, Input, Json, Owner
-from notegate._fronts.console.wording import phrases_of_request
+from notegate._fronts.console.proposals import hunks_by_intent
+from notegate._fronts.console.wording import phrase_of_intent, phrases_of_request
 from notegate._stores.accepted_losses import AcceptedLosses, kinds_in
 
 _BY = "the owner in the console"
 _LONGEST_ARGUMENT = 2000
 _MOST_PREVIEWS = 20
-_PREVIEW_CHARACTERS = 3000
 _MOST_BACKLINKS = 1000
 
 
@@ -29,20 +30,18 @@ def question(owner: Owner, given: ById) -> Json:
         always = kinds_in(effect.payload for effect in request.effects) or _granted(owner, request)[1]
     except NotegateError as error:
         only_once = error.message
-    deleted = [intent.ids[0] for intent in request.intents if (intent.verb, intent.noun) == ("delete", "")]
-    deleted = deleted or [e.payload.get("id", "") for e in request.effects if e.name == "std::notes::delete"]
+    review, phrases = owner.dispatcher.review_question(request), phrases_of_request(request)
+    headed = {phrase_of_intent(intent) for intent in request.intents} if review else set()
     return {
         "id": request.id,
         "profile": request.profile,
         "askedAt": request.asked_at,
-        "phrases": phrases_of_request(request),
+        "phrases": phrases,
+        "also": [phrase for phrase in phrases[1:] if phrase not in headed],
+        **(hunks_by_intent(review) if review else _as_asked(owner, request)),
         "title": request.arguments.get("title") if request.operation == "batch" else None,
         "reasons": request.reasons,
-        "deletes": [_doomed(owner, note_id) for note_id in deleted[:_MOST_PREVIEWS]],
-        "moreDeletes": max(len(deleted) - _MOST_PREVIEWS, 0),
         "losses": _losses(request),
-        "diff": [] if request.operation == "delete_note" else rows_of(request.diff),
-        "isCut": len(request.diff) >= LONGEST_DIFF,
         "always": always,
         "onlyOnce": only_once,
         "details": {
@@ -53,22 +52,16 @@ def question(owner: Owner, given: ById) -> Json:
     }
 
 
-def _doomed(owner: Owner, note_id: str) -> Json:
-    """What would be lost with a note, since the diff of a delete says only where it goes."""
-    try:
-        note = owner.call("read_note", id=note_id)
-        linking = owner.call("note_links", id=note_id, direction="in", limit=_MOST_BACKLINKS)["notes"]
-    except NotegateError as error:
-        return {"problem": error.message}
-    data = note["body"].encode()
-    body = data[frontmatter.body_start(data) :].decode().strip() or note["body"].strip()
-    return {
-        "title": note["title"],
-        "text": clip(body, _PREVIEW_CHARACTERS),
-        "words": len(body.split()),
-        "characters": len(body),
-        "backlinks": [{"id": other["id"], "title": other["title"]} for other in linking],
-    }
+def _as_asked(owner: Owner, request: ApprovalRequest) -> Json:
+    """For one without hunks. The diff of a delete says only where the note goes, so its text and links are added."""
+    diff, notices = request.diff, []
+    for note_id in list(request.deleted)[:_MOST_PREVIEWS]:
+        with suppress(NotegateError):
+            note = owner.call("read_note", id=note_id)
+            diff += unified_diff(note["body"].encode(), b"", note["title"], "/dev/null")
+            if linking := owner.call("note_links", id=note_id, direction="in", limit=_MOST_BACKLINKS)["notes"]:
+                notices.append(f"{note['title']} is linked from {listing([one['title'] for one in linking], 5)}.")
+    return {"groups": [], "notices": notices, "diff": rows_of(diff), "isCut": len(diff) >= LONGEST_DIFF}
 
 
 def _as_text(value: object) -> str:
@@ -118,6 +111,8 @@ def _allowed_by(owner: Owner, policy: Policy, request: ApprovalRequest) -> list[
 class Answer(ById):
     answer: Literal["once", "always", "reject"]
     shown: list[str] = []  # for "always": the permissions that the owner read before agreeing
+    hunks: list[str] = []  # exactly these, or else all
+    reword: dict[str, str] = {}
 
 
 def answer(owner: Owner, given: Answer) -> Json:
@@ -128,29 +123,29 @@ def answer(owner: Owner, given: Answer) -> Json:
         if approval.state == "approved":
             raise NotegateError("conflict", "This request was approved already.", "Look under Answered or Activity.")
         if given.answer == "always" and (kinds := kinds_in(effect.payload for effect in approval.request.effects)):
-            outcome = _approved(owner, given.id)
+            outcome = _approved(owner, given)
             AcceptedLosses(owner.project.database).accept(kinds)
             return outcome
         if given.answer == "always":
-            return _always(owner, approval.request, given.shown)
+            return _always(owner, approval.request, given)
         if given.answer == "once":
-            return _approved(owner, given.id)
+            return _approved(owner, given)
         owner.project.approvals.answer(given.id, approve=False, by=_BY)
         return {}
 
 
-def _approved(owner: Owner, approval_id: str) -> Json:
-    result = owner.dispatcher.approve_and_apply(approval_id, _BY)
+def _approved(owner: Owner, given: Answer) -> Json:
+    result = owner.dispatcher.approve_and_apply(given.id, _BY, hunks=given.hunks or None, reword=given.reword)
     return {"isDone": result is not None, "changeId": (result or {}).get("changeId")}
 
 
-def _always(owner: Owner, request: ApprovalRequest, shown: list[str]) -> Json:
+def _always(owner: Owner, request: ApprovalRequest, given: Answer) -> Json:
     approvals, profiles = owner.project.approvals, owner.project.profiles
     policy, permissions = _granted(owner, request)
-    if permissions != shown:
+    if permissions != given.shown:
         message = "The agent's rules changed while you were reading."
         raise NotegateError("conflict", message, "Reload the page, and look at the question again.")
-    outcome = _approved(owner, request.id)
+    outcome = _approved(owner, given)
     profiles.save(request.profile, structs.replace(profiles.get(request.profile), policy=policy.to_json()))
     # The rule answers these now. An approval of their own would outlive the rule when it is taken back.
     settled = [other.id for other in _allowed_by(owner, policy, request)]

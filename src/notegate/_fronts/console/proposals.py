@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from notegate._engine.proposals.hunk import Hunk
+from notegate._engine.proposals.review import Review
 from notegate._fronts.console.diffs import LONGEST_DIFF, place_name, rows_of
 from notegate._fronts.console.owner import ById, Json, Owner
 from notegate._fronts.console.wording import phrase_of_intent
@@ -13,12 +14,16 @@ from notegate._stores.steps import Step, Version
 
 def proposal(owner: Owner, given: ById) -> Json:
     review = owner.dispatcher.review(given.id)
+    earlier = any(one.proposal_id == given.id for one in owner.project.proposals.decisions(review.proposal.profile))
+    return {"proposal": review.proposal, **hunks_by_intent(review), "isPartlyAccepted": earlier}
+
+
+def hunks_by_intent(review: Review) -> Json:
     groups = [
         {"phrase": phrase_of_intent(intent), "title": intent.title, "hunks": list(map(_hunk, hunks))}
         for intent, hunks in review.groups
     ]
-    earlier = any(one.proposal_id == given.id for one in owner.project.proposals.decisions(review.proposal.profile))
-    return {"proposal": review.proposal, "groups": groups, "notices": review.notices, "isPartlyAccepted": earlier}
+    return {"groups": groups, "notices": review.notices}
 
 
 def _hunk(hunk: Hunk) -> Json:

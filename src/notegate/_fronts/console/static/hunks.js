@@ -1,4 +1,4 @@
-// One intent of a proposal, with its hunks. A hunk is a paragraph, a move, or a whole file that comes or goes.
+// One intent of a proposal or request, with its hunks. A hunk is a paragraph, a move, or a whole file that comes or goes.
 
 import { confirmation } from "./dialog.js";
 import { diffView } from "./diff.js";
@@ -6,6 +6,8 @@ import { add, address, el, fill } from "./dom.js";
 import { button, notice, subjectOf } from "./parts.js";
 import { count } from "./words.js";
 
+const DIFFS_AT_ONCE = 25;
+const PAUSE_MILLISECONDS = 30;
 export const KINDS = {
   created: ["green", "New"],
   edited: ["blue", "Edited"],
@@ -24,6 +26,51 @@ export function sizes(hunks) {
 
 export const isCaution = (words) => words.startsWith("Take care");
 export const warning = (words) => notice(isCaution(words) ? "red" : "amber", words);
+export const noticesOf = (notices) => notices.length > 0 && notice("amber", notices.map((words) => el("span.own-line", words)));
+
+/** What the owner has ticked and reworded, which outlasts a reload. No hunk is ticked without those that it needs. */
+export function choiceOf(id, hunks, onChange) {
+  const { left = [], reworded = {} } = JSON.parse(sessionStorage.getItem(id) ?? "{}");
+  const byId = new Map(hunks.map((hunk) => [hunk.id, hunk]));
+  const neededBy = Map.groupBy(hunks.flatMap((hunk) => Object.keys(hunk.needs).map((id) => [id, hunk])), ([id]) => id);
+  const leftOut = new Set();
+  const has = (hunk) => !hunk.conflict && !leftOut.has(hunk.id);
+
+  function spread(some, isIncluded) {
+    const reached = new Set(some);
+    for (const hunk of reached) {
+      leftOut[isIncluded ? "delete" : "add"](hunk.id);
+      if (isIncluded) for (const id of Object.keys(hunk.needs)) reached.add(byId.get(id));
+      else for (const [, other] of neededBy.get(hunk.id) ?? []) reached.add(other);
+    }
+  }
+
+  function set(some, isIncluded) {
+    spread(some, isIncluded);
+    sessionStorage.setItem(id, JSON.stringify({ left: [...leftOut], reworded }));
+    onChange();
+  }
+
+  function reword(hunk, text) {
+    if (text === hunk.text) delete reworded[hunk.id];
+    else reworded[hunk.id] = text;
+    set([hunk], true);
+  }
+
+  function answer() {
+    const ids = hunks.filter(has).map((hunk) => hunk.id);
+    return { hunks: ids, reword: Object.fromEntries(ids.filter((id) => id in reworded).map((id) => [id, reworded[id]])) };
+  }
+
+  /** Makes a button say how much it would take. */
+  function label(element, verb, whole) {
+    const size = hunks.filter(has).length;
+    fill(element, `${verb} ${size === hunks.length ? whole : `${size.toLocaleString()} of ${hunks.length.toLocaleString()}`}`);
+    element.disabled = !size && hunks.length > 0;
+  }
+  spread(left.flatMap((id) => byId.get(id) ?? []), false);
+  return { byId, reworded, set, reword, has, answer, label };
+}
 
 /** A box for some hunks. `show` makes it follow the choice. */
 export function tick(label, hunks, choice) {
@@ -40,7 +87,7 @@ export function tick(label, hunks, choice) {
 }
 
 /** `stops` are the places that the keyboard moves between. */
-export function intentCard({ phrase, hunks }, choice) {
+export function intentCard({ phrase, hunks }, choice, tag = "article") {
   const hasCause = hunks.some((hunk) => hunk.kind !== "repaired");
   const { false: main, true: repairs = [] } = Object.groupBy(hunks, (hunk) => hasCause && hunk.kind === "repaired");
   const own = new Set(hunks.map((hunk) => hunk.id));
@@ -55,7 +102,7 @@ export function intentCard({ phrase, hunks }, choice) {
   const unfold = () => add(folded, repairs.map((hunk) => add(fileHeader([hunk]), diffView(hunk))));
   folded.addEventListener("toggle", unfold, { once: true });
   const card = el(
-    "article.card.change",
+    `${tag}.card.change`,
     { "aria-label": main[0].name },
     el("div.intent", whole.box, el("p", phrase.verb, subjectOf(phrase))),
     sections,
@@ -103,6 +150,14 @@ function hunkPart(hunk, hasBox, own, choice) {
     if (!reworded.hidden) fill(reworded, el("strong", "Your wording, in place of the agent's"), el("p", { dir: "auto" }, text));
   }
   return { element, box: mine.box, show, draw, reword: () => element.querySelector(".reword")?.click() };
+}
+
+/** The page shows after the first few. */
+export async function drawDiffs(stops) {
+  for (let start = 0; start < stops.length; start += DIFFS_AT_ONCE) {
+    for (const stop of stops.slice(start, start + DIFFS_AT_ONCE)) stop.draw();
+    await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLISECONDS));
+  }
 }
 
 function fileHeader(hunks) {

@@ -3,12 +3,10 @@
 import { api } from "./api.js";
 import { confirmation } from "./dialog.js";
 import { add, address, el, fill } from "./dom.js";
-import { KINDS, intentCard, sizes, tick, warning } from "./hunks.js";
+import { KINDS, choiceOf, drawDiffs, intentCard, noticesOf, sizes, tick, warning } from "./hunks.js";
 import { button, empty, heading, notice, offer, problem } from "./parts.js";
 import { agentName, count, moment } from "./words.js";
 
-const DIFFS_AT_ONCE = 25;
-const PAUSE_MILLISECONDS = 30;
 const KEYS = [
   ["j", "next"],
   ["k", "previous"],
@@ -44,37 +42,6 @@ export function proposalView(root, { id = "" }) {
   };
 }
 
-/** What the owner has ticked and reworded, which outlasts a reload. No hunk is ticked without those that it needs. */
-function choiceOf(id, hunks, onChange) {
-  const { left = [], reworded = {} } = JSON.parse(sessionStorage.getItem(id) ?? "{}");
-  const byId = new Map(hunks.map((hunk) => [hunk.id, hunk]));
-  const neededBy = Map.groupBy(hunks.flatMap((hunk) => Object.keys(hunk.needs).map((id) => [id, hunk])), ([id]) => id);
-  const leftOut = new Set();
-
-  function spread(some, isIncluded) {
-    const reached = new Set(some);
-    for (const hunk of reached) {
-      leftOut[isIncluded ? "delete" : "add"](hunk.id);
-      if (isIncluded) for (const id of Object.keys(hunk.needs)) reached.add(byId.get(id));
-      else for (const [, other] of neededBy.get(hunk.id) ?? []) reached.add(other);
-    }
-  }
-
-  function set(some, isIncluded) {
-    spread(some, isIncluded);
-    sessionStorage.setItem(id, JSON.stringify({ left: [...leftOut], reworded }));
-    onChange();
-  }
-
-  function reword(hunk, text) {
-    if (text === hunk.text) delete reworded[hunk.id];
-    else reworded[hunk.id] = text;
-    set([hunk], true);
-  }
-  spread(left.flatMap((id) => byId.get(id) ?? []), false);
-  return { byId, reworded, set, reword, has: (hunk) => !hunk.conflict && !leftOut.has(hunk.id) };
-}
-
 function reviewPage({ proposal, groups, notices, isPartlyAccepted }, outcome, reload) {
   const { id, profile, updatedAt } = proposal;
   const hunks = groups.flatMap((group) => group.hunks);
@@ -88,10 +55,8 @@ function reviewPage({ proposal, groups, notices, isPartlyAccepted }, outcome, re
   let position = -1;
 
   function showChoice() {
-    const size = hunks.filter(choice.has).length;
     for (const part of [all, ...items]) part.show();
-    fill(accept, size === hunks.length ? "Accept all" : `Accept ${size.toLocaleString()} of ${hunks.length.toLocaleString()}`);
-    accept.disabled = !size;
+    choice.label(accept, "Accept", "all");
   }
 
   function mark(index) {
@@ -116,10 +81,8 @@ function reviewPage({ proposal, groups, notices, isPartlyAccepted }, outcome, re
     const undo = el("p.aside", "It becomes one change, which you can undo under Activity.", rest);
     const content = [summary(taken), warnings, undo, left > 0 && reasonField(reason)];
     confirmation(`Accept changes to ${count(filesOf(taken), "file")}?`, content, "Yes, accept", async () => {
-      const ids = taken.map((hunk) => hunk.id);
-      const reword = Object.fromEntries(ids.filter((id) => id in choice.reworded).map((id) => [id, choice.reworded[id]]));
       try {
-        await api("accept", { id, updatedAt, hunks: ids, reword, reason: reason.value });
+        await api("accept", { id, updatedAt, ...choice.answer(), reason: reason.value });
       } catch (error) {
         if (error.code !== "conflict") throw error;
         return reload(notice("amber", el("strong", "Nothing was accepted. "), error.message, " This is how it stands now."));
@@ -167,7 +130,7 @@ function reviewPage({ proposal, groups, notices, isPartlyAccepted }, outcome, re
     page,
     outcome,
     heading(`Proposal by ${agentName(profile)}`, lead),
-    notices.length > 0 && notice("amber", notices.map((words) => el("span.own-line", words))),
+    noticesOf(notices),
     el("div.review-bar", summary(hunks), el("div.buttons", reject, accept)),
     el(
       "aside.files",
@@ -201,12 +164,4 @@ function intentItem(group, choice, goTo) {
   twin.box.tabIndex = -1;
   card.classList.toggle("in-batch", Boolean(group.title));
   return { card, stops, row: el("li.file-row", twin.box, el("div.what", jump)), show: () => (show(), twin.show()) };
-}
-
-/** The page shows after the first few. */
-async function drawDiffs(stops) {
-  for (let start = 0; start < stops.length; start += DIFFS_AT_ONCE) {
-    for (const stop of stops.slice(start, start + DIFFS_AT_ONCE)) stop.draw();
-    await new Promise((resolve) => setTimeout(resolve, PAUSE_MILLISECONDS));
-  }
 }

@@ -4,11 +4,11 @@ import { api } from "./api.js";
 import { confirmation } from "./dialog.js";
 import { diffView } from "./diff.js";
 import { address, el, fill } from "./dom.js";
+import { choiceOf, drawDiffs, intentCard, noticesOf } from "./hunks.js";
 import { icon } from "./icons.js";
 import { button, notice, subjectOf, technicalDetails } from "./parts.js";
 import { agentName, count, moment } from "./words.js";
 
-const BACKLINKS_NAMED = 5;
 const ELSEWHERE = {
   approved: ["green", "Approved elsewhere."],
   rejected: ["red", "Rejected elsewhere."],
@@ -25,8 +25,30 @@ export function questionCard(question, onClosed) {
   const footer = el("footer");
   const box = el("input", { type: "checkbox", "aria-label": `Tick: ${question.phrases[0].verb} ${question.phrases[0].subject}` });
   const asked = el("label.pick", box, el("span.waiting", `Asked: ${moment(question.askedAt)}`));
-  const element = el("article.card.question", { tabindex: -1 }, asked, questionBody(question), footer);
+  const element = el("article.card.question", { tabindex: -1 });
+  const approve = button("primary.weighty", "", () => answer("once"));
+  const always = button("plain", "Always allow…", question.losses.length ? confirmLosses : confirmAlways);
+  const dismiss = button("plain", "Dismiss", () => api("discard", { id }).then(() => close("grey", "Dismissed. The agent may ask again.")));
   let state = "open";
+  let choice;
+
+  /** `news` is for a request that is shown afresh, because it no longer fitted. */
+  function show({ groups, notices, diff }, news) {
+    const hunks = groups.flatMap((group) => group.hunks);
+    choice = choiceOf(id, hunks, showChoice);
+    const cards = groups.map((group) => intentCard(group, choice, "div"));
+
+    function showChoice() {
+      for (const card of cards) card.show();
+      choice.label(approve, "Approve", "once");
+      always.disabled = approve.disabled;
+    }
+    dismiss.hidden = Boolean(diff) || (hunks.length > 0 && !hunks.some((hunk) => hunk.conflict));
+    showChoice();
+    drawDiffs(cards.flatMap((card) => card.stops));
+    const intents = cards.length > 0 && el("div.stack.intents", { tabindex: 0 }, cards.map(({ card }) => card));
+    fill(element, asked, questionHead(question, hunks), news, noticesOf(notices), diff ? diffView(question) : intents, technicalDetails(question.details), footer);
+  }
 
   /** The card keeps its size. The list shrinks it once the pointer has left. */
   function close(tone, words, settled) {
@@ -50,14 +72,18 @@ export function questionCard(question, onClosed) {
   /** Gives the reason if the answer changed nothing. */
   async function answer(kind) {
     let outcome;
+    const chosen = choice.answer();
+    if (kind !== "reject" && approve.disabled) return [...choice.byId.values()].find((hunk) => hunk.conflict)?.conflict ?? "All of it is left out.";
     state = "answering";
     try {
-      outcome = await api("answer", { id, answer: kind, shown: question.always });
+      outcome = await api("answer", { id, answer: kind, shown: question.always, ...chosen });
     } catch (error) {
       state = "open";
       const { questions } = await api("pulse");
-      if (questions.includes(id)) throw error;
-      close("grey", [el("strong", "Your answer changed nothing. "), error.message]);
+      const words = [el("strong", "Your answer changed nothing. "), error.message];
+      if (!questions.includes(id)) close("grey", words);
+      else if (error.code === "conflict" && !question.diff) show(await api("approval", { id }), notice("amber", words));
+      else throw error;
       return error.message;
     }
     const link = (view, name) => el("a", { href: address(view, { profile }) }, name);
@@ -65,7 +91,7 @@ export function questionCard(question, onClosed) {
     const next = outcome.isDone ? ["It is done. You can undo it under ", link("activity", "Activity"), "."] : retry;
     const lossNext = outcome.isDone ? "It is done." : retry;
     if (kind === "reject") close("red", "Rejected. Nothing was changed, and asking again will not help it today.");
-    else if (kind === "once") close("green", ["Approved once. ", question.losses.length ? lossNext : next]);
+    else if (kind === "once") close("green", [chosen.hunks.length < choice.byId.size ? "Approved in part. " : "Approved once. ", question.losses.length ? lossNext : next]);
     else if (question.losses.length) close("green", ["Accepted from now on. ", lossNext, " It is listed under Answered."]);
     else {
       const back = [" The permission is listed under ", link("access", "Access"), "."];
@@ -96,47 +122,23 @@ export function questionCard(question, onClosed) {
     confirmation("Always accept this loss?", content, "Yes, always accept", () => answer("always"));
   }
 
-  const buttons = [
-    button("primary.weighty", [icon("check"), "Approve once"], () => answer("once")),
-    !question.onlyOnce && button("plain", "Always allow…", question.losses.length ? confirmLosses : confirmAlways),
-    button("danger.weighty", "Reject", () => answer("reject")),
-  ];
+  const buttons = [approve, !question.onlyOnce && always, button("danger.weighty", "Reject", () => answer("reject")), dismiss];
+  show(question);
   fill(footer, el("div.buttons", buttons), question.onlyOnce && el("p.aside", question.onlyOnce));
   const [isOpen, isAnswering] = ["open", "answering"].map((wanted) => () => state === wanted);
   return { element, box, question, answer, close, closeFromElsewhere, isOpen, isAnswering };
 }
 
-function questionBody(question) {
-  const also = question.phrases.slice(1).map((phrase) => el("li", phrase.verb, subjectOf(phrase)));
+function questionHead(question, hunks) {
+  const also = question.also.map((phrase) => el("li", phrase.verb, subjectOf(phrase)));
+  const isBelow = (why) => hunks.some((hunk) => hunk.warnings.some((words) => words.includes(why)));
   return [
-    el("h2", wish(question, question.profile === "owner" ? "want" : "wants")),
+    el("h2", wish(question, question.profile === "owner" ? "want" : "wants"), question.groups.length > 1 && `, and ${count(question.groups.length - 1, "more change")}`),
     question.title && el("p", "The agent calls this ", el("span.subject", { dir: "auto" }, question.title)),
     also.length > 0 && el("div", el("p", "This would also:"), el("ul.listed", { tabindex: 0 }, also)),
     question.losses.map((loss) =>
       notice("red", el("strong", `This would destroy the note's ${loss}.`), " Undo cannot bring that back."),
     ),
-    !question.losses.length && question.reasons.map((why) => notice("amber", `You are asked because ${why}.`)),
-    question.deletes.map((note) => doomed(note, question.deletes.length > 1)),
-    question.moreDeletes > 0 && el("p.aside", `The other ${count(question.moreDeletes, "note")} are named above.`),
-    diffView(question),
-    question.deletes.length > 0 && el("p.aside", "It would go to Recently Deleted, and you could undo that."),
-    technicalDetails(question.details),
+    !question.losses.length && question.reasons.map((why) => !isBelow(why) && notice("amber", `You are asked because ${why}.`)),
   ];
-}
-
-function doomed({ problem, title, text, words, characters, backlinks }, isNamed) {
-  if (problem) return notice("amber", problem);
-  const named = backlinks.slice(0, BACKLINKS_NAMED).map(({ id, title }, index) => [
-    index ? ", " : ": ",
-    el("a", { href: address("note", { id }) }, title),
-  ]);
-  const linked = backlinks.length
-    ? [`Linked from ${count(backlinks.length, "note")}`, named, backlinks.length > BACKLINKS_NAMED && " and others"]
-    : "No note links to it";
-  const attributes = { dir: "auto", tabindex: 0, role: "group", "aria-label": "The start of the note" };
-  return el(
-    "div.doomed",
-    el("div.preview", attributes, text || "(The note is empty.)"),
-    el("p.aside", isNamed && `${title} · `, `${count(words, "word")}, ${count(characters, "character")} · `, linked),
-  );
 }

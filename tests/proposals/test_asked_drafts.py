@@ -1,0 +1,118 @@
+"""A question about a write waits as a draft: it has hunks, follows the owner, and does no more than was shown."""
+
+import json
+
+import pytest
+
+from notegate import NotegateError, NotesWrite
+from support import APPROVE_ALL, rule, run_cli, snapshot, write_files
+
+ASK_TO_WRITE = {name: [rule("ask")] for name in NotesWrite} | APPROVE_ALL
+
+
+@pytest.fixture
+def asking(open_gate):
+    return lambda files: open_gate(files, policy=ASK_TO_WRITE)
+
+
+def approve(gate, asked, **choices):
+    return gate._dispatcher.approve_and_apply(asked.error.approval_id, "the owner", **choices)
+
+
+def shown(gate, asked):
+    request = gate._dispatcher.project.approvals.get(asked.error.approval_id).request
+    return [hunk for _, hunks in gate._dispatcher.review_question(request).groups for hunk in hunks]
+
+
+def append(path, body):
+    return {"op": "append_to_note", "args": {"id": path, "body": body}}
+
+
+def test_it_follows_a_rename_and_an_edit_elsewhere(asking, open_gate, vault):
+    gate = asking({"A.md": "one\n\ntwo\n"})
+    asked = gate.edit_note("A.md", "two", "2")
+    open_gate(policy=APPROVE_ALL).move_note("A.md", "Far", "B").unwrap()
+    write_files(vault, {"Far/B.md": "mine\r\n\r\ntwo\r\n"})
+    approve(gate, asked)
+    assert snapshot(vault) == {"Far/B.md": b"mine\r\n\r\n2\r\n"}
+    assert "read the notes again" in gate.edit_note("A.md", "two", "2").unwrap().warning
+
+
+@pytest.mark.parametrize("is_shown", [False, True])
+@pytest.mark.parametrize("text", ["log\n", "log", "- log\n"])
+def test_several_questions_add_to_one_note(asking, vault, is_shown, text):
+    gate = asking({"Log.md": text})
+    steps = [[{"op": "create_note", "args": {"title": n, "body": n, "folder": "New"}}, append("Log", n)] for n in "ABC"]
+    questions = [gate.batch(own) for own in steps]
+    ticks = [[hunk.id for hunk in shown(gate, asked)] if is_shown else None for asked in questions]
+    for asked, hunks in zip(questions, ticks, strict=True):
+        approve(gate, asked, hunks=hunks)
+    assert (vault / "Log.md").read_text().split()[-4:] == ["log", "A", "B", "C"]
+    created = gate.batch(steps[2]).unwrap().results[0]["id"]
+    assert gate.read_note(created).unwrap().path == "New/C.md"
+
+
+def test_planning_again_never_puts_the_change_on_other_words(asking, vault):
+    gate = asking({"A.md": "# Today\ntake pills\n"})
+    asked = gate.edit_note("A.md", new="done", section="Today")
+    write_files(vault, {"A.md": "# Today\npay rent\n"})
+    assert [bool(hunk.conflict) for hunk in shown(gate, asked)] == [True]
+    with pytest.raises(NotegateError, match=r"A\.md was edited"):
+        approve(gate, asked)
+    assert snapshot(vault) == {"A.md": b"# Today\npay rent\n"}
+
+
+def test_at_a_terminal_it_is_all_or_nothing_until_hunks_are_chosen(asking, vault):
+    gate = asking({"A.md": "a\n", "B.md": "b\n"})
+    asked = gate.batch(steps := [append("A.md", "x"), append("B.md", "y")]).error.approval_id
+    (vault / "B.md").unlink()
+    refused = run_cli("--vault", vault, "approvals", "approve", asked)
+    assert "B.md was deleted" in refused.stderr and snapshot(vault) == {"A.md": b"a\n"}
+    assert "is a question" in run_cli("--vault", vault, "proposals", "accept", asked).stderr
+    hunks = json.loads(run_cli("--vault", vault, "--json", "approvals", "show", asked).stdout)["result"]["hunks"]
+    assert run_cli("--vault", vault, "approvals", "approve", asked, "--skip", hunks[1]["id"]).returncode == 0
+    assert (
+        snapshot(vault) == {"A.md": b"a\nx\n"} and "add to 'B' in '/': conflict" in gate.batch(steps).unwrap().warning
+    )
+
+
+@pytest.mark.parametrize("was_shown", [False, True])
+@pytest.mark.parametrize("job", ["tag", "move"])
+def test_what_it_would_reach_by_now_must_be_shown_first(asking, vault, job, was_shown):
+    gate = asking({"A.md": "#old\n"})
+    asked = gate.rename("tag", "old", "new") if job == "tag" else gate.move_note("A.md", title="Z")
+    assert not was_shown or len(shown(gate, asked)) == 1
+    write_files(vault, {"B.md": "#old [[A]]\n"})
+    before = snapshot(vault)
+    with pytest.raises(NotegateError, match=r"more now|changed since"):
+        approve(gate, asked)
+    assert snapshot(vault) == before and "B.md" in [hunk.path for hunk in shown(gate, asked)]
+    approve(gate, asked)
+    assert (vault / "B.md").read_text() == ("#new [[A]]\n" if job == "tag" else "#old [[Z]]\n")
+
+
+def test_the_result_tells_nothing_of_a_masked_passage_and_an_undo_is_told_despite_a_key(asking, open_gate, vault):
+    gate = asking({"A.md": "a <private>hushed</private>\n"})
+    made = approve(gate, gate.append_to_note("A.md", "b", idempotency_key="k"))
+    assert made["revision"] == gate.read_note("A.md").unwrap().revision and "hushed" in (vault / "A.md").read_text()
+    open_gate(policy=APPROVE_ALL).undo(made["changeId"]).unwrap()
+    assert "undid" in gate.append_to_note("A.md", "b", idempotency_key="k").error.message
+
+
+def test_questions_about_privacy_can_be_approved(open_gate, vault):
+    gate = open_gate({"A.md": "a\n\n<private>hushed</private>\n", "B.md": "b\n"})
+    approve(gate, gate.edit_note("A.md", new="a\n", revision=gate.read_note("A.md").unwrap().revision))
+    approve(gate, gate.set_properties("B.md", {"ai": False}))
+    assert snapshot(vault) == {"A.md": b"a\n", "B.md": b"---\nai: false\n---\nb\n"}
+
+
+def test_a_note_that_is_private_by_now_is_left_alone_and_no_draft_outlives_its_answer(asking, vault):
+    gate = asking({"A.md": "a\n", "B.md": "b\n"})
+    hidden, made = gate.append_to_note("A.md", "x"), gate.append_to_note("B.md", "y")
+    write_files(vault, {".aiignore": "A.md\n"})
+    with pytest.raises(NotegateError):
+        approve(gate, hidden)
+    gate._dispatcher.project.approvals.answer(hidden.error.approval_id, approve=False, by="the owner")
+    approve(gate, made)
+    assert (vault / "A.md").read_text() == "a\n"
+    assert gate._dispatcher.project.database.value("SELECT count(*) FROM proposals") == 0
