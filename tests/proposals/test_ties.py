@@ -40,6 +40,14 @@ def test_text_in_other_words_arrives_or_stays(reviewing, leaves, arrives):
     assert "House.md" in review.accept(only=["Inbox"])["accepted"]
 
 
+def test_two_words_that_a_long_passage_has_by_chance_tie_nothing(reviewing):
+    review = reviewing({"Inbox.md": "# Inbox\nOrder garden tools before winter\n", "House.md": "# House\n"})
+    review.bot.edit_note("Inbox.md", "Order garden tools before winter\n", "").unwrap()
+    text = "Last winter the pipes froze twice, so every outside tap, even those along the garden wall, needs lagging."
+    review.bot.append_to_note("House.md", text).unwrap()
+    assert review.accept(only=["Inbox"])["open"] == ["House.md"]
+
+
 def test_a_removal_names_the_addition_that_may_be_its_translation(reviewing):
     review = reviewing({"Inbox.md": "# Inbox\n- call the plumber\n", "House.md": "# House\n"})
     review.bot.edit_note("Inbox.md", "- call the plumber\n", "").unwrap()

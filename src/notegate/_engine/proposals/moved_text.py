@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from math import sqrt
 
 from notegate._base.names import fold
 from notegate._base.paragraphs import SENTENCE
@@ -19,6 +20,7 @@ _STEM = re.compile(r"[\u3040-\u9fff]|\d+(?:[-:./]\d+)*|\b\w{4}")  # short words 
 _COMMON = "about also been could from have into should that them then there they this were what when which will with"
 _COMMON_STEMS = set(_STEM.findall(_COMMON))
 _MOST_CANDIDATES = 50
+_LEAST_COSINE = 0.4
 _MOST_HEIRS = 2  # a value that more notes gain is a convention of the vault
 
 
@@ -94,11 +96,15 @@ class _Arrivals:
         return found if len(found) <= _MOST_HEIRS else []
 
     def of_stems(self, stems: set[str], *, one_is_enough: bool = False) -> Iterator[Hunk]:
-        """In other words: a passage that gains a third of these stems, or is a summary made mostly of them."""
-        least = max(len(stems) / 3, 1 if one_is_enough and len(stems) == 1 else 2)
+        """In other words. A long passage has a few of any text's stems by chance, so it must gain most of these."""
         for stem in sorted(stems):
             for hunk, gained in self._by_stem[stem][:_MOST_CANDIDATES]:
-                if "://" in stem or len(stems & gained) >= min(least, max(len(gained) / 2, 3)):
+                shared = len(stems & gained)
+                is_alike = shared > 1 and shared / sqrt(len(stems) * len(gained)) >= _LEAST_COSINE
+                is_within = shared >= max(len(stems) * 2 / 3, 3) or (
+                    shared == len(stems) and (shared > 1 or one_is_enough)
+                )
+                if is_alike or is_within or "://" in stem:
                     yield hunk
 
 
