@@ -84,18 +84,18 @@ def test_a_canvas_is_guarded_like_a_note(open_gate, vault):
     assert texts(vault)["Fixed/f.canvas"] == texts(vault)["secret.canvas"] == card
 
 
-def test_a_base_whose_formula_names_the_note_is_reported(open_gate, vault):
+def test_a_base_whose_formula_names_the_note_is_repaired(open_gate, vault):
     base = 'filters:\n  and:\n    - categories.contains(link("%s"))\n'
     bases = {"a.base": base % "Bob's albums", "b.base": base % "Books", "secret.base": base % "Bob's albums"}
     gate = open_gate({"Bob's albums.md": "", "Books.md": "", ".aiignore": "secret.*", **bases})
     assert gate.move_note("Books.md", "IndexState").unwrap().warning is None
-    assert gate.move_note("Bob's albums.md", title="Records").unwrap().warning.endswith("old name in: a.base.")
-    assert texts(vault).items() >= bases.items()
+    assert gate.move_note("Bob's albums.md", title="Records").unwrap().warning is None
+    assert texts(vault).items() >= (bases | {"a.base": base % "Records"}).items()
 
 
 def test_a_base_that_may_not_be_read_is_not_named_as_stale(open_gate):
     rules = {"std::files::read": [{"action": "reject"}], "*": [{"action": "approve"}]}
-    files = {"a.md": "", "y.base": 'filters: file.hasLink("a")\n'}
+    files = {"a.md": "", "y.base": 'filters: file.hasLink("a") &&\n'}
     assert "y.base" in open_gate(files).move_note("a.md", title="b", dry_run=True).unwrap().warning
     assert open_gate(policy=rules).move_note("a.md", title="b", dry_run=True).unwrap().warning is None
 

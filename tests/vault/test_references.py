@@ -1,5 +1,8 @@
 """References that are no plain links follow a rename, or are named; and a section becomes a note."""
 
+import json
+import re
+
 import pytest
 
 from support import APPROVE_ALL, snapshot
@@ -120,6 +123,44 @@ def test_a_reference_in_a_masked_passage_is_not_given_away(open_gate, vault):
     gate = open_gate({"Old/a.md": text.replace("Old/p", "../q"), "Old/p.png": b"x", "q.png": b"y", "n.md": text})
     moved = gate.rename("folder", "Old", "New/Er").unwrap()
     assert not (moved.warning or moved.repaired_notes) and (vault / "n.md").read_text() == text
+
+
+BASE = """filters:
+  and:
+    - file.hasLink("Ann") || by == link("People/Ann", "her") || file.name == "Ann"
+    - 'by.contains("[[Ann|her]]") && file(\'\'Ann.md\'\').status && name != "Anne"'
+"""
+NAMING = f"""```query
+file:Ann
+```
+```tasks
+(filename includes Ann.md) OR (done)
+```
+```dataview
+TABLE [[Ann]].status, link("Ann").status WHERE file.name != "Ann" AND contains(file.path, "People/Ann")
+```
+```base
+{BASE}```
+`= [[Ann]].status`
+"""
+
+
+@pytest.mark.parametrize(
+    ("place", "what"), [("note", "file"), ("note", "property"), ("card", "file"), ("base", "file")]
+)
+def test_each_way_to_name_a_note_follows_wherever_the_query_is(open_gate, vault, place, what):
+    def written(text):
+        text = f"<private>\n\n{text}</private>\n" if "masked" in place else text
+        return json.dumps({"nodes": [{"id": "é", "type": "text", "text": "é\n" + text}]}) if "card" in place else text
+
+    path, text = ("Q.base", BASE) if place == "base" else ("Q.canvas" if "card" in place else "Q.md", NAMING)
+    gate = open_gate({"People/Ann.md": "---\nstatus: 1\n---\n", path: written(text)})
+    old, new = ("Ann", "Eve Lee") if what == "file" else ("status", "state")
+    before, result = snapshot(vault), gate.rename(what, "People/Ann.md" if what == "file" else old, new).unwrap()
+    expected = re.sub(rf"\b{old}\b", new, text).replace("file:Eve Lee", 'file:"Eve Lee"')
+    assert (vault / path).read_text(encoding="utf-8") == written(expected) and not result.warning
+    gate.undo(result.change_id).unwrap()
+    assert snapshot(vault) == before
 
 
 def test_each_query_that_looks_for_a_part_of_a_renamed_folder_is_named(open_gate):

@@ -1,7 +1,6 @@
 """The files of a vault that are no notes: attachments, canvases and bases."""
 
 import os
-import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import count
@@ -22,9 +21,6 @@ from notegate._stores.vault.files import STORE, VaultFiles
 from notegate._stores.vault.scan import in_trash
 
 WRITABLE = (".canvas", ".base")
-_FORMULA_LINK = re.compile(
-    r"""\b(?:link|hasLink|file)\(\s*\\?["']+(?:\[\[)?([^\r\n\\|#\]]+?)(?:[|#\]][^"']*)?\\?["']+\s*[,)]"""
-)
 
 
 def attachment(files: VaultFiles, path: str) -> Item:
@@ -119,8 +115,3 @@ class Attachments:
         with suppress(Outdated, NotegateError):
             return self.read(path)
         return b""
-
-    def formula_targets(self, base: str, names: set[str]) -> list[str]:
-        """What the formulas of a `.base` file link to under these names."""
-        text = self.text(base).decode(errors="replace")
-        return [target for target in _FORMULA_LINK.findall(text) if link_name(target) in names]

@@ -1,7 +1,6 @@
 """Planning what must follow a change of names, beyond the links to a file: queries, and links to headings."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
@@ -71,6 +70,8 @@ class References:
                 moves[old[:-3]] = moves[old][:-3]
         folded, names = {fold(old): new for old, new in moves.items()}, set(map(link_name, [*moves, *titles]))
 
+        stems = {name.removesuffix(".md") for name in names}
+
         def new_path(written: str) -> str:
             above = next((one for one in lineage(written.strip("/") or ROOT) if fold(one) in folded), None)
             return written.replace(above, folded[fold(above)], 1) if above else written
@@ -80,13 +81,16 @@ class References:
 
         def repaired(item: Item, data: bytes) -> bytes:
             text = fold(data.decode(errors="replace"))
-            if any(name.removesuffix(".md") in text for name in names):
+            if any(stem in text for stem in stems):
                 from notegate._formats.bases.renaming import of_name, of_path
                 from notegate._formats.markdown.renaming import CannotRename
 
-                with suppress(CannotRename):
+                try:
                     data = Queries("path", new_path, of_path(new_path)).follow(self._links, item, data)
                     data = Queries("name", new_title, of_name(new_title)).follow(self._links, item, data)
+                except CannotRename:
+                    shown = fold(self._links.masked(item, data).text.decode(errors="replace"))
+                    self._plan.stale_files += [item] if self._sees(item) and any(n in shown for n in stems) else []
             return data
 
         links = self._links

@@ -10,7 +10,7 @@ from notegate._formats.markdown.canvas import canvas_links, is_canvas
 from notegate._formats.markdown.edits import splice
 from notegate._formats.markdown.mentions import Mentions
 from notegate._formats.markdown.page import Link, Page
-from notegate._formats.markdown.references import other_links
+from notegate._formats.markdown.references import links_in_base, other_links, other_links_on_cards
 from notegate._formats.markdown.resolver import Resolver, link_name
 from notegate._stores.items import Item, Sees, sees_nothing
 from notegate._stores.steps import Plan
@@ -62,8 +62,8 @@ def plan_repairs(
     after = Resolver(path for path in arrivals | (files.keys() - new_paths.keys()) if not in_trash(path))
     mentions, referrers = Mentions(stems), set(index.referrers(names))
     linkers = ((item, text) for item, text in index.possible_linkers(names) if item not in moves)
-    canvases = ((item, linking_text(index, item)) for item in index.attached.ending(".canvas") if item not in moves)
-    for item, current in chain(own, linkers, canvases):
+    others = (item for kind in (".canvas", ".base") for item in index.attached.ending(kind) if item not in moves)
+    for item, current in chain(own, linkers, ((item, linking_text(index, item)) for item in others)):
         undone, is_moved = (restored or {}).get(item.id), item in moves
         if item.id in skip or (undone and undone.text == undone.original and not undone.is_draft):
             continue
@@ -104,14 +104,6 @@ def plan_repairs(
                 (repairs.beyond_repair if is_note(source) else repairs.stale_files).add(item)
         if replacements:
             repairs.texts[item] = (data, splice(data, replacements))
-    # Formulas are code, which is never rewritten.
-    for base in index.attached.ending(".base"):
-        source = base.path or ""
-        for target in index.attached.formula_targets(source, names):
-            wanted = new_paths.get(before.resolve(target, source) or "", "")
-            if wanted and after.resolve(target, new_paths.get(source, source)) != wanted:
-                repairs.owner_notices.append(f"{base.path}: the link to {target!r} no longer reaches {wanted}")
-                repairs.stale_files.update([base] if sees(base) else [])
     return repairs
 
 
@@ -124,9 +116,13 @@ def linking_text(index: LinkIndex, item: Item) -> bytes:
 
 
 def _links(index: LinkIndex, item: Item, data: bytes) -> Iterable[Link]:
-    path = item.path or ""
-    if not is_note(path):
-        return canvas_links(data) if is_canvas(path) else ()
-    # In a masked passage, only a true link can change without a question to the owner.
-    masked = index.masked(item, data) if (others := other_links(data)) else None
-    return [*Page(data).links, *(link for link in others if masked and not masked.covers(link.start))]
+    if is_note(path := item.path or ""):
+        plain, others = Page(data).links, other_links(data)
+    elif is_canvas(path):
+        plain, others = list(canvas_links(data)), list(other_links_on_cards(data))
+    else:
+        plain, others = [], links_in_base(data)
+    if others and (masked := index.masked(item, data)).masks:
+        # A change to more than links and queries would be asked about, and so tell what a passage holds.
+        others = [link for link in others if not masked.covers(link.start)]
+    return [*plain, *others]
