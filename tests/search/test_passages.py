@@ -83,3 +83,20 @@ def test_in_a_real_paper_a_phrase_gives_its_page_and_the_reference_list_comes_la
     assert hit.page == 10 and "without a booster shows" in hit.snippet
     gate.create_note(title="Reading", body=FILLER * 200 + "Svendsen").unwrap()
     assert [hit.id == paper.id for hit in gate.search("Svendsen").unwrap().hits] == [False, True]
+
+
+def test_a_quoted_phrase_does_not_span_two_sentences(open_gate):
+    across = ["It was cold. Water froze.", "Was it cold? water froze", "It was cold\n\nWater", "- cold\n- water"]
+    notes = {f"Across {number}.md": text for number, text in enumerate(across)}
+    notes["Both.md"] = f"# One\nIt was cold. Water froze.\n# Two\n{'Other words. ' * 60}We swam in cold\nwaters."
+    notes["Short.md"] = "Dr. Lee et al. found it, in J. Am. Chem. Soc. long ago."
+    gate = open_gate(notes)
+
+    def search(query, **more):
+        return gate.search(query, mode="keyword", **more).unwrap()
+
+    for limit in (1, 10):
+        assert [(hit.title, hit.section) for hit in search('"cold water"', limit=limit).hits] == [("Both", "Two")]
+    assert "Nothing holds the phrase" in search('"cold water froze"').relaxed[0]
+    for query in ('"cold. Water froze"', '"Dr Lee et al found"', '"J Am Chem Soc long"'):
+        assert not search(query).relaxed

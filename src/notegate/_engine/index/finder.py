@@ -16,11 +16,13 @@ from notegate._stores.interface import Searchable
 from notegate._stores.items import Item
 
 if TYPE_CHECKING:
+    from notegate._engine.index.analysis import Term
     from notegate._engine.index.ranking import Ranking
     from notegate._engine.index.similarity import Slots, VectorTable
     from notegate._engine.index.snapshot import Match
 
 Mode = Literal["keyword", "semantic", "hybrid"]
+_READ_AT_ONCE = 50  # documents
 
 
 class Filter(NamedTuple):
@@ -62,8 +64,8 @@ class Finder:
             return mode, Ranking([])
         with self._corpus.rebuild_if_damaged():
             if vectors is None:
-                return "keyword", self._ranker.rank(query, limit)
-            by_words = self._ranker.rank(query, 1 if mode == "semantic" else max(limit, DEPTH))
+                return "keyword", self._ranker.rank(query, limit, self._sifted)
+            by_words = self._ranker.rank(query, 1 if mode == "semantic" else max(limit, DEPTH), self._sifted)
         table, among = vectors
         encoder = self._project.embedder().encoder()
         direction = encoder.query(query)
@@ -72,6 +74,15 @@ class Finder:
         by_meaning = table.nearest(direction, among, max(limit, DEPTH))
         matches = fuse(by_words, by_meaning, table.slots, encoder.familiarity(query), table.passages_each(among))
         return "hybrid", by_words._replace(matches=matches[:limit], direction=direction)
+
+    def _sifted(self, matches: list["Match"], phrases: dict["Term", str]) -> list["Match"]:
+        from notegate._engine.index.snippets import only_spans_sentences
+
+        kept = []
+        for start in range(0, len(matches), _READ_AT_ONCE):
+            documents = self.documents(some := matches[start : start + _READ_AT_ONCE])
+            kept += [match for match in some if not only_spans_sentences(documents[match.key], phrases)]
+        return kept
 
     def resembling(self, item: Item, limit: int) -> tuple[Mode, list["Match"]]:
         """By meaning if the note has vectors, otherwise by its terms. The note itself may be among them."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -26,6 +26,9 @@ _SIGN_WEIGHT = 1.5  # a date or a symbol counts once, where a word counts more f
 _LIKENESS_PASSAGES = 40
 _LIKENESS_CANDIDATES = 150
 _LIKENESS_TERMS = 25
+
+
+Sift = Callable[[list[Match], dict[Term, str]], list[Match]]  # leaves those whose text really has the phrases
 
 
 class Word(NamedTuple):
@@ -67,7 +70,7 @@ class Ranker:
     def keys(self) -> set[int]:
         return self._snapshot.keys_within(self._filters) | self._recent.keys()
 
-    def rank(self, text: str, limit: int) -> Ranking:
+    def rank(self, text: str, limit: int, sift: Sift) -> Ranking:
         parsed = self._analysis.parse(text)
         holders = {term: self._holders_anywhere(term) for term in (*parsed.terms, *parsed.phrases)}
         if len(holders) == 1 and all(holders.values()) and not parsed.phrases:
@@ -77,16 +80,31 @@ class Ranker:
         wanted = self._wanted(parsed, words, holders)
         # A quoted phrase is required, unless nothing holds it; then its words still find something.
         required = [phrase for phrase in parsed.phrases if holders[phrase]]
-        matches = self._top(wanted._replace(required=required), limit) if required else []
+        matches = (
+            self._holding_phrases(wanted, {p: parsed.phrases[p] for p in required}, limit, sift) if required else []
+        )
         if not matches:
             matches, required = self._top(wanted, limit), []
+        is_one_of_many = len(parsed.phrases) > 1
         for phrase, typed in parsed.phrases.items():
             if phrase not in required:
-                why = "Nothing holds all the phrases" if holders[phrase] else "Nothing holds the phrase"
+                why = (
+                    "Nothing holds all the phrases"
+                    if holders[phrase] and is_one_of_many
+                    else "Nothing holds the phrase"
+                )
                 relaxed.append(f'{why}, so "{typed}" was searched as separate words.')
         unmatched = len({term for term in parsed.terms if term.field == "body"}) - len(words)
         ideal = total + max(unmatched, 0) * rarity(1, self._documents)
         return Ranking(matches, words, required, min(matches[0].score / ideal, 1) if matches else 0, relaxed)
+
+    def _holding_phrases(self, wanted: Wanted, phrases: dict[Term, str], limit: int, sift: Sift) -> list[Match]:
+        wanted, kept, seen, depth = wanted._replace(required=list(phrases)), list[Match](), set[int](), limit
+        while len(kept) < limit and (new := [match for match in self._top(wanted, depth) if match.key not in seen]):
+            kept += sift(new, phrases)
+            seen.update(match.key for match in new)
+            depth *= 2
+        return kept[:limit]
 
     def _by_one_word(self, parsed: ParsedQuery, holders: Mapping[Term, int], limit: int) -> Ranking:
         """Whatever holds the whole word comes first, however long it is. The rest is ranked only if there is room."""

@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 from typing import NamedTuple
 
 from notegate._engine.index.analysis import Term
 from notegate._engine.index.excerpts import LEAD, LENGTH, excerpt
+from notegate._engine.index.phrases import ends_a_sentence
 from notegate._engine.index.ranking import Word
 from notegate._engine.index.scripts import folded_in_place, with_marks
 from notegate._formats.markdown.layout import covers
@@ -68,8 +69,11 @@ class Snippets:
         self, document: Document, text: str, folded: str, spans: Sequence[Span]
     ) -> Iterator[tuple[float, int]]:
         first = document.body_start if document.is_markdown else 0
-        for phrase in self._phrases:  # a hit is where its phrase is, even if other places are more about its words
-            if found := [match.start() for match in islice(phrase.finditer(folded, first), _TRIES)]:
+        # A hit is where its phrase is, even if other places are more about its words.
+        for may_cross, phrase in product((False, True), self._phrases):
+            found_at = (match.span() for match in phrase.finditer(folded, first))
+            whole = (span for span in found_at if may_cross or not ends_a_sentence(text, *span, document.is_markdown))
+            if found := [start for start, _ in islice(whole, _TRIES)]:
                 apart = [at for before, at in pairwise([-LENGTH, *found]) if at - before > LENGTH - LEAD]
                 weighed = [((self._best(text, folded, at, at + LENGTH - LEAD) or (0, at))[0], at) for at in apart]
                 aside = [(0, document.body_start), *document.references]
@@ -128,6 +132,24 @@ class Snippets:
                 start, end = merged[-1][0], max(end, merged.pop()[1])
             merged.append((start, end))
         return merged
+
+
+def only_spans_sentences(document: Document, phrases: dict[Term, str]) -> bool:
+    """Whether one of the phrases is only there with the end of a sentence in it, and was not typed with one."""
+    texts = [document.text, document.title, *document.aliases, *(text for _, text in document.annotations)]
+    folded = list(map(folded_in_place, texts))
+    for term, typed in phrases.items():
+        if len(term.tokens) < 2 or ends_a_sentence(typed, 0, len(typed), is_markdown=True):
+            continue
+        patterns = filter(None, (_sought(Word(term, 0), 0).pattern, _as_typed(typed)))
+        crossings = (
+            ends_a_sentence(text, *match.span(), document.is_markdown)
+            for pattern, (text, its_folded) in product(patterns, zip(texts, folded, strict=True))
+            for match in pattern.finditer(its_folded)
+        )
+        if next(crossings, False) and all(crossings):
+            return True
+    return False
 
 
 def _stub(token: str) -> str:
