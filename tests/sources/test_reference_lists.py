@@ -78,6 +78,36 @@ def test_names_pages_and_apostrophes_are_not_garbled(gate, tmp_path):
     ]
 
 
+def test_years_before_the_common_era_and_rough_dates(gate, tmp_path):
+    dates = ["year = {-350}", "year = {350 BC}", "date = {-0349}", "date = {-0349~}", "year = {ca. 350 B.C.E.}"]
+    import_text(gate, tmp_path, "".join(f"@book{{k{n}, title = {{T{n}}}, {date}}}" for n, date in enumerate(dates)))
+    import_text(gate, tmp_path, json.dumps([{"type": "book", "title": "T5", "issued": {"date-parts": [[-1200]]}}]))
+    years = ["350", "350", "350", "ca. 350", "ca. 350", "1200"]
+    assert lines(gate, "apa") == [f"T{n}. ({year} B.C.E.)." for n, year in enumerate(years)]
+    assert "year = {-350}" in gate.export_bibliography("bibtex", ids=["k2"]).unwrap().text
+
+
+def test_a_book_has_its_editors_and_no_page(gate, tmp_path):
+    import_text(gate, tmp_path, "TY  - EDBOOK\nAU  - Abe, Al\nA2  - Ser, Ed\nTI  - A\nT2  - Series\nSP  - 350\nER  - ")
+    people = "<authors><author>Bo, Al</author></authors><secondary-authors><author>Ser, Ed</author></secondary-authors>"
+    record = f'<ref-type name="Edited Book"/>{people}<title>B</title><secondary-title>Series</secondary-title>'
+    import_text(gate, tmp_path, f"<xml><records><record>{record}</record></records></xml>")
+    import_text(
+        gate,
+        tmp_path,
+        """@book{c, author = {Cy, Al}, title = {C}, translator = {Doe, Al}, origyear = 1959, pages = 350}
+        @dataset{d, author = {Di, Al}, title = {D}}
+        @inbook{e, author = {Eve, Al}, title = {E}, booktitle = {Late}, maintitle = {Works}, volume = 5}""",
+    )
+    assert lines(gate, "apa") == [
+        "Abe, A. (Ed.). (n.d.). A.",
+        "Bo, A. (Ed.). (n.d.). B.",
+        "Cy, A. (n.d.). C (A. Doe, Trans.). (Original work published 1959)",
+        "Di, A. (n.d.). D [Dataset].",
+        "Eve, A. (n.d.). E. In Works: Vol. 5. Late.",
+    ]
+
+
 def test_a_list_says_when_its_style_leaves_a_source_out(gate, tmp_path):
     import_text(gate, tmp_path, bib_entry("a", "A", journal="J") + bib_entry("b", "Dear Bo", kind="letter"))
     assert lines(gate, "apa")[1:] == ["[The style leaves 1 of the 2 sources out of the list.]"]

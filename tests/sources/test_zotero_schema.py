@@ -73,6 +73,10 @@ def zotero(tmp_path, monkeypatch):
         pdf = rows.link(moss, "attachments:2020/moss.pdf")
         rows.highlight(pdf, "needs CO<sub>2</sub> and shade", "<i>Really</i> if x < y?", pageIndex=1)
         ferns = rows.item("book", title="Ferns", citationKey="ferns")
+        related = rows.insert("relationPredicates", predicate="dc:relation")
+        rows.insert(
+            "itemRelations", itemID=ferns, predicateID=related, object="http://zotero.org/users/1/items/TEST0001"
+        )
         rows.link(ferns, str(tmp_path / "elsewhere.pdf"))
         epub = rows.link(ferns, "attachments:ferns.epub", "application/epub+zip")
         rows.highlight(epub, "fronds unfurl", "spring", type="FragmentSelector", value="epubcfi(/6/4)")
@@ -96,6 +100,7 @@ def test_notes_highlights_and_linked_files_arrive(zotero, open_gate):
     result = gate.import_zotero(str(zotero)).unwrap()
     assert (result.imported, result.attached, result.anchors) == (10, 2, 1)
     assert any("epub" in each.reason and "kept as notes" in each.reason for each in result.warnings)
+    assert sum("related items (1)" in each.reason for each in result.warnings) == 1
     wait_for(lambda: all(source.extraction != "pending" for source in sources_of(gate)))
     assert [gate.get_source(key).unwrap().page_count for key in ("moss", "ferns")] == [2, 1]
     (anchor,) = gate.list_source_anchors("moss").unwrap().anchors

@@ -11,6 +11,7 @@ from notegate._formats.research.bibliography.record import (
     KEY_FIELDS,
     NAME_FIELDS,
     OLD_NAMES,
+    ROUGH_DATE,
     VERBATIM,
     Record,
     to_metadata,
@@ -97,7 +98,8 @@ def _inherit(entry: RawEntry, ancestors: list[tuple[str, RawEntry]]) -> Record:
     fields = _own_fields(entry)
     for relation, parent in ancestors:
         given = _own_fields(parent)
-        if relation == "crossref":
+        is_alias = parent.type == entry.type and fields.get("title", given.get("title")) == given.get("title")
+        if relation == "crossref" and not (is_alias and entry.type == "article"):  # another key for the same work
             given = _passed_down(given, fields, entry.type)
         fields |= {name: value for name, value in given.items() if name not in fields}
     return fields
@@ -105,7 +107,7 @@ def _inherit(entry: RawEntry, ancestors: list[tuple[str, RawEntry]]) -> Record:
 
 def _passed_down(parent: Record, child: Record, child_type: str) -> Record:
     given = {name: value for name, value in parent.items() if name in _INHERITED}
-    if "title" in parent:
+    if "title" in parent and not (child_type == "article" and given.keys() & {"journal", "journaltitle"}):
         venue = venue_fields(child_type)[0]
         given.setdefault("maintitle" if venue == "howpublished" else venue, parent["title"])
     for synonyms in ({"date", "year"}, {"journal", "journaltitle"}, *map(set, OLD_NAMES.items())):
@@ -147,6 +149,6 @@ def _keywords(source: str) -> list[str]:
 def _text(name: str, source: str) -> str:
     if name in NAME_FIELDS:
         return write_names(read_bibtex_names(source))
-    if name in FILE_FIELDS or name in KEY_FIELDS:
+    if name in FILE_FIELDS or name in KEY_FIELDS or ROUGH_DATE.fullmatch(source):
         return " ".join(source.split())
     return from_verbatim(source) if VERBATIM.fullmatch(name) else from_latex(source)

@@ -11,6 +11,7 @@ from notegate._formats.research.bibliography.record import (
     MONTHS,
     NAME_FIELDS,
     OLD_NAMES,
+    ROUGH_DATE,
     TYPE_FIELD,
     VERBATIM,
     Record,
@@ -88,8 +89,8 @@ def _in_dialect(record: Record, entry_type: str, biblatex: bool) -> Record:
             names.pop("institution", None)
     if biblatex and (date := take_date(record)):
         record["date"] = iso_date(date)
-    elif not biblatex and "year" not in record and (year := re.search(r"\d{4}", record.get("date", ""))):
-        record["year"] = year[0]
+    elif not biblatex and "year" not in record and (year := re.search(r"(^-)?\d{4}", record.get("date", ""))):
+        record["year"] = str(int(year[0]) - 1) if year[1] else year[0]  # ISO 8601 has a year 0, which is 1 BC
     return {names.get(name, name): text for name, text in record.items()}
 
 
@@ -100,7 +101,7 @@ def _source(name: str, text: str, keep_unicode: bool) -> str:
         return ",".join(latex_key(key.strip()) for key in text.split(","))
     if name in FILE_FIELDS:
         return _file_listing(text.replace("\n", ";"))
-    if VERBATIM.fullmatch(name):
+    if VERBATIM.fullmatch(name) or ROUGH_DATE.fullmatch(text):
         return to_verbatim(text)
     if name == "title":
         return _protect_capitals(text, keep_unicode)

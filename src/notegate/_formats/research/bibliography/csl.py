@@ -207,6 +207,8 @@ def _metadata(item: Any) -> Metadata:
     record |= {"doi": record.get("doi") or doi, "eid": _take_text(item, "article-number")}
     record |= {name: write_names(_take_names(item, variable)) for variable, name in _NAMES.items() if variable in item}
     record |= {name: _take_date(item, variable) for variable, name in _DATES.items() if variable in item}
+    if record.get("date", "").startswith("-") and not changed.get("issued"):  # CSL counts from 1 BC, ISO from 0
+        record["year"] = "-" + record.pop("date").split("-")[1]
     authors, tags = _take_names(item, "author"), _split_keywords(_take_text(item, "keyword"))
     record |= {name: custom.pop(name) for name, value in list(custom.items()) if isinstance(value, str)}
     if "keywords" in record:

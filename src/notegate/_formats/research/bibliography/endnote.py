@@ -22,7 +22,7 @@ _FIELDS = {
     "x-venue": ("secondary-title", "full-title"),
     "shortjournal": ("abbr-1", "alt-title"),
     "shorttitle": ("short-title",),
-    "series": ("tertiary-title",),
+    "series": ("series", "tertiary-title"),
     "number": ("number", "issue"),
     "location": ("pub-location",),
     "date": ("pub-dates",),
@@ -65,6 +65,15 @@ def _metadata(element: Element) -> Metadata:
     authors, editors = (
         [read_name(one_line(name)) for name in values.pop(role, [])] for role in ("authors", "secondary-authors")
     )
+    entry_type = entry_type_of("" if kind is None else kind.get("name", ""))
+    if entry_type in ("book", "collection"):  # the secondary title and people are those of its series
+        values["series-editors"], values["series"] = (
+            write_names(editors).splitlines(),
+            values.pop("secondary-title", []),
+        )
+        editors = [read_name(one_line(name)) for name in values.pop("tertiary-authors", [])]
+    if entry_type == "collection" and not editors:
+        authors, editors = [], authors
     tags, numbers = values.pop("keywords", []), "\n".join(values.pop("isbn", []))
     links = values.pop("related-urls", []) + values.pop("web-urls", [])
     stored = f"{PureWindowsPath(element.findtext('database') or '').stem}.Data/PDF/"
@@ -74,4 +83,4 @@ def _metadata(element: Element) -> Metadata:
     record |= {"url": "".join(links[:1]), "file": "\n".join(files)}
     if "year" in record and not record.get("date", record["year"]).startswith(record["year"]):
         record["month"] = record.pop("date")  # EndNote's date is the part after the year
-    return to_metadata(entry_type_of("" if kind is None else kind.get("name", "")), "", authors, tags, record)
+    return to_metadata(entry_type, "", authors, tags, record)

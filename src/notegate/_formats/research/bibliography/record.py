@@ -23,6 +23,7 @@ TYPE_FIELD = "x-type"
 
 _CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ud800-\udfff\ufeff\ufffe\uffff]")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?/*")
+_WITH_ERA = re.compile(r"(\d{1,4})(?:[-–]\d+)? ?(?:(B\.? ?C|v\. ?Chr|av\. ?J|a\. ?C)|A\.? ?D|C\.? ?E|n\. ?Chr)")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|[nm]dash|[lr][sd]quo|#\d{2,5}|#x[0-9a-fA-F]{2,4});")
 _PROCEEDINGS = re.compile(r"\b(?:proc\b|proceedings of the \d|conference|workshop|symposium)", re.IGNORECASE)
 _KINDS = {
@@ -46,6 +47,7 @@ _KINDS = {
 _TYPES = {name: entry_type for entry_type, names in _KINDS.items() for name in names.split()}
 # Fields that hold links or identifiers, not LaTeX.
 VERBATIM = re.compile(r"doi|eprint|uri|ee|link|(?!local-).*url(?:-\d+)?|urls|urlraw|verb[abc]")
+ROUGH_DATE = re.compile(r"-?\d{4}[-\d]*~")  # BibLaTeX's "circa", which is no LaTeX
 KEY_FIELDS = ("crossref", "xref", "xdata", "ids", "related", "entryset")
 
 # BibTeX's names for BibLaTeX's fields.
@@ -136,8 +138,10 @@ def _take_year(fields: Record) -> int | None:
                         fields[part] = str(int(number))
         elif year := re.fullmatch(r"(-\d{4})[~?%]?", text) if name == "date" else None:
             years.append(int(year[1]) - 1)  # ISO 8601 has a year 0, which is 1 BC
-        elif re.fullmatch(r"[0-9]{1,3}", text):
+        elif re.fullmatch(r"[0-9]{1,3}|-[0-9]{1,4}", text):
             years.append(int(fields.pop(name)))
+        elif year := _WITH_ERA.search(text):
+            years.append(-int(year[1]) if year[2] else int(year[1]))
         elif year := re.search(r"(?<![\d-])\d{4}(?!\d)|(?<=-)\d{4}$|^\d{4}(?=\d{4}$)", text):
             years.append(int(year[0]))
     return years[0] or None if years else None
@@ -152,7 +156,7 @@ def for_export(work: Metadata) -> tuple[str, list[Author], list[str], Record]:
     dates: Record = {name: record[name] for name in ("date", "year") if name in record}
     if _take_year(dates) != work.year:  # the year was edited
         record = {name: value for name, value in record.items() if name not in ("date", "year")}
-    if work.year is not None and not ("date" in record or re.search(r"\d{4}", record.get("year", ""))):
+    if work.year is not None and not record.keys() & {"date", "year"}:
         record["year"] = str(work.year)
     modelled = {"title": work.title, "x-venue": work.venue, "doi": work.doi, "url": work.url}
     first = {name: one_line(value) for name, value in modelled.items() if value}

@@ -76,6 +76,7 @@ _TAGS = {
     "file": ("L1",),
     "note": ("N1",),
 }
+_BOOKS = ("book", "collection")
 _STRUCTURAL_TAGS = {"TY", "ER", "ID", "AU", "A1", "KW"}
 _LINE = re.compile(r"\s*([A-Za-z][A-Za-z0-9])[ \t\xa0]{1,3}[-–](?:\s+|$|(?<=  -))(.*)")
 _CARRIED = re.compile(r"tex\.([a-z0-9_+:.-]+): (.*)")
@@ -124,7 +125,10 @@ def _metadata(tags: Values) -> Metadata:
     tags = {tag: values for tag, values in tags.items() if values}
     entry_type = _TYPES.get(tags.pop("TY", [""])[0].upper(), "misc")
     key = tags.pop("ID", [""])[0]
-    authors = [read_name(one_line(name)) for name in tags.pop("AU", []) + tags.pop("A1", [])]
+    names = tags.pop("AU", []) + tags.pop("A1", [])
+    if entry_type == "collection" and names and not tags.keys() & {"A3", "ED"}:  # an edited book's are its editors
+        tags["A3"], names = names, []
+    authors = [read_name(one_line(name)) for name in names]
     keywords = tags.pop("KW", [])
     if len(keywords) == 1:
         keywords = keywords[0].split(";")
@@ -157,12 +161,13 @@ def _metadata(tags: Values) -> Metadata:
 
 def _fill_usual_tags(tags: Values, entry_type: str) -> None:
     """Some tags hold a main field only in some types, or from some databases."""
-    if entry_type == "book" and tags.keys() >= {"A2", "A3"}:  # then A2 is the editor of its series
+    if entry_type in _BOOKS and tags.keys() >= {"A2", "A3"}:  # then A2 is the editor of its series
         tags["A2"], tags["series-editor"] = tags.pop("A3"), tags["A2"]
     stand_ins = [
         ("title", "BT", True),
         ("x-venue", "C3", entry_type == "inproceedings"),
-        ("editor", "A3", entry_type in ("book", "collection")),
+        ("editor", "A3", entry_type in _BOOKS),
+        ("series", "T2", entry_type in _BOOKS),
         *(("doi", tag, bool(_DOI_ALONE.fullmatch(tags[tag][0]))) for tag in ("L3", "M3") if tag in tags),
     ]
     for name, tag, applies in stand_ins:
@@ -177,7 +182,7 @@ def write_ris(works: list[Metadata]) -> str:
 
 def _lines(key: str, work: Metadata) -> Iterator[tuple[str, str]]:
     entry_type, authors, tags, record = for_export(work)
-    code = _CODES.get(entry_type, "GEN")
+    code = "BOOK" if entry_type == "collection" and authors else _CODES.get(entry_type, "GEN")
     if _TYPES[code] != entry_type:
         record[TYPE_FIELD] = entry_type
     yield from (("TY", code), ("ID", key))
@@ -190,7 +195,7 @@ def _lines(key: str, work: Metadata) -> Iterator[tuple[str, str]]:
         yield "PY", str(work.year)
         record.setdefault("year", str(work.year))
     for name, text in record.items():
-        tag = _tag(name, text, record)
+        tag = "BT" if name == "x-venue" and _TYPES[code] in _BOOKS and "title" in record else _tag(name, text, record)
         if tag == "SP" and (pages := re.fullmatch(r"(\w+)-(\w+)", text)):
             yield from (("SP", pages[1]), ("EP", pages[2]))
         else:

@@ -165,6 +165,11 @@ class _Library:
             WHERE {_KEPT} AND NOT IFNULL(isExternal, 0) ORDER BY sortIndex""",
             "itemAnnotations",
         )
+        self._related = rows(
+            """SELECT itemID, object FROM itemRelations JOIN relationPredicates USING (predicateID)
+            WHERE predicate = 'dc:relation'""",
+            "itemRelations",
+        )
         trashed = rows("SELECT collectionID, 1 FROM deletedCollections", "deletedCollections")
         collections = rows("SELECT collectionID, collectionName, parentCollectionID FROM collections")
         tree = {key: (str(row[0][0]), row[0][1]) for key, row in collections.items()}
@@ -198,6 +203,8 @@ class _Library:
             warnings.append(Skipped(where, f"{others} highlights of its further PDFs are kept as notes."))
         unplaced += (mark for _, marks in pdfs[1:] for mark in marks)
         owners = dict.fromkeys([item, *(row[0] for row in self._attachments[item])])  # an attachment has a note too
+        if related := sum(len(self._related[owner]) for owner in owners):
+            warnings.append(Skipped(where, f"Its links to related items ({related}) stay in Zotero."))
         notes = [note for owner in owners for note in self._notes[owner]] + [
             escape(_FORMATTING.sub("", f"“{text}” {note}" if text else note)) for *_, text, note in unplaced
         ]
