@@ -51,6 +51,10 @@ LAYOUTS = [
     "> {Q}\r\n> [@{K}, p. {P}]\r\n\r\n@{O} agrees.",
     "<blockquote>{Q}</blockquote> [@{K}, p. {P}]",
     "<q>{Q}</q> [@{K}, p. {P}]",
+    '    In 2020"{Q}" [@{K}, p. {P}]',
+    "::: epigraph\n{W}\n\n— [@{K}, p. {P}]\n:::",
+    "``{Q}'' [@{K}, p. {P}], ``{Q}'' [@{K}, p. {P}]",
+    '@{K} says "{Q}" ({P}).',
 ]
 WORDS = ["never", "higher", "lower", "several", "water", "results", "increase", "the"]
 

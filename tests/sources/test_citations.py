@@ -84,9 +84,17 @@ def test_rarer_ways_to_quote_and_to_give_a_page_are_checked(gate):
         "> Q\n^id\n\n[@lee]",
         "> Q (see [@lee])",
         "> Q (emphasis added) [@lee]",
+        'In 2020"Q" [@lee]',
+        'A 12"pie, 5"x7", and "Q" [@lee]',
+        '    We read "Q" [@lee].',
+        "::: {.epigraph}\nQ\n\n— [@lee]\n:::",
+        "@lee writes:\n\n:::quote\nQ\n:::",
+        '::: note\nWe read "Q" [@lee]\n:::',
+        "```ad-quote\nQ\n```\n[@lee]",
     ]
     pages = ["[@lee, pg. N]", "[@lee, at N]", "[@lee], p. N", "[@lee] (p. N)", "(@lee, N)", "[@lee, p.&nbsp;N]"]
     pages += ["[@lee, Table 2, p. N]", "says @lee (2021, p. N)", "on page N [@lee]", "(ibid., p. N, my italics) [@lee]"]
+    pages += ["(N) [@lee]", "[@lee] (N)", "(N), says @lee"]
     numbers = itertools.count()
     for body, count in ((layouts, len(layouts)), ([f'"Q" {each}' for each in pages], len(pages))):
         body = "\n\n***\n\n".join(body)
@@ -94,6 +102,41 @@ def test_rarer_ways_to_quote_and_to_give_a_page_are_checked(gate):
         assert check(body.replace("Q", FALSE).replace("N", "108")) == (0, ["quote"] * count)
     assert check(body.replace("Q", WORDS).replace("N", "107")) == (0, ["page"] * count)
     assert check(f'"{WORDS}" [@lee], 12 times (@lee, 2021)') == (1, [])
+    assert check(f'"{WORDS}" (2021) [@lee]. @lee has (1) "{WORDS}" (2) "{WORDS}"') == (3, [])
+    assert check(f"@lee writes:\n\n> {WORDS}. (107)\n\n***\n\n> “{WORDS}” (108) [@lee]") == (1, ["page"])
+    assert check(f"``{FALSE}'' [@lee] and ``{WORDS}'' [@lee]") == (1, ["quote"])
+    assert check(f"`{FALSE}' [@lee] and `{WORDS}' [@lee], not `'a' [@x] b`") == (1, ["quote"])
+
+
+@pytest.mark.parametrize(
+    "layout", ["    Q [@lee]", "@lee writes:\n\n\tQ", "::: aside\nQ [@lee]\n:::", "> [!pdf]\n> Q [@lee]"]
+)
+def test_words_that_are_only_set_apart_are_checked_or_listed(gate, vault, layout):
+    texts = [WORDS, WORDS.replace("halve", "have"), "Lee likes them a lot"]
+    code = '\n\nCode:\n\n    @cache\n    def f(): print("one two three")\n'
+    write_files(vault, {f"{n}.md": layout.replace("Q", text) + code for n, text in enumerate(texts)})
+    result = gate.check_citations().unwrap()
+    assert (result.verified, [each.kind for each in result.problems]) == (1, ["quote"])
+    assert [(each.quote, each.reason) for each in result.unchecked] == [(texts[2], "may_be_paraphrase")]
+
+
+def test_an_ellipsis_keeps_the_sense_in_other_languages(gate, tmp_path):
+    sentences = {  # what is left out is in braces
+        "Das Mittel hat die Gefahr {nicht} gesenkt und ist teuer": True,
+        "Das Mittel hat die Gefahr {nicht nur} gesenkt und ist teuer": False,
+        "Le traitement {ne réduit pas} les risques dans une ville": True,
+        "El tratamiento {nunca} reduce los riesgos del parto": True,
+        "O risco da doença {no país} diminuiu com uma dose": False,
+        "The images {from SEM} show the shape of the grains": False,
+        "Лекарство {не} снижает риск": True,
+        "这种药物{没有}降低风险": True,
+    }
+    works = [bib_entry(f"k{n}", f"T{n}", abstract=re.sub("[{}]", "", text)) for n, text in enumerate(sentences)]
+    import_text(gate, tmp_path, "".join(works))
+    body = "\n\n".join(f'"{re.sub("{.*}", "…", text)}" [@k{n}]' for n, text in enumerate(sentences))
+    result = gate.check_citations(gate.create_note("Abroad", body).unwrap().id).unwrap()
+    lines = [2 * n + 1 for n, is_negated in enumerate(sentences.values()) if is_negated]
+    assert ([each.line for each in result.problems if each.negation], result.verified) == (lines, 3)
 
 
 def test_a_problem_says_where_it_is_and_what_is_nearest(gate, vault):

@@ -26,6 +26,11 @@ _LOCATOR = re.compile(
     rf"(?P<pages>{PAGE_LIST})"
 )
 _LONGEST_KEY = 400
+# What the parser takes for code: from one TeX quotation to the start of the next, and a fence that holds a quotation.
+_BETWEEN_TEX_QUOTES = re.compile(rb"(``?)(?=[^\s`])(?=[^`]*\S'(?!\w))[^`]*+(?<=[\s(\[~-])\1(?=[\w\[.\x80-\xff])")
+QUOTE_FENCE = rb"(?:```|~~~)[`~]*+ ?(?:ad-(?:quote|cite)|quote|\{(?:epigraph|pull-quote)\})"
+_PLAIN_WORD = re.compile(rb"""(?<!\S)[("'*_]*+[A-Za-z\x80-\xff][A-Za-z\x80-\xff'-]*+[)"'*_.,;:!?]*+(?!\S)""")
+_CODE_SIGN = re.compile(rb"[{;]\s*$|\w\([\w\"')]|^\s*(?:@\w+$|[$#] |//|[\w.]+ ?= )", re.MULTILINE)
 # What Quarto and pandoc-crossref refer to with `@`: `{#fig-flow}`, and `#| label: fig-flow` in a block of code.
 _LABEL = re.compile(rb"(?:\{(?:[^{}\n]{0,200} )?#|[#%/]\| *label: *[\"']?)([A-Za-z]+[-:][\w:.-]*\w)")
 
@@ -43,6 +48,16 @@ class Citation(NamedTuple):
 def labels_in(data: bytes) -> set[str]:
     """The `@names`, in lower case, that refer to a figure, table or section here and so cite nothing."""
     return {f"@{label.decode().lower()}" for label in _LABEL.findall(data)}
+
+
+def is_running_text(data: bytes, start: int, end: int) -> bool:
+    """Whether this piece of code is a writer's words, such as a paragraph that is only indented."""
+    if data.startswith((b"`", b"~~~", b"$"), start):
+        between = _BETWEEN_TEX_QUOTES.match(data, start)
+        return bool(between and between.end() == end) or bool(re.match(QUOTE_FENCE, data[start : start + 40]))
+    text = data[start:end]
+    is_cited = b"[@" in text or b"notegate://cite/" in text
+    return is_cited or (2 * len(_PLAIN_WORD.findall(text)) > len(text.split()) and not _CODE_SIGN.search(text))
 
 
 def find_citations(prose: bytes) -> list[Citation]:

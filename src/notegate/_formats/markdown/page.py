@@ -11,7 +11,7 @@ import pyromark
 
 from notegate._base.names import fold, nfc
 from notegate._formats.markdown import frontmatter
-from notegate._formats.markdown.citations import Citation, find_citations
+from notegate._formats.markdown.citations import Citation, find_citations, is_running_text
 from notegate._formats.markdown.layout import OPTIONS, Layout, Span, covers, layout_of, masked, source_of
 from notegate._formats.markdown.links import WIKILINK, Link, defined_link, inline_link, property_links, wikilink
 
@@ -175,7 +175,14 @@ class Page:
 
     @cached_property
     def cited(self) -> list[Citation]:
-        return find_citations(self.prose)
+        return find_citations(self.running_text) if b"@" in self.data or b"notegate://" in self.data else []
+
+    @cached_property
+    def running_text(self) -> bytes:
+        """As `prose`, but with the words that only the parser takes for code."""
+        code = self.layout.code if b"\0" in self.prose else []
+        code = [span for span in code if not is_running_text(self.data, *span)]
+        return masked(b"\n" * self.body_start + self.data[self.body_start :], code)
 
     @cached_property
     def citations(self) -> list[str]:

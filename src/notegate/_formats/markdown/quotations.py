@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from notegate._formats.markdown.citations import PAGE_LIST, PAGE_WORD, Citation
+from notegate._formats.markdown.citations import PAGE_LIST, PAGE_WORD, QUOTE_FENCE, Citation
 from notegate._formats.markdown.layout import Span, covers, masked
 from notegate._formats.markdown.page import Page
 
-_SINGLE_START = r"(?:‘|(?<![^\s(\[*_>|=:])'|(?<=—)')(?!\s|\d\ds)"
+_SINGLE_START = r"(?:‘|(?<![^\s(\[*_>|=:])'|(?<=—)'|(?<![^\s(])`(?!`))(?!\s|\d\ds)"
 _SINGLE_END = r"(?:'|’)(?![\w\xc3-\xdf])"  # before a letter it is an apostrophe
 _IN_SINGLE = r"(?:(?!‘|[\s(\[*_>|]'|\[@).)"
 _RARE_START = r"‹|『|＂|‚(?=\w)|``|&(?:quot|ldquo|laquo|#8220);|(?<!\S)”(?=\w)"
@@ -19,6 +19,7 @@ _RARE_END = "›|』|＂|‘|''|&(?:quot|rdquo|raquo|#8221);|”"
 _QUOTED = re.compile(
     r'(?<![0-9])"(?=\S)((?:[^"]|(?<=[\s(])"(?=\w)[^"]*+"(?=[^"@]*+")){1,5000}+)"'  # it may hold another quotation
     "|„((?:(?!“|”).){1,5000}+)(?:“|”)|“((?:(?!“|”).|“(?:(?!“|”).)*+”){1,5000}+)”"
+    r'|(?<=[0-9])"(?![\s,;:)/-]|\.(?!\.)|[xX] ?\d|[NSEWHDL]\b)([^"]{1,5000}+)(?<![\s(])"'  # not inches or seconds
     '|(?:“|„|(?<![0-9])"(?=\\S))((?:(?!“|”|").){1,5000}+)(?:”|")'  # one straight mark and one curly
     "|«((?:(?!«|»).){1,5000}+)»|»(?=\\S)((?:(?!«|»).){1,5000}+)«|「((?:(?!「|」).){1,5000}+)」"
     rf"|(?:{_RARE_START})((?:‘(?=\w)|(?!{_RARE_END}).){{1,5000}}+)(?:{_RARE_END})"
@@ -26,7 +27,7 @@ _QUOTED = re.compile(
     rf"|{_SINGLE_START}({_IN_SINGLE}{{1,5000}}?){_SINGLE_END}(?=[.,]?\s*[\[(]-?@)"  # it may hold `users'`
     rf"|{_SINGLE_START}((?:(?!{_SINGLE_END}){_IN_SINGLE}){{1,5000}}+){_SINGLE_END}"
     r"|(?i:<(?:q|blockquote)\b[^<>]*+>((?:(?!</q>|</blockquote>).){1,5000}+)</\w+>)"
-    r'|(?:“|(?<![^\s(])"(?=\w))(?P<unclosed>(?:(?!\[@).){1,5000}+)'.encode(),
+    r'|(?:“|(?<![^\s(])(?:"|``)(?=\w))(?P<unclosed>(?:(?!\[@).){1,5000}+)'.encode(),
     re.DOTALL,
 )
 _ATTRIBUTE = re.compile(rb'(?<=\w=)"[^"<>\n]*+"(?=[^<>\n]*+>)|\]\([^\s()]*+ +("[^"\n]*+")\)')  # or a link's title
@@ -34,6 +35,10 @@ _ATTRIBUTE = re.compile(rb'(?<=\w=)"[^"<>\n]*+"(?=[^<>\n]*+>)|\]\([^\s()]*+ +("[
 _PAGES_AFTER = re.compile(
     rf"[*_=.,]{{0,4}}\s?(?:[(\[](?:[Ii]bid\.?,? )?|\bon ){PAGE_WORD}({PAGE_LIST})(?:(?:[,;] [a-z ]+)?[)\]])?\.?"
 )
+# "…" (107), but not a year, or the (2) of a list
+_BARE_PAGES = re.compile(rf"[*_=.]{{0,4}}\s?\((?!(?:1[5-9]|20)\d\d[a-z]?\)|\D)({PAGE_LIST})\)(?! [\"“‘'«„])\.?")
+_FENCE = re.compile(rb"^[ \t]*+(?::::++|" + QUOTE_FENCE + rb"|(?:```|~~~)[`~]*+(?=\s*$))(.*)", re.MULTILINE)
+_QUOTE_CLASS = re.compile(rb"quot|epigraph|cite", re.IGNORECASE)
 _REMARK = re.compile(r"[(\[](?:see(?: also)?|cf\.|(?:my )?(?:emphasis|italics)[a-z ]*\)\.?)\Z", re.IGNORECASE)
 _HTML_BLOCK = re.compile(rb"<blockquote\b(?:(?!</?blockquote).)*+</blockquote>", re.DOTALL | re.IGNORECASE)
 _SENTENCE_END = re.compile(rb"(?<!\bal)(?<!\bp)(?<!\bpp)(?<!\bcf)(?<!\.[ge])(?<!\b[A-Z])[.!?][)*_]*\s")
@@ -67,6 +72,7 @@ class Quotation(NamedTuple):
     nearby: list[Citation]  # those that may be meant if none is
     pages: str = ""  # if they are given apart from the citation
     is_block: bool = False
+    may_be_own: bool = False  # it is set apart, but not as a quotation, and so may be the writer's own words
 
 
 def find_quotations(page: Page, citations: list[Citation]) -> list[Quotation]:
@@ -78,9 +84,12 @@ def find_quotations(page: Page, citations: list[Citation]) -> list[Quotation]:
 
 class _Finder:
     def __init__(self, page: Page, citations: list[Citation]) -> None:
-        self._data = masked(page.data, page.comments).replace(b"\0", b" ")
-        attributes = [found.span(found.lastindex or 0) for found in _ATTRIBUTE.finditer(page.prose)]
-        self._prose = masked(page.prose, page.comments + attributes)
+        text = page.running_text
+        fences = list(_FENCE.finditer(masked(text, page.comments)))
+        self._fenced = dict(_fenced_blocks(fences, len(text)))
+        self._data = masked(page.data, page.comments + [fence.span() for fence in fences]).replace(b"\0", b" ")
+        attributes = [found.span(found.lastindex or 0) for found in _ATTRIBUTE.finditer(text)]
+        self._prose = masked(_FENCE.sub(lambda fence: b" " * len(fence[0]), text), page.comments + attributes)
         self._blocks = [(kind, start, end) for kind, _, start, end in page.blocks() if kind not in _INLINE]
         for row in _TABLE_ROW.finditer(self._prose):  # the parser wants a header, which people may leave out
             bars = [bar.end() for bar in _BAR.finditer(self._prose, *row.span())]
@@ -111,15 +120,19 @@ class _Finder:
         prose, taken = self._prose, []
         quotes = [(start, end) for kind, start, end in self._blocks if kind == "BlockQuote"]
         quotes += [found.span() for found in _HTML_BLOCK.finditer(prose) if re.search(rb"\n\s*\n", found[0])]
-        for top, start, end in _own_stretches(sorted(quotes)):
-            if (callout := _CALLOUT.match(prose, top)) and not callout[1]:
-                continue  # other callouts are the writer's own words
-            lead = start
+        code = [(start, end) for kind, start, end in self._blocks if kind == "CodeBlock"]
+        indented = {start: end for start, end in code if prose[start] not in b"\0 "}
+        doubtful = {start for (start, _), is_quote in self._fenced.items() if not is_quote} | indented.keys()
+        for top, start, end in _own_stretches(sorted([*quotes, *self._fenced, *indented.items()])):
+            callout, lead = _CALLOUT.match(prose, top), start
             if callout and start == top:  # with nothing below it, the title is the quotation
                 start = callout.start(2) if _NO_BODY.fullmatch(prose, callout.end(), end) else callout.end()
             for span, cited in self._passages(lead, start, end):
-                taken.append(span)
-                yield from self._in_block(lead, span, cited)
+                if not (top in doubtful or (callout and not callout[1])):
+                    taken.append(span)
+                    yield from self._in_block(lead, span, cited)
+                elif (cited or top in indented) and not self._frame(*span)[1]:
+                    yield from (each._replace(may_be_own=True) for each in self._unmarked(*span, cited))
         edges = sorted({edge for _, *span in self._blocks for edge in span})
         of_rows = self._cited_by_rows(edges)
         for start, end in pairwise(edges):
@@ -133,9 +146,16 @@ class _Finder:
         near = self._between(max(start, quoted.start() - 5 * _FURTHEST), quoted.start())[-_MOST_BESIDE:]
         near += self._between(quoted.start(), min(end, quoted.end() + _FURTHEST))[:_MOST_BESIDE]
         cited = _beside(self._prose, quoted, near, is_short=is_short) or ([] if is_short else otherwise)
-        pages = _PAGES_AFTER.match(self._prose[quoted.end() : quoted.end() + 60].decode(errors="ignore"))
-        nearby = self._nearby(*quoted.span())
-        return Quotation(text, quoted.start(), [] if quoted["unclosed"] else cited, nearby, pages[1] if pages else "")
+        pages = self._pages_at(quoted.end()) or self._pages_after(cited, quoted.end())
+        return Quotation(text, quoted.start(), [] if quoted["unclosed"] else cited, self._nearby(*quoted.span()), pages)
+
+    def _pages_at(self, offset: int) -> str:
+        text = self._prose[offset : offset + 60].decode(errors="ignore")
+        return found[1] if (found := _PAGES_AFTER.match(text) or _BARE_PAGES.match(text)) else ""
+
+    def _pages_after(self, cited: list[Citation], end: int) -> str:
+        """Those that follow the citation, as in `[@lee] (107)`."""
+        return self._pages_at(cited[0].end) if cited and cited[0].start >= end and not cited[0].pages else ""
 
     def _cited_by_rows(self, edges: list[int]) -> dict[int, list[Citation]]:
         """For each table cell, by its start: what the cells of its row that quote nothing cite."""
@@ -164,24 +184,46 @@ class _Finder:
         signature = _SIGNATURE.search(prose[start:end].rstrip())
         yield (start, start + signature.start() if signature else end), outer
 
+    def _frame(self, start: int, end: int) -> tuple[list[re.Match[bytes]], bool]:
+        """The quotations in a block, and whether one is at either end. Then the rest may be the writer's own words."""
+        inner = list(_QUOTED.finditer(self._prose, start, end))
+        sides = [(start, inner[0].start()), (inner[-1].end(), end)] if inner else []
+        texts = (self._prose[slice(*side)].decode(errors="replace") for side in sides)
+        return inner, not all(re.search(r"\w", _without_pages(text.rstrip())[0]) for text in texts)
+
     def _in_block(self, top: int, span: Span, cited: list[Citation]) -> Iterator[Quotation]:
         start, end = span
-        start += len(self._data[start:end]) - len(self._data[start:end].lstrip(b" \t\r\n>"))
-        inner = list(_QUOTED.finditer(self._prose, start, end))
-        rest = [(start, end)]
-        if inner:
+        inner, is_framed = self._frame(start, end)
+        if inner and (is_framed or not cited):
+            yield from (self._in_marks(quoted, start if cited else top, end + 1, cited) for quoted in inner)
             edges = [start, *(edge for quoted in inner for edge in quoted.span()), end]
-            outside = list(zip(edges[::2], edges[1::2], strict=True))
-            is_framed = not all(re.search(rb"\w", self._prose[slice(*side)]) for side in (outside[0], outside[-1]))
-            if is_framed or not cited:  # with a quotation at either end, the rest may be the writer's own words
-                yield from (self._in_marks(quoted, start if cited else top, end + 1, cited) for quoted in inner)
-                rest, cited = outside, []
-        for start, end in rest:
-            text = _REMARK.sub("", _plain(self._data[start:end]).strip(" (—–-")).strip()
-            pages = next((found for found in _PAGES_AFTER.finditer(text) if found.end() == len(text)), None)
-            text, pages_given = (text[: pages.start()], pages[1]) if pages else (text, "")
-            if cited or len(text.split()) >= _LEAST_WORDS:
-                yield Quotation(text, start, cited, self._nearby(start, end), pages_given, is_block=True)
+            for outside in zip(edges[::2], edges[1::2], strict=True):
+                yield from self._unmarked(*outside, [])
+        else:
+            yield from self._unmarked(start, end, cited)
+
+    def _unmarked(self, start: int, end: int, cited: list[Citation]) -> Iterator[Quotation]:
+        start += len(self._data[start:end]) - len(self._data[start:end].lstrip(b" \t\r\n>"))
+        text, pages = _without_pages(_REMARK.sub("", _plain(self._data[start:end]).strip(" (—–-")).strip())
+        if cited or len(text.split()) >= _LEAST_WORDS:
+            pages = pages or self._pages_after(cited, end)
+            yield Quotation(text, start, cited, self._nearby(start, end), pages, is_block=True)
+
+
+def _without_pages(text: str) -> tuple[str, str]:
+    """A block's text, and the pages at its end."""
+    found = (each for pattern in (_PAGES_AFTER, _BARE_PAGES) for each in pattern.finditer(text))
+    pages = next((each for each in found if each.end() == len(text)), None)
+    return (text[: pages.start()], pages[1]) if pages else (text, "")
+
+
+def _fenced_blocks(fences: list[re.Match[bytes]], size: int) -> Iterator[tuple[Span, bool]]:
+    """From each `::: name` to the next fence, and whether the name is one for a quotation."""
+    is_open = False
+    for fence, following in pairwise([*fences, None]):
+        if fence and (is_open := bool(fence[0].strip(b":`~ \t\r")) or not is_open):
+            end = size if not following else following.start() if following[1].strip() else following.end()
+            yield (fence.start(), end), bool(_QUOTE_CLASS.search(fence[0]))
 
 
 def _own_stretches(quotes: list[Span]) -> Iterator[tuple[int, int, int]]:

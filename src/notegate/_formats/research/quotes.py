@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from notegate._base.names import normalized
+from notegate._formats.research.negation import negations_in
 
 # Not NFKC, which would also make 10² the same as 102. Ligatures are undone by folding the case.
 _PLAIN = {
@@ -32,16 +33,13 @@ _IN_NUMBER = re.compile(r"(?<=\d)[.,]?\d|(?<=\d[.,])\d")
 _SIGNED = re.compile(r"(?<=[-−])(?<!\d.)\d")
 _REVERSING_PREFIX = re.compile(r"ab?|anti|de|[dm]is|i[lmnr]|non|un|hyper|hypo|over|under|pre|post|fe|wo", re.IGNORECASE)
 _REVERSING_SUFFIX = re.compile(r"n?['’]t\b|not\b|less", re.IGNORECASE)
-_NEGATION = re.compile(
-    r"\b(?:not(?! only)|no|never|neither|nor|none|nothing|cannot|without|hardly|rarely|seldom|unable|unlikely)\b"
-    r"|\bfail(?:s|ed)? to\b|n't\b|\[(?:un|non|dis)-?\]"
-)
 # What the writer left out or put in, as in `[sic]`. A number such as `[12]` is one of the source's references.
 _CHANGE = re.compile(
     r"\b\w+\[[a-z]{0,4}\]\w*|\[(?![\d,–-]{1,3}(?:[,–-] ?\d{1,3})*\])[^\[\]]*\]\w*|\((?:\.{3}|…)\)|(?:\. ?){3,}|…"
 )
-_SENTENCE_END = re.compile(r"(?<!\bal)(?<!\b[a-z])(?<!\bvs)(?:[!?]|\.(?!\d))")
+_SENTENCE_END = re.compile(r"(?<!\bal)(?<!\b[a-z])(?<!\bvs)(?:[!?。！？।؟]|\.(?!\d))")
 _EDGE_LINES = 5
+_AROUND = 500  # characters on each side of a quote, which tell its language
 _TERM = re.compile(rf"{_LETTER}{{3,}}|\d+|[{_UNSPACED}]")
 _NEAR = 55.0  # of 100
 _LONGEST_COMPARED = 500
@@ -114,8 +112,8 @@ class QuoteFinder:
             first = self._first_page(parts[0], number) if parts else None
             if not (first and all(any(self._first_page(part, n) for n in (first, first + 1)) for part in parts)):
                 continue
-            gaps = self._gaps(self._canonical("\n".join(self.pages[first - 1 : first + 1])), parts)
-            if gaps is None:
+            text = self._canonical("\n".join(self.pages[first - 1 : first + 1]))
+            if (gaps := self._gaps(text, parts)) is None:
                 continue
             # Whole sentences may be left out. What counts is what is cut from those that are quoted.
             before, *between, after = map(_SENTENCE_END.split, gaps)
@@ -123,7 +121,8 @@ class QuoteFinder:
             cut += [] if re.search(r"\w", pieces[0]) else before[-1].split()[-3:]
             cut += [] if re.search(r"\w", pieces[-1]) else after[0].split()[:3]
             inserted = fold(" ".join(_CHANGE.findall(quote))).replace("not in original", "")
-            return Found(first, bool(_NEGATION.search(" ".join(cut))) != bool(_NEGATION.search(inserted)))
+            negation = negations_in(" ".join([gaps[0][-_AROUND:], fold(quote), *cut, gaps[-1][:_AROUND]]))
+            return Found(first, bool(negation.search(" ".join(cut))) != bool(negation.search(inserted)))
         return None
 
     def _gaps(self, text: str, parts: list[str]) -> list[str] | None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from notegate._formats.research.quotes import QuoteFinder
 
 Kind = Literal["key", "anchor", "page", "quote"]
-Reason = Literal["no_citation", "no_source", "no_text", "not_readable", "page_unknown"]
+Reason = Literal["no_citation", "no_source", "no_text", "not_readable", "page_unknown", "may_be_paraphrase"]
 _MOST_SECONDS = 40
 _MISQUOTED = 80  # of 100. Words that are so like a source's are taken from it, even with no citation of their own
 _LEAST_WORDS = 5  # for that
@@ -193,7 +193,7 @@ class _Checker:
                     return "no_citation" if is_guess else "reported" if faults[citation] == "page" else verdict
                 if verdict:
                     return verdict
-            for citation, text in known if is_guess else ():
+            for citation, text in known if is_guess or quotation.may_be_own else ():
                 if passage := nearest_passage(text.finder.pages, quotation.text, _MISQUOTED):
                     return _problem("quote", citation, text, passage.text, passage.page)
             if is_guess or not texts:
@@ -202,6 +202,8 @@ class _Checker:
                 return "not_readable"
             if not all(_has_whole_text(text) for _, text in known):
                 return "no_text"
+            if quotation.may_be_own:
+                return "may_be_paraphrase"
             citation, text = known[0]
             passage = nearest_passage(text.finder.pages, quotation.text)
             return _problem(
@@ -230,7 +232,8 @@ def _compare(
         given, family = re.escape(work.authors[0].given), re.escape(work.authors[0].family)
         name = rf"(?:{given} |(?:[A-Z]\. ?)+)?{family}(?: et al| (?:and|&) [A-Z]\w+)?"
         words = re.sub(rf"(?<=\w)\W+{name}\W*(?:\d{{4}}\W*)?$", "", words)
-    pages = quotation.pages or citation.pages
+    is_sources = quotation.pages and text.finder.find_edited(f"{words} ({quotation.pages})")  # its reference 12
+    pages = quotation.pages if quotation.pages and not is_sources else citation.pages
     cited = text.pagination.places(pages, printed=citation.source.startswith("@"))
     on_page = next(filter(None, (text.finder.find_edited(words, page) for page in cited)), None)
     if not (found := on_page or text.finder.find_edited(words)):
