@@ -1,7 +1,6 @@
 """Reference lists against Pandoc's: python benchmarks/references.py [--yardstick PANDOC] [-v]
 
-Notegate imports and formats each file. The yardstick gets the style unchanged, and reads Notegate's export, which
-tests the formatting, or the original file with its own parser, which also tests the import.
+Notegate imports and formats each file. The yardstick gets the style unchanged, and reads the file with its own parser.
 """
 
 import argparse
@@ -13,7 +12,7 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from notegate._formats.research.bibliography import read_bibliography, write_bibliography
+from notegate._formats.research.bibliography import read_bibliography
 from notegate._formats.research.bibliography.formatted import STYLES, built_in_style, write_formatted
 from support import data_path, report
 
@@ -65,6 +64,16 @@ def words(line):
     return re.findall(r"[^\W\d_]+|\d+", line.casefold())
 
 
+def lacks_more_than_faults(ours, theirs):
+    """Forgives what is plainly the yardstick's fault, and words that differ only in a space or a dash."""
+    letters = "".join(words(ours))
+    theirs = re.sub(r"(?<=doi\.org/)(?:https?://\S*?/|\S*?doi[:/] ?)(?=10\.)", "", theirs, flags=re.IGNORECASE)
+    theirs = re.sub(r"\\[a-zA-Z]+", " ", theirs)  # LaTeX that it left in
+    theirs = re.sub(r"\b(\w*?(\w+))–\2\b", r"\1", theirs)  # page 14 as 14–14 or 14–4
+    lacking = Counter(words(theirs)) - Counter(words(ours))
+    return any(word.isdigit() or word in words(ours) or word not in letters for word in lacking)
+
+
 def unsorted(name):
     """The style, made to keep the order of the entries and to give each a line, so that two lists can be paired."""
     style = re.sub(r"<sort>.*?</sort>", "", built_in_style(name), flags=re.DOTALL)
@@ -98,21 +107,18 @@ def main():
     options = parser.parse_args()
     files = [path for path in sorted(data_path("bib").iterdir()) if path.name not in ("README.md", "manifest.json")]
     read = [read_by_both(options.yardstick, path) for path in files]
-    works = [work for some, _ in read for work in some]
-    originals = {id(work): item for _, pairs in read for work, item in pairs}
-    rows = [("Entries that Pandoc reads from the originals", f"{len(originals)} of {len(works)}", "")]
+    works, items = zip(*(pair for _, pairs in read for pair in pairs), strict=True)
+    total = sum(len(some) for some, _ in read)
+    rows = [("Entries that Pandoc reads from the originals", f"{len(works)} of {total}", "")]
     for name in options.styles:
-        ours = dict(zip(map(id, works), our_lines(works, name), strict=True))
-        exported = dict(zip(ours, json.loads(write_bibliography("csl-json", works)), strict=True))
-        for source, items in (("export", exported), ("originals", originals)):
-            theirs = pandocs_lines(options.yardstick, list(items.values()), name)
-            pairs = list(zip(map(ours.get, items), theirs, strict=True))
-            misses = [(a, b) for a, b in pairs if words(a) != words(b)]
-            lacking = [(a, b) for a, b in misses if Counter(words(b)) - Counter(words(a))]
-            for a, b in misses if options.verbose else ():
-                print(name, source, a, b, sep="\t")
-            shares = " / ".join(f"{1 - len(each) / len(pairs):.1%}" for each in (lacking, misses))
-            rows.append((f"{name}, {source}: all of Pandoc's words / only those, in order", shares, "97%"))
+        pairs = list(zip(our_lines(works, name), pandocs_lines(options.yardstick, items, name), strict=True))
+        misses = [(a, b) for a, b in pairs if words(a) != words(b)]
+        lacking = [(a, b) for a, b in misses if Counter(words(b)) - Counter(words(a))]
+        unexplained = [(a, b) for a, b in lacking if lacks_more_than_faults(a, b)]
+        for a, b in misses if options.verbose else ():
+            print(name, "lacks" if (a, b) in unexplained else "differs", a, b, sep="\t")
+        shares = " / ".join(f"{1 - len(each) / len(pairs):.1%}" for each in (lacking, unexplained, misses))
+        rows.append((f"{name}: all of Pandoc's words / but for its faults / only those, in order", shares, "97%"))
     report(rows)
 
 

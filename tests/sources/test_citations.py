@@ -85,6 +85,9 @@ def test_rarer_ways_to_quote_and_to_give_a_page_are_checked(gate):
         "> Q (see [@lee])",
         "> Q (emphasis added) [@lee]",
         'In 2020"Q" [@lee]',
+        "In 2020'Q' [@lee]",
+        'It cost $5, and "Q" [@lee], in US$ too',
+        ":::: outer\n::: quote\nQ [@lee]\n:::\n::::",
         'A 12"pie, 5"x7", and "Q" [@lee]',
         '    We read "Q" [@lee].',
         "::: {.epigraph}\nQ\n\n— [@lee]\n:::",
@@ -109,7 +112,8 @@ def test_rarer_ways_to_quote_and_to_give_a_page_are_checked(gate):
 
 
 @pytest.mark.parametrize(
-    "layout", ["    Q [@lee]", "@lee writes:\n\n\tQ", "::: aside\nQ [@lee]\n:::", "> [!pdf]\n> Q [@lee]"]
+    "layout",
+    ["    Q [@lee]", "@lee writes:\n\n\tQ", "@lee writes:\n\tQ", "::: aside\nQ [@lee]\n:::", "> [!pdf]\n> Q [@lee]"],
 )
 def test_words_that_are_only_set_apart_are_checked_or_listed(gate, vault, layout):
     texts = [WORDS, WORDS.replace("halve", "have"), "Lee likes them a lot"]

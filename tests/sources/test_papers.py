@@ -3,6 +3,7 @@
 import base64
 import shutil
 
+import pypdfium2 as pdfium
 import pytest
 
 from notegate._formats.research.pdf.extractor import Extractor
@@ -200,6 +201,20 @@ def test_without_tesseract_a_scan_says_how_to_get_it(gate, tmp_path, monkeypatch
     monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
     source = add_pdf(gate, tmp_path, scanned_pdf())
     assert "install Tesseract" in source.notice == gate.get_source_text(source.id).unwrap().notice
+    with pdfium.PdfDocument(make_pdf([PROSE, ABSTRACT + "\nMore.", "More\nwords."])) as mixed:
+        mixed.import_pages(pdfium.PdfDocument(scan_of(make_pdf([PROSE]))), index=1)
+        mixed.save(tmp_path / "mixed.pdf")
+    source = add_pdf(gate, tmp_path, (tmp_path / "mixed.pdf").read_bytes(), "b.pdf")
+    assert (source.extraction, gate.verify_quote(source.id, ABSTRACT).unwrap().page) == ("scanned", 3)
+
+
+def test_headings_may_run_into_their_paragraphs(gate, tmp_path):
+    parts = [f"  {start}{PROSE}\n" for start in ("Introduction.—", "Our model.—", "In short. ", "Results. ")]
+    source = add_pdf(
+        gate, tmp_path, make_pdf([[Text("A Letter on Caches", size=18), *column("\n".join(parts), y=140)]])
+    )
+    sections = gate.get_source_outline(source.id).unwrap().sections
+    assert [each.title for each in sections] == ["Introduction", "Our model", "Results"]
 
 
 def test_a_quote_is_drawn_on_whole_words_and_on_both_sides_of_a_page_break(extractor, tmp_path):

@@ -5,6 +5,7 @@ import sqlite3
 import zlib
 from contextlib import closing
 
+import pypdfium2 as pdfium
 import pytest
 
 from support import APPROVE_ALL, data_path, wait_for
@@ -32,6 +33,16 @@ def test_arabic_is_found_and_can_be_quoted(gate, tmp_path):
     assert texts(gate, source) == [ARABIC]
     assert all(found(gate, word) == [(source.id, 1)] for word in ARABIC.split())
     assert gate.verify_quote(source.id, ARABIC).unwrap().match == "exact"
+
+
+@pytest.mark.parametrize("degrees", [90, 270])
+def test_arabic_on_its_side_is_in_reading_order(gate, tmp_path, degrees):
+    with pdfium.PdfDocument(data_path("library", "arabic-chromium.pdf")) as turned:
+        page, matrix = turned[0], pdfium.PdfMatrix().rotate(degrees).translate(1000, 1000)
+        pdfium.raw.FPDFPage_TransFormWithClip(page, matrix.to_raw(), None)
+        page.set_mediabox(0, 0, 2000, 2000)
+        turned.save(tmp_path / "turned.pdf")
+    assert texts(gate, add_pdf(gate, tmp_path, (tmp_path / "turned.pdf").read_bytes())) == [ARABIC]
 
 
 def test_what_the_crop_box_cuts_off_is_left_out(gate, tmp_path):

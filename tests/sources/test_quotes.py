@@ -76,3 +76,11 @@ def test_any_wrapping_matches_and_any_changed_word_does_not(seed):
     at = chance.randrange(1, 13)
     for middle in ([quote[at + 1]], [quote[at + 1], quote[at]], [quote[at], "not", quote[at + 1]]):
         assert find_quote(pages, " ".join(quote[:at] + middle + quote[at + 2 :])).match == "none"
+
+
+def test_a_figure_may_interrupt_a_paragraph_but_a_heading_begins_no_sentence():
+    pages = [
+        "Known limitations\nWe saw that the cats were unable to\nFigure 1. Cats.\nsleep at night.\nDogs were well."
+    ]
+    assert find_quote(pages, "cats were unable to sleep at night") == QuoteMatch("normalized", 1)
+    assert find_quote(pages, "Known limitations Dogs were well") == QuoteMatch("none")

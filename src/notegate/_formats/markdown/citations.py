@@ -27,7 +27,7 @@ _LOCATOR = re.compile(
 )
 _LONGEST_KEY = 400
 # What the parser takes for code: from one TeX quotation to the start of the next, and a fence that holds a quotation.
-_BETWEEN_TEX_QUOTES = re.compile(rb"(``?)(?=[^\s`])(?=[^`]*\S'(?!\w))[^`]*+(?<=[\s(\[~-])\1(?=[\w\[.\x80-\xff])")
+_BETWEEN_TEX_QUOTES = re.compile(rb"(``?)(?=[^\s`])(?=[^`]*\S['\"](?!\w))[^`]*+(?<=[\s(\[~-])\1(?=[\w\[.\x80-\xff])")
 QUOTE_FENCE = rb"(?:```|~~~)[`~]*+ ?(?:ad-(?:quote|cite)|quote|\{(?:epigraph|pull-quote)\})"
 _PLAIN_WORD = re.compile(rb"""(?<!\S)[("'*_]*+[A-Za-z\x80-\xff][A-Za-z\x80-\xff'-]*+[)"'*_.,;:!?]*+(?!\S)""")
 _CODE_SIGN = re.compile(rb"[{;]\s*$|\w\([\w\"')]|^\s*(?:@\w+$|[$#] |//|[\w.]+ ?= )", re.MULTILINE)
@@ -52,12 +52,13 @@ def labels_in(data: bytes) -> set[str]:
 
 def is_running_text(data: bytes, start: int, end: int) -> bool:
     """Whether this piece of code is a writer's words, such as a paragraph that is only indented."""
-    if data.startswith((b"`", b"~~~", b"$"), start):
+    if data.startswith((b"`", b"~~~"), start):
         between = _BETWEEN_TEX_QUOTES.match(data, start)
         return bool(between and between.end() == end) or bool(re.match(QUOTE_FENCE, data[start : start + 40]))
     text = data[start:end]
-    is_cited = b"[@" in text or b"notegate://cite/" in text
-    return is_cited or (2 * len(_PLAIN_WORD.findall(text)) > len(text.split()) and not _CODE_SIGN.search(text))
+    if (is_cited := b"[@" in text or b"notegate://cite/" in text) or text.startswith(b"$"):  # or between two prices
+        return is_cited
+    return 2 * len(_PLAIN_WORD.findall(text)) > len(text.split()) and not _CODE_SIGN.search(text)
 
 
 def find_citations(prose: bytes) -> list[Citation]:

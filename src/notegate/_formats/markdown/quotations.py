@@ -11,7 +11,7 @@ from notegate._formats.markdown.citations import PAGE_LIST, PAGE_WORD, QUOTE_FEN
 from notegate._formats.markdown.layout import Span, covers, masked
 from notegate._formats.markdown.page import Page
 
-_SINGLE_START = r"(?:‘|(?<![^\s(\[*_>|=:])'|(?<=—)'|(?<![^\s(])`(?!`))(?!\s|\d\ds)"
+_SINGLE_START = r"(?:‘|(?<![^\s(\[*_>|=:])'|(?<=—)'|(?<=\d{4})'(?!s\b)|(?<![^\s(])`(?!`))(?!\s|\d\ds)"
 _SINGLE_END = r"(?:'|’)(?![\w\xc3-\xdf])"  # before a letter it is an apostrophe
 _IN_SINGLE = r"(?:(?!‘|[\s(\[*_>|]'|\[@).)"
 _RARE_START = r"‹|『|＂|‚(?=\w)|``|&(?:quot|ldquo|laquo|#8220);|(?<!\S)”(?=\w)"
@@ -22,6 +22,7 @@ _QUOTED = re.compile(
     r'|(?<=[0-9])"(?![\s,;:)/-]|\.(?!\.)|[xX] ?\d|[NSEWHDL]\b)([^"]{1,5000}+)(?<![\s(])"'  # not inches or seconds
     '|(?:“|„|(?<![0-9])"(?=\\S))((?:(?!“|”|").){1,5000}+)(?:”|")'  # one straight mark and one curly
     "|«((?:(?!«|»).){1,5000}+)»|»(?=\\S)((?:(?!«|»).){1,5000}+)«|「((?:(?!「|」).){1,5000}+)」"
+    r"""|``((?:(?!''|"|``).){1,5000}+)(?<![\s(])"(?!\w)"""
     rf"|(?:{_RARE_START})((?:‘(?=\w)|(?!{_RARE_END}).){{1,5000}}+)(?:{_RARE_END})"
     r'|(?<!\S)" ([^"@]{1,5000}+)"(?=[.,]?\s*[\[(]-?@)'  # with spaces inside the marks
     rf"|{_SINGLE_START}({_IN_SINGLE}{{1,5000}}?){_SINGLE_END}(?=[.,]?\s*[\[(]-?@)"  # it may hold `users'`
@@ -37,7 +38,12 @@ _PAGES_AFTER = re.compile(
 )
 # "…" (107), but not a year, or the (2) of a list
 _BARE_PAGES = re.compile(rf"[*_=.]{{0,4}}\s?\((?!(?:1[5-9]|20)\d\d[a-z]?\)|\D)({PAGE_LIST})\)(?! [\"“‘'«„])\.?")
-_FENCE = re.compile(rb"^[ \t]*+(?::::++|" + QUOTE_FENCE + rb"|(?:```|~~~)[`~]*+(?=\s*$))(.*)", re.MULTILINE)
+_FENCE = re.compile(
+    rb"^[ \t>]*+(?::::++|%s|(?:```|~~~)[`~]*+(?=\s*$))(.*)(?:\n(?:title|collapse): .*)*" % QUOTE_FENCE, re.MULTILINE
+)
+_INDENTED_AT_ONCE = re.compile(
+    rb":\r?\n(?:\t| {4})[ \t]*+([^\0\s>*+\d-].*(?:\n(?:\t| {4})[^\s>*+-].*)*)"
+)  # no blank line
 _QUOTE_CLASS = re.compile(rb"quot|epigraph|cite", re.IGNORECASE)
 _REMARK = re.compile(r"[(\[](?:see(?: also)?|cf\.|(?:my )?(?:emphasis|italics)[a-z ]*\)\.?)\Z", re.IGNORECASE)
 _HTML_BLOCK = re.compile(rb"<blockquote\b(?:(?!</?blockquote).)*+</blockquote>", re.DOTALL | re.IGNORECASE)
@@ -121,6 +127,7 @@ class _Finder:
         quotes = [(start, end) for kind, start, end in self._blocks if kind == "BlockQuote"]
         quotes += [found.span() for found in _HTML_BLOCK.finditer(prose) if re.search(rb"\n\s*\n", found[0])]
         code = [(start, end) for kind, start, end in self._blocks if kind == "CodeBlock"]
+        code += [found.span(1) for found in _INDENTED_AT_ONCE.finditer(prose)]
         indented = {start: end for start, end in code if prose[start] not in b"\0 "}
         doubtful = {start for (start, _), is_quote in self._fenced.items() if not is_quote} | indented.keys()
         for top, start, end in _own_stretches(sorted([*quotes, *self._fenced, *indented.items()])):
@@ -219,9 +226,11 @@ def _without_pages(text: str) -> tuple[str, str]:
 
 def _fenced_blocks(fences: list[re.Match[bytes]], size: int) -> Iterator[tuple[Span, bool]]:
     """From each `::: name` to the next fence, and whether the name is one for a quotation."""
-    is_open = False
+    depth = 0
     for fence, following in pairwise([*fences, None]):
-        if fence and (is_open := bool(fence[0].strip(b":`~ \t\r")) or not is_open):
+        opens = not depth or bool(fence and fence[0].strip(b":`~> \t\r"))
+        depth += 1 if opens else -1
+        if fence and opens:
             end = size if not following else following.start() if following[1].strip() else following.end()
             yield (fence.start(), end), bool(_QUOTE_CLASS.search(fence[0]))
 

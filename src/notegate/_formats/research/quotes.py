@@ -39,6 +39,7 @@ _CHANGE = re.compile(
 )
 _SENTENCE_END = re.compile(r"(?<!\bal)(?<!\b[a-z])(?<!\bvs)(?:[!?。！？।؟]|\.(?!\d))")
 _EDGE_LINES = 5
+_LONGEST_HEADING = 100
 _AROUND = 500  # characters on each side of a quote, which tell its language
 _TERM = re.compile(rf"{_LETTER}{{3,}}|\d+|[{_UNSPACED}]")
 _NEAR = 55.0  # of 100
@@ -99,18 +100,19 @@ class QuoteFinder:
                         wanted in _canonical(side) for side in (before, after)
                     ):
                         return QuoteMatch("normalized", index + 1)
-        return QuoteMatch("none")
+        found = self._interrupted(wanted, page)
+        return QuoteMatch("normalized" if found else "none", found)
 
     def find_edited(self, quote: str, page: int | None = None) -> Found | None:
         """A quote that may have `…` and `[insertions]`. Its parts must come in order, on a page or the next."""
         quote = re.sub(r"\[([^\W\d])\](?=\w)", r"\1", quote)  # [T]he
-        if whole := self._first_page(quote.strip(" .,;:!?"), page):
+        if whole := self.find(quote.strip(" .,;:!?"), page).page:
             return Found(whole)
         pieces = _CHANGE.split(quote)
         parts = [piece.strip(" .,;:!?") for piece in pieces if re.search(r"\w", piece)]
         for number in [page] if page else range(1, len(self.pages) + 1) if pieces[1:] else ():
-            first = self._first_page(parts[0], number) if parts else None
-            if not (first and all(any(self._first_page(part, n) for n in (first, first + 1)) for part in parts)):
+            first = self.find(parts[0], number).page if parts else None
+            if not (first and all(any(self.find(part, n).page for n in (first, first + 1)) for part in parts)):
                 continue
             text = self._canonical("\n".join(self.pages[first - 1 : first + 1]))
             if (gaps := self._gaps(text, parts)) is None:
@@ -139,19 +141,20 @@ class QuoteFinder:
         best = min(chains, key=lambda chain: chain[-1][1] - chain[0][0])
         return [text[a[1] : b[0]] for a, b in pairwise([(0, 0), *best, (len(text), 0)])]
 
-    def _first_page(self, quote: str, page: int | None) -> int | None:
-        """Also of a quote whose paragraph breaks off for a figure or footnote, and goes on after it."""
-        if found := self.find(quote, page).page:
-            return found
-        wanted = self._canonical(quote)
+    def _interrupted(self, wanted: str, page: int | None) -> int | None:
+        """The page of a quote whose paragraph breaks off for a figure or footnote, and goes on after it."""
         for index in range(max(page - 2, 0), min(page, len(self.pages))) if page else range(len(self.pages)):
             lines = self.pages[index].split("\n")
             for row, line in enumerate(map(self._canonical, lines)):
                 start = line.rfind(wanted[:10], max(len(line) - len(wanted), 0))
                 head = line[start:].removesuffix("-")
                 if start >= 0 and head[-1:] not in ".!?" and wanted.startswith(head) and head != wanted:
+                    if self._misleads(line, start, len(line)):
+                        continue
                     later = lines[row + 1 :] if page in (None, index + 1) else []
                     later += "".join(self.pages[index + 1 : index + 2]).split("\n")
+                    # A short line before a capital is a heading or a cell, not a sentence that breaks off.
+                    later = [each for each in later if len(line) > _LONGEST_HEADING or not each[:1].isupper()]
                     rest = wanted[len(head) :].strip()
                     if any(0 in self._starts(self._canonical(each), rest) for each in later):
                         return index + 1

@@ -41,11 +41,15 @@ _NEWER_TERMS = {
     "song": "audio recording",
     "review-book": "book review",
     "container-author verb": "by",
+    "chapter-number short": "chap.|chaps.",
+    "version short": "v.",
+    "collection-number short": "no.|nos.",
     "number short": "no.|nos.",
     "number-of-volumes short": "vol.|vols.",
     "part short": "pt.|pts.",
     "supplement short": "supp.|supps.",
     "translator short": "trans.",
+    "editortranslator short": "ed. & trans.|eds. & trans.",
 }
 _PAGE_RANGE = re.compile(r"(?<![\w.:/-])([A-Za-z]*)(\d{1,9})-\1(\d{1,9})(?![\w.:/-])")
 
@@ -115,7 +119,7 @@ def _avoid_pandocs_faults(style: Element, items: list[dict[str, Any]]) -> None:
     for item in items:
         item |= {f"has-{role}": "yes" for role in ("author", "editor") if role in item}
         if "page" in item:  # they shorten 1-18 to 1-8
-            page = re.sub(r"^pp?\. ?", "", str(item["page"]))
+            page = re.sub(r"^pp?\. ?|^(\w+)-(?=\1$)", "", str(item["page"]))
             item["page"] = _PAGE_RANGE.sub(lambda pages: _page_range(pages, page_format), page)
         for variable, value in item.items():
             if isinstance(value, list) and value[-1:] == [{"literal": "others"}]:  # they print the word

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import IO, Self, cast
 
-from msgspec import msgpack
+from msgspec import msgpack, structs
 
 from notegate._base.errors import NotegateError
 from notegate._formats.research.metadata import Metadata
@@ -79,7 +79,10 @@ class Extractor:
         if ocr and 0 < unread <= MOST_PAGES and (program := find_tesseract()):
             request = Request(os.fsencode(path), tesseract=program, scans=found.scans)
             read = cast(Extraction, self._ask(request, self._seconds + PAGE_SECONDS * unread, cancelled))
-            return read if read.status in ("ocr", "cancelled") else found
+            if read.status in ("ocr", "cancelled", "complete"):
+                return read
+        if ocr and any(0 < index < len(found.pages) - 1 for index in found.scans):  # the others may be its covers
+            return structs.replace(found, status="scanned")
         return found
 
     def identify(self, path: str | os.PathLike[str]) -> Metadata:

@@ -126,7 +126,7 @@ class PageText:
             page.set_rotation(shown)
         sides = self._box[2] - self._box[0], self._box[3] - self._box[1]
         self.width, self.height = sides[::-1] if self._turn % 2 else sides
-        self._is_reordered = not self._turn and bool(RIGHT_TO_LEFT.search(self.characters))
+        self._is_reordered = bool(RIGHT_TO_LEFT.search(self.characters))
         # A page that is read from the right is measured from the right, so that its columns and indents are as usual.
         self._is_mirrored = self._is_reordered and is_right_to_left(self.characters)
         if self._is_reordered:
@@ -145,8 +145,9 @@ class PageText:
         self._spans = [found.span() for found in _LINE.finditer(self.characters)]
 
     def _place(self, index: int) -> Place:
-        (x, y), (left, _, right, _) = self.origin(index), self._owner.get_charbox(index, loose=True)
-        return Place(min(x, left - self._box[0]), right - self._box[0], y, self._style(index)[0])
+        (x, y), box = self.origin(index), self._owner.get_charbox(index, loose=True)
+        left, right = sorted(self._upright(*corner)[0] for corner in (box[:2], box[2:]))
+        return Place(min(x, left), right, y, self._style(index)[0])
 
     def boxes(self, start: int, end: int) -> list[tuple[float, ...]]:
         """Around the characters, in the file's own coordinates."""
@@ -239,7 +240,7 @@ class PageText:
 
     def _upright(self, x: float, y: float) -> tuple[float, float]:
         left, bottom, right, top = self._box
-        return ((y - bottom, x - left), (right - x, y - bottom), (top - y, right - x))[self._turn - 1]
+        return ((x - left, top - y), (y - bottom, x - left), (right - x, y - bottom), (top - y, right - x))[self._turn]
 
     def all_lines(self) -> list[Line]:
         """What the page shows: not what its crop box cuts off."""

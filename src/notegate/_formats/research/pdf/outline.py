@@ -24,6 +24,7 @@ _USUAL = re.compile(
 )
 _AROUND = re.compile(r"abstract|summary|references|bibliography|literaturecited|acknowledge?ments?")
 _NOT_A_HEADING = re.compile(r"[=@©]|https?:|\d\s+\d|[,;]$|^key ?words|^\(?continued|^open access$", re.IGNORECASE)
+_RUN_IN = re.compile(r"((?:\d\. )?[A-Z][^\d.:—]{3,60})(?:(\. ?[—–] ?)|[.:] | ?— ?)(?=[A-Z])")
 _FIRST_NUMBERS = ("1", "2", "3", "4", "I", "II", "III", "IV")
 _LONGEST_HEADING = 160
 _LONGEST_CAPTION = 600
@@ -125,7 +126,16 @@ def from_layout(pages: list[list[Paragraph]], front: list[Line], joiner: Joiner)
         else:
             continue
         sections.append(structs.replace(section, level=level))
+    if sum(not _AROUND.fullmatch(section_key(section.title)) for section in sections) < 2:
+        sections = sorted([*sections, *_run_in(pages)], key=lambda section: (section.page, section.offset))
     return sections
+
+
+def _run_in(pages: list[list[Paragraph]]) -> Iterator[Section]:
+    """Headings that begin a paragraph, as in letters journals: `Our model.—We take`, or `Methods. We took`."""
+    for paragraph in (each for page in pages for each in page if not each.lines[0].running):
+        if (found := _RUN_IN.match(paragraph.text)) and (found[2] or _USUAL.fullmatch(section_key(found[1]))):
+            yield Section(found[1], 1, paragraph.lines[0].page + 1, paragraph.offset)
 
 
 def _top_style(found: list[tuple[Line, Section, bool]], body: Style) -> Style | None:

@@ -17,8 +17,8 @@ def scan_notice() -> str:
     """For a source that is still only pictures."""
     if find_tesseract():
         return (
-            f"This is a scan, and OCR has read no text from it (at most {MOST_PAGES} pages are tried). "
+            f"All or part of this is a scan, and OCR has read no text from it (at most {MOST_PAGES} pages are tried). "
             "refresh_source tries again, and get_source_page shows a page."
         )
     command = _INSTALL.get(sys.platform, "sudo apt install tesseract-ocr")
-    return f"This is a scan. To read it, install Tesseract (`{command}`), then run refresh_source."
+    return f"All or part of this is a scan. To read it, install Tesseract (`{command}`), then run refresh_source."

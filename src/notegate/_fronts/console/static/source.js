@@ -11,7 +11,7 @@ const ZOOMS = [100, 150, 200, 300].map((percent) => [String(percent), `${percent
 const TROUBLES = {
   pending: "It is still being read. Reload this page in a moment.",
   encrypted: "The PDF is locked with a password, so it cannot be shown or searched.",
-  scanned: "The PDF is a scan without text, so it cannot be searched or quoted.",
+  scanned: "All or part of the PDF is a scan without text, which cannot be searched or quoted.",
   truncated: "The PDF is incomplete. Download it again.",
 };
 
