@@ -231,7 +231,8 @@ def _compare(
     if quotation.is_block and work.authors:  # it may be signed: Lee et al. (2020)
         given, family = re.escape(work.authors[0].given), re.escape(work.authors[0].family)
         name = rf"(?:{given} |(?:[A-Z]\. ?)+)?{family}(?: et al| (?:and|&) [A-Z]\w+)?"
-        words = re.sub(rf"(?<=\w)\W+{name}\W*(?:\d{{4}}\W*)?$", "", words)
+        year = work.year or r"\d{4}"
+        words = re.sub(rf"(?<=\w)\W+{name}\W*(?:{year}\W*)?$", "", words)
     is_sources = quotation.pages and text.finder.find_edited(f"{words} ({quotation.pages})")  # its reference 12
     pages = quotation.pages if quotation.pages and not is_sources else citation.pages
     cited = text.pagination.places(pages, printed=citation.source.startswith("@"))
