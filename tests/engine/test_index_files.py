@@ -65,6 +65,8 @@ def test_facts_are_the_same_when_helper_processes_parse_the_notes(open_gate, vau
         "%% [[Note 1]] %%\r\n- [/] a [b](Note%202.md) due:: 2026-01-02 `[[x]]`",
         "Masked.md": "<private>[[Note 1]]</private> [@key] ![[Note 3#Top|label]]",
         "Latin.md": b"caf\xe9 [[Note 4]]",
+        "Hidden.md": "---\nai: false\n---\nplain [[Note 1]]",  # parsed before anyone knew, and passed over
+        "Deep/Er.md": "plain [[Odd]]",
     }
 
     def answers(gate):
@@ -75,5 +77,5 @@ def test_facts_are_the_same_when_helper_processes_parse_the_notes(open_gate, vau
 
     expected = answers(open_gate(notes))
     monkeypatch.setattr(parsing, "_WORTH_HELPERS", 2)
-    for _ in range(2):  # the second finds them listed already
+    for _ in range(2):  # the second finds them stored
         assert answers(open_gate(home=tmp_path / "other")) == expected

@@ -125,6 +125,15 @@ def test_a_host_embeds_with_no_search_to_prompt_it(open_gate, configure, model, 
     wait_for(lambda: len(saved_vectors(home)) == 7)
 
 
+def test_the_vectors_of_a_note_that_is_hidden_leave_the_files(open_gate, configure, model, start_host, vault, home):
+    open_gate({"Garage.md": NOTES["Garage.md"]})
+    configure(semanticModel=str(model))
+    start_host()
+    ((_, digest),) = wait_for(lambda: saved_vectors(home))
+    write_files(vault, {"Garage.md": "---\nai: false\n---\n" + NOTES["Garage.md"]})
+    wait_for(lambda: not any(digest in file.read_bytes() for file in home.glob("projects/*/index/vectors-*")))
+
+
 def test_embedding_resumes_after_a_kill(open_gate, configure, model, vault, home):
     open_gate(many_notes(70))
     configure(semanticModel=str(model))

@@ -15,15 +15,16 @@ _MOMENT_SECONDS = 0.01
 
 
 class Database:
-    def __init__(self, path: Path, *, durable: bool = True) -> None:
+    def __init__(self, path: Path, *, durable: bool = True, page_bytes: int = 4096) -> None:
         self._lock = threading.RLock()
         self._path = path
         self._connection = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
+            self.run(f"PRAGMA page_size = {page_bytes}")
             self._enable_wal()
             self.run(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
             self.run(f"PRAGMA fullfsync = {int(durable)}")
-            self.run("PRAGMA wal_autocheckpoint = 250")  # pages; the log file keeps the largest size that it had
+            self.run(f"PRAGMA wal_autocheckpoint = {2**20 // page_bytes}")  # the log keeps the largest size that it had
             self.run("CREATE TABLE IF NOT EXISTS schema_versions (part TEXT PRIMARY KEY, version INTEGER NOT NULL)")
         except BaseException:
             self.close()

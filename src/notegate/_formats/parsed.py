@@ -7,7 +7,6 @@ from typing import Any
 from msgspec import Struct, msgpack
 
 from notegate._base.names import fold, lineage
-from notegate._formats.markdown.page import Skeleton
 from notegate._formats.markdown.subpaths import Subpaths
 from notegate._formats.markdown.tasks import Task
 
@@ -80,7 +79,7 @@ class MaskFacts(Struct, frozen=True, array_like=True):
     links: list[str]  # in the masked passages; only for repairing them, and for keeping their files private
 
 
-class Facts(Struct, frozen=True, array_like=True, tag=0):
+class Facts(Struct, frozen=True, array_like=True):
     """What lists and queries filter on, and what links are made of."""
 
     tags: list[str] = []
@@ -116,17 +115,10 @@ class Facts(Struct, frozen=True, array_like=True, tag=0):
 _MENTIONS, _SUBPATHS = msgpack.Decoder(list[Mention]), msgpack.Decoder(Subpaths)
 
 
-class UnlistedFacts(Struct, frozen=True, array_like=True, tag=1):
-    """What `Facts` are made from. A first search waits for thousands of notes, and needs none of their links."""
-
-    skeleton: Skeleton
-    masks: MaskFacts | None
-
-
 class Parsed(Struct, array_like=True):
     document: Document
     packed_facts: bytes  # most are only stored, and unpacked when a list or query wants them
 
     @classmethod
-    def of(cls, document: Document, facts: Facts | UnlistedFacts | None = None) -> "Parsed":
+    def of(cls, document: Document, facts: Facts | None = None) -> "Parsed":
         return cls(document, msgpack.encode(facts or Facts()))

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _FEW = 32  # documents, which a search embeds itself rather than miss them
 _SEARCH_WAITS_SECONDS = 0.25
-_PRUNE_FROM = 500  # outdated documents
+_PRUNE_SECONDS = 60  # between two prunings, after each of which all vectors are loaded anew
 _RETRY_SECONDS = 30
 
 
@@ -46,7 +46,8 @@ class Embedder:
         self._stopping = threading.Event()
         self._whole_at: dict[str, tuple[IndexState, int]] = {}  # by store, the generation that was all embedded
         self._tried: Set[int] = set()
-        self._resting_until = 0.0
+        self._resting_until = self._pruned_until = 0.0
+        self._has_outdated = False
 
     def encoder(self) -> "Encoder":
         with self._loading:
@@ -90,6 +91,7 @@ class Embedder:
         if self._thread and self._thread.is_alive():
             return
         is_behind = any(self._whole_at.get(state.store.name) != (state, state.generation) for state in states)
+        is_behind |= self._has_outdated and time.monotonic() > self._pruned_until
         if is_behind and time.monotonic() > self._resting_until and not self._stopping.is_set():
             self._thread = threading.Thread(target=self._work, args=[states], name="notegate-embed", daemon=True)
             self._thread.start()
@@ -122,14 +124,16 @@ class Embedder:
             while not self._stopping.is_set() and (waiting := self._all_waiting(states)) and self._turn.acquire():
                 try:
                     embedded = sum(self._embed(state, item) for state, item in waiting)
-                    with self._vectors() as file:
-                        outdated = sum(file.count(state.store.name) - len(state.by_key) for state in states)
-                    if outdated > _PRUNE_FROM:
-                        self._prune(states)
                 finally:
                     self._turn.release()
                 if not embedded:
                     return  # they changed meanwhile; the next refresh wakes us
+            # Much of a hidden or masked text can be worked out from its vectors.
+            with self._lock, self._vectors() as file:
+                self._has_outdated = any(file.count(state.store.name) > len(state.by_key) for state in states)
+            if self._has_outdated and time.monotonic() > self._pruned_until:
+                self._pruned_until = time.monotonic() + _PRUNE_SECONDS
+                self._prune(states)
         except Outdated:
             pass
         except Exception as error:

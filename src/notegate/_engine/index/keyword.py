@@ -18,7 +18,7 @@ from tantivy import Query
 from notegate._base.busy import is_busy, remove_file, retry_while_busy
 from notegate._base.files import ProcessLock
 from notegate._engine.index.analysis import Analysis
-from notegate._engine.index.parses import FORMAT
+from notegate._engine.index.parses import FORMAT, of_older_formats
 from notegate._engine.index.scope import Filing
 from notegate._engine.index.snapshot import PROSE, TEXT_FIELDS, Snapshot
 from notegate._formats.masks.masking import OPENING
@@ -129,7 +129,7 @@ class KeywordIndex:
 
     def update(self, remove: Collection[int], add: Iterable[tuple[Filing, Document]]) -> None:
         self._path.mkdir(parents=True, exist_ok=True)
-        for older in self._shared.parent.glob(f"keyword-[0-{FORMAT - 1}]-*"):
+        for older in of_older_formats(self._shared.parent, r"keyword-(\d+)-.*"):
             shutil.rmtree(older, ignore_errors=True)
         # A writer that met a busy file is of no more use, so a new one takes over what it had not committed.
         remaining = iter(add)

@@ -1,6 +1,7 @@
 """Each revision is parsed once. Lists, queries, links, literal search and snippets all use what is kept here."""
 
 import os
+import re
 import sqlite3
 import threading
 import time
@@ -16,9 +17,8 @@ from notegate._base.change import Outdated
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError
 from notegate._engine.index.line_dates import set_line_dates
-from notegate._formats.markdown.parsing import listed_facts
 from notegate._formats.masks.masking import OPENING
-from notegate._formats.parsed import Document, Facts, Parsed, UnlistedFacts
+from notegate._formats.parsed import Document, Facts, Parsed
 from notegate._stores.interface import Parses, Searchable
 from notegate._stores.items import Item
 
@@ -32,8 +32,14 @@ _MIGRATIONS = [
 ]
 _AMONG = "store = ? AND id IN (SELECT value FROM json_each(?))"
 _AT_ONCE = 100
+_PAGE_BYTES = 2**14  # a usual note would fill half of a smaller one, and leave the rest empty
 _decode_document = msgspec.msgpack.Decoder(Document).decode
-_decode_facts = msgspec.msgpack.Decoder(Facts | UnlistedFacts).decode
+_decode_facts = msgspec.msgpack.Decoder(Facts).decode
+
+
+def of_older_formats(folder: Path, pattern: str) -> list[Path]:
+    """The pattern fits their names, and its group is the format's number."""
+    return [path for path in folder.glob("*") if (name := re.fullmatch(pattern, path.name)) and int(name[1]) < FORMAT]
 
 
 class ParseFile:
@@ -50,9 +56,9 @@ class ParseFile:
             self.close()  # another process found it damaged
         if self._database is None:
             self._path.parent.mkdir(exist_ok=True)
-            for older in set(self._path.parent.glob("*-[0-9].db*")) - set(self._files()):
+            for older in of_older_formats(self._path.parent, r"[a-z]+-(\d+)\.db.*"):
                 remove_file(older)
-            self._database = database = Database(self._path, durable=False)
+            self._database = database = Database(self._path, durable=False, page_bytes=_PAGE_BYTES)
             self._inode = self._path.stat().st_ino
             database.migrate("parses", _MIGRATIONS)
             database.run("PRAGMA secure_delete = ON")
@@ -119,12 +125,11 @@ class StoredParses(Parses):
         known = self._facts
         missing = [item for item in items if (item.id, version(item)) not in known]
         for start in range(0, len(missing), _AT_ONCE):
-            known |= self._stored_facts(missing[start : start + _AT_ONCE])
+            known |= self._stored(missing[start : start + _AT_ONCE], "facts", _decode_facts)
         missing = [item for item in missing if (item.id, version(item)) not in known and not item.unreadable]
         for item, parsed in zip(missing, self._parsed(missing), strict=True):
             if parsed:
-                facts = _decode_facts(parsed.packed_facts)
-                known[item.id, version(item)] = listed_facts(parsed.document, facts)
+                known[item.id, version(item)] = _decode_facts(parsed.packed_facts)
         if any((item.id, version(item)) not in known for item in missing):
             raise Outdated
         return {item.id: known.get((item.id, version(item))) or Facts() for item in items}
@@ -162,15 +167,6 @@ class StoredParses(Parses):
                 rows = [row for row in rows if text not in row[3]]
             lacking.update([row[1:3] for row in rows])
         return [item for item in items if (item.id, self._store.version(item)) not in lacking]
-
-    def _stored_facts(self, items: list[Item]) -> dict[tuple[str, str], Facts]:
-        stored = self._stored(items, "facts", _decode_facts)
-        unlisted = {key[0] for key, facts in stored.items() if type(facts) is UnlistedFacts}
-        documents = self._stored([item for item in items if item.id in unlisted], "document", _decode_document)
-        if listed := {key: listed_facts(documents[key], stored[key]) for key in documents.keys() & stored.keys()}:
-            rows = [(msgspec.msgpack.encode(facts), self._store.name, *key) for key, facts in listed.items()]
-            self._file.query("UPDATE parses SET facts = ? WHERE store = ? AND id = ? AND version = ?", rows=rows)
-        return {key: facts for key, facts in stored.items() if type(facts) is Facts} | listed
 
     def _stored(self, items: Sequence[Item], column: str, decode: Callable[[bytes], T]) -> dict[tuple[str, str], T]:
         sql = f"SELECT id, version, {column} FROM parses WHERE {_AMONG}"

@@ -71,6 +71,7 @@ class VectorFile:
         with _reporting_damage():
             self._database = Database(path, durable=False)
             self._database.migrate("vectors", _MIGRATIONS)
+            self._database.run("PRAGMA secure_delete = ON")
         self._path, self._inode = path, path.stat().st_ino
         self._sequence = self._finished_until = 0
         self._finished: set[int] = set()
@@ -138,6 +139,8 @@ class VectorFile:
                     used.update(passage[0] for passage in _decode_passages(passages))
             unused = [row for row in self._database.rows("SELECT digest FROM vectors") if row[0] not in used]
             self._database.run_many("DELETE FROM vectors WHERE digest = ?", unused)
+        with _reporting_damage():
+            self._database.run("PRAGMA wal_checkpoint(TRUNCATE)")  # the log has the old pages too
 
     def close(self) -> None:
         self._database.close()

@@ -37,30 +37,10 @@ class Heading(NamedTuple):
     end: int  # just past its last line
 
 
-class Skeleton(NamedTuple):
-    """All that the Markdown and YAML parsers found in a note."""
-
-    layout: Layout
-    comment_marks: tuple[list[Span], bool]
-    properties: dict[str, Any]
-    headings: list[Heading]
-    tags: list[str]
-
-
 class Page:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.body_start = frontmatter.body_start(data)
-
-    def skeleton(self) -> Skeleton:
-        return Skeleton(self.layout, self._comment_marks, self.properties, self.headings, self.tags)
-
-    @classmethod
-    def from_skeleton(cls, data: bytes, skeleton: Skeleton) -> "Page":
-        """The same note again, with nothing left to parse."""
-        page = cls(data)
-        page.layout, page._comment_marks, page.properties, page.headings, page.tags = skeleton
-        return page
 
     @cached_property
     def properties(self) -> dict[str, Any]:

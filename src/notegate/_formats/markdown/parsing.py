@@ -17,7 +17,7 @@ from notegate._formats.markdown.sections import heading_paths
 from notegate._formats.markdown.subpaths import Subpaths
 from notegate._formats.markdown.tasks import tasks_of
 from notegate._formats.masks.masking import Masked
-from notegate._formats.parsed import Document, Facts, MaskFacts, Mention, Parsed, UnlistedFacts
+from notegate._formats.parsed import Document, Facts, MaskFacts, Mention, Parsed
 
 _LOOK_AROUND = 1000
 _NUMERAL = re.compile(rb"[:\[,-] *+(-?(?:0\d++(?:\.\d++)?|\d++\.\d*0))[\s,\]]")
@@ -25,22 +25,13 @@ _WIKI_LABEL = re.compile(rb"\s*\\?\|(.*?)\]\]")
 _MARKDOWN_LABEL = re.compile(rb"(!?)\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\][(:]\s*<?\Z")
 
 
-def parse_note(title: str, note: Masked, *, lists_facts: bool = True) -> Parsed:
+def parse_note(title: str, note: Masked) -> Parsed:
     page, masks = Page(note.text), None
     if note.masks:
         links = Page(note.data).links if any(b"[" in passage.text for passage in note.passages.values()) else []
         targets = list(dict.fromkeys(link.target for link in links if note.covers(link.start)))
         masks = MaskFacts(len(note.masks), note.revision, len(note.text), targets)
-    document = _document(title, page)
-    if lists_facts or "\ufffd" in document.text:  # then the document may not give back the bytes
-        return Parsed.of(document, _facts(page, masks))
-    return Parsed.of(document, UnlistedFacts(page.skeleton(), masks))
-
-
-def listed_facts(document: Document, facts: Facts | UnlistedFacts) -> Facts:
-    if isinstance(facts, Facts):
-        return facts
-    return _facts(Page.from_skeleton(document.text.encode(), facts.skeleton), facts.masks)
+    return Parsed.of(_document(title, page), _facts(page, masks))
 
 
 def _document(title: str, page: Page) -> Document:

@@ -26,9 +26,13 @@ def name_behind_stub(name: str) -> str:
     return name[1 : -len(_STUB_SUFFIX)] if name[0] == "." and name.endswith(_STUB_SUFFIX) else ""
 
 
-def has_stub(path: str) -> bool:
+def stub_of(path: str) -> str:
     folder, name = os.path.split(path)
-    return os.path.lexists(os.path.join(folder, f".{name}{_STUB_SUFFIX}"))
+    return os.path.join(folder, f".{name}{_STUB_SUFFIX}")
+
+
+def has_stub(path: str) -> bool:
+    return os.path.lexists(stub_of(path))
 
 
 class Downloads:

@@ -62,6 +62,7 @@ class VaultFiles:
         # Part of each signature, so that every note is read again when the owner sets another tag.
         self._tag_hash = zlib.crc32(f"#{private_tag}".encode())
         self.held_by_embeds: Callable[[], list[str]] = list  # see `Embeds.held`
+        self.on_first_listing: Callable[[Iterable[str]], None] | None = None  # told the paths, before any is read
 
     def is_private(self, text: bytes) -> bool:
         return is_private(text, self.private_tag)
@@ -119,6 +120,8 @@ class VaultFiles:
             return
         self.identities.pull()
         known = self.identities.by_path
+        if self.on_first_listing and not known:
+            self.on_first_listing(path for path in signatures if not (in_trash(path) or self.rules.hides_file(path)))
         tagged = ((path, seen ^ self._tag_hash) for path, seen in signatures.items())
         changed = {path for path, seen in tagged if path not in known or known[path].signature != seen}
         # Rules are also lost when a copy without dot files takes the notes' place, and on Windows it keeps signatures.

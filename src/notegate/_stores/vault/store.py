@@ -28,7 +28,7 @@ from notegate._stores.vault.canvases import Canvases
 from notegate._stores.vault.embeds import AgentWrittenLinks
 from notegate._stores.vault.files import STORE, VaultFiles
 from notegate._stores.vault.links import LinkIndex, spellings
-from notegate._stores.vault.parsing import parsed_by_helpers, parsed_note
+from notegate._stores.vault.parsing import Helpers, parsed_note
 from notegate._stores.vault.planner import Planner, is_utf8, is_wide
 from notegate._stores.vault.preview import Preview
 from notegate._stores.vault.recording import identify
@@ -61,6 +61,8 @@ class VaultStore(NoteStore[VaultStep]):
         self._preview = Preview(self.files, self.attached)
         self._agent_links = AgentWrittenLinks(database)
         self.attached.embeds.stored_agent_links = self._agent_links.of
+        self._helpers = Helpers(self.masking)
+        self.files.on_first_listing = self._parse_ahead if opening.watch else None
 
     @property
     def reshaper(self) -> "Reshaper":
@@ -189,9 +191,14 @@ class VaultStore(NoteStore[VaultStep]):
         return parsed_note(item.title, item.id, data, self.masking) if content_hash(data) == item.revision else None
 
     def parse_many(self, items: list[Item]) -> Iterator[Parsed | None]:
-        orders = [(f"{self.files.root}/{item.path}", item.revision, item.title, item.id) for item in items]
-        for item, parsed in zip(items, parsed_by_helpers(orders, self.masking), strict=True):
-            yield parsed or self.parse(item)
+        orders = [(f"{self.files.root}/{item.path}", item.title, item.id) for item in items]
+        for item, answer in zip(items, self._helpers.answers(orders), strict=True):
+            yield answer[1] if answer and answer[0] == item.revision else self.parse(item)
+
+    def _parse_ahead(self, paths: Iterable[str]) -> None:
+        """A server indexes a new vault as soon as it has scanned it, by folder and id."""
+        notes = sorted((parent(path), self.files.identities.new_id(path), path) for path in paths)
+        self._helpers.begin([(f"{self.files.root}/{path}", leaf(path)[:-3], note_id) for _, note_id, path in notes])
 
     def link_names(self, item: Item) -> set[str]:
         return spellings([link_name(item.path or "")])
@@ -286,4 +293,5 @@ class VaultStore(NoteStore[VaultStep]):
                         path.unlink()
 
     def close(self) -> None:
+        self._helpers.close()
         self.files.close()

@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from pathlib import Path
 
 from notegate._base.names import ROOT, fold, join, leaf, lineage, parent
 from notegate._stores.ignore import IgnoreRules, read_ignore_file, with_lines
-from notegate._stores.vault.cloud import has_stub
+from notegate._stores.vault.cloud import stub_of
 from notegate._stores.vault.privacy.copy_detection import may_be_conflict_copies, numbered_originals
 from notegate._stores.vault.scan import IGNORE_FILE, Listing, is_misnamed_ignore_file
 
@@ -37,13 +37,16 @@ def read_ignore_files(root: Path, listing: Listing) -> dict[str, str | None]:
     for path in misnamed_ignore_files(listing):
         if path != first[parent(path)]:
             found[parent(path)].append(f"{root}/{path}")
-    above = str(root)
-    for height in range(1, len(root.parts)):
-        above = os.path.dirname(above)
-        for name in _NAMES_ABOVE:
-            if os.path.lexists(file := os.path.join(above, name)) or has_stub(file):
-                found.setdefault("/".join([".."] * height), []).append(file)
+    for folder, file, stub in _places_above(root):
+        if os.path.lexists(file) or os.access(stub, os.F_OK):
+            found.setdefault(folder, []).append(file)
     return {folder: reduce(with_more_hidden, map(read_ignore_file, paths)) for folder, paths in found.items()}
+
+
+@lru_cache(16)
+def _places_above(root: Path) -> list[tuple[str, str, str]]:
+    files = ((height, str(above / name)) for height, above in enumerate(root.parents, 1) for name in _NAMES_ABOVE)
+    return [("/".join([".."] * height), file, stub_of(file)) for height, file in files]
 
 
 def with_more_hidden(text: str | None, more: str | None) -> str | None:
