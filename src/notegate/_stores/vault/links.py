@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from notegate._base.errors import NotegateError
+from notegate._base.names import fold, leaf
 from notegate._formats.markdown.mentions import Mentions
 from notegate._formats.markdown.resolver import link_name
 from notegate._stores.interface import NoteStore
@@ -44,6 +45,13 @@ class LinkIndex:
         """The linkers that may have one of the names in a query, in HTML or as a path in a property."""
         facts, names = self._parses.of(linkers := self.linkers(names)), spellings(names)
         return [note for note in linkers if not names.isdisjoint(map(link_name, facts[note.id].references))]
+
+    def referring_into(self, folder: str) -> list[Item]:
+        """The notes that may have this folder in a query."""
+        name, notes = fold(leaf(folder)), [note for note in self.files.items.by_id.values() if not note.trashed]
+        facts = self._parses.of(notes)
+        found = (note for note in notes if any(name in fold(path) for path in facts[note.id].references))
+        return sorted(found, key=lambda note: note.path or "")
 
     def possible_linkers(self, names: set[str]) -> Iterator[tuple[Item, bytes]]:
         """With its text, each note that links to one of these names."""

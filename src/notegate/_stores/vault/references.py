@@ -94,7 +94,7 @@ class References:
             return data
 
         links = self._links
-        notes = (note for note, _ in links.mentioning(fold(leaf(folder)))) if folder else links.referrers(names)
+        notes = links.referring_into(folder) if folder else links.referrers(names)
         for item in (*notes, *links.attached.ending(".base"), *links.attached.ending(".canvas")) if names else ():
             self._amend(item, partial(repaired, item))
 
