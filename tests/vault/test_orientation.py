@@ -114,3 +114,13 @@ def test_a_passage_that_came_while_nobody_looked_is_said_to_be_perhaps_older(ope
     watching.append_to_note("b.md", "late").unwrap()
     found = watching.recent_changes(since).unwrap()
     assert len(found.notes) == 2 and found.warning.endswith("may be older: 'a'.")
+
+
+def test_a_dry_run_leaves_the_dates_of_lines_alone(open_gate, vault):
+    gate = open_gate({"a.md": "old\n"})
+    aged(vault, "a.md", 9)
+    gate.append_to_note("a.md", "new").unwrap()
+    gate.recent_changes("1d").unwrap()
+    steps = [("edit_note", {"id": "a.md", "old": "old", "new": "[[x]]"}), ("move_note", {"id": "a.md", "title": "b"})]
+    gate.batch([{"op": op, "args": args} for op, args in steps], dry_run=True).unwrap()
+    assert [passage.text for passage in open_gate().recent_changes("1d").unwrap().notes[0].passages] == ["new"]

@@ -83,6 +83,9 @@ class VaultStore(NoteStore[VaultStep]):
     def is_current(self, item: Item) -> bool:
         return self.files.previewed.get(item.path or "") is not None or self.files.is_current(item)
 
+    def is_drafted(self, item: Item) -> bool:
+        return item.path in self.files.previewed
+
     def searchable_files(self) -> list[Searchable]:
         self._canvases.lock = self.lock
         self._canvases.refresh()
