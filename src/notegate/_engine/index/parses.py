@@ -63,6 +63,7 @@ class ParseFile:
             database.migrate("parses", _MIGRATIONS)
             database.run("PRAGMA secure_delete = ON")
             database.run("PRAGMA busy_timeout = 100")
+            database.run("PRAGMA cache_size = -256")  # kB; the system has the file in its own cache
         return self._database
 
     def _files(self) -> list[Path]:
