@@ -133,6 +133,83 @@ def test_a_proposal_does_not_confirm_a_guess(open_gate, vault, guess):
     assert (vault / "A.md").read_text() == f"a password: {guess}\nb password: zqone77\n"
 
 
+PROPOSE = {"std::notes::edit": [rule("propose")], "*": [rule("approve")]}
+TWO = "a password: zqone77\nb password: {}\n\nmiddle\n\nend\n"
+both_guesses = pytest.mark.parametrize("guess", ["zqone77", "zqone78"])
+
+
+@both_guesses
+def test_a_proposal_that_meets_other_edits_does_not_confirm_a_guess(open_gate, vault, guess):
+    gate = open_gate({"A.md": TWO.format(guess), "B.md": TWO.format("zqtwo88")}, policy=PROPOSE)
+    swap(gate, "A.md")
+    gate.edit_note("B.md", old="middle", new=f"middle {guess}").unwrap()
+    write_files(vault, {name: (vault / name).read_text().replace("end", "fin") for name in ("A.md", "B.md")})
+    assert gate.status().unwrap().proposal["conflicts"] == [read(gate, "A.md")[0].id]
+    assert read(gate, "B.md")[0].body.endswith(f"middle {guess}\n\nfin\n")
+
+
+@both_guesses
+def test_a_proposal_to_put_a_guess_in_sight_does_not_confirm_it(open_gate, guess):
+    gate = open_gate({"A.md": "password: zqone77\n"}, policy=PROPOSE, approver=lambda request: True)
+    note, _ = read(gate, "A.md")
+    gate.edit_note("A.md", new=f"{guess}\n", revision=note.revision).unwrap()
+    assert read(gate, "A.md")[0].body == f"{guess}\n"
+
+
+@both_guesses
+def test_an_undo_around_a_guess_in_sight_does_not_confirm_it(open_gate, vault, guess):
+    gate = open_gate({"A.md": "the old password: zqone77 |\n"}, policy=APPROVE_ALL)
+    added = gate.edit_note("A.md", old=" |", new=f" | {guess} |").unwrap()
+    gate.edit_note("A.md", old=" | ", new="  | ").unwrap()
+    assert gate.undo(added.change_id).ok and (vault / "A.md").read_text() == "the old password: zqone77  |\n"
+
+
+@both_guesses
+def test_the_undo_of_a_new_note_or_an_extraction_does_not_confirm_a_guess(open_gate, guess):
+    files = {"T.md": "a password: zqone77\n", "A.md": "top\n\n## One\n<private>zqone77</private>\n"}
+    gate = open_gate(files, policy=APPROVE_ALL)
+    created = gate.create_note("New", f"b password: {guess}", template="T.md").unwrap()
+    swap(gate, created.id)
+    assert gate.undo(created.change_id).code == "conflict"
+    steps = [("extract_section", {"section": "One", "title": "B"}), ("append_to_note", {"body": guess})]
+    made = gate.batch([{"op": op, "args": {"id": "A.md", **args}} for op, args in steps]).unwrap()
+    assert gate.undo(made.change_id).ok
+
+
+@both_guesses
+def test_a_canvas_does_not_confirm_a_guess(gate, vault, guess):
+    card = {"id": "a", "type": "text", "text": TWO.format(guess), "x": 0, "y": 0, "width": 9, "height": 9}
+    write_files(vault, {"Map.canvas": json.dumps({"nodes": [card]})})
+
+    def write(change, **options):
+        canvas = gate.read_file("Map.canvas").unwrap()
+        return gate.write_file("Map.canvas", change(canvas.text), canvas.revision, **options).unwrap()
+
+    def swapped(text):
+        return re.sub(r"password-(\d)", lambda found: f"password-{3 - int(found[1])}", text)
+
+    edited = write(lambda text: text.replace("middle", "centre"))
+    os.utime(vault / "Map.canvas", (1e9, 1e9))
+    assert write(swapped, dry_run=True).diff
+    later = write(swapped)
+    assert (vault / "Map.canvas").stat().st_mtime > 1e9
+    assert gate.undo(edited.change_id).code == "conflict"
+    assert gate.undo(later.change_id).ok and gate.undo(edited.change_id).ok
+
+
+@both_guesses
+def test_a_text_file_does_not_confirm_a_guess(gate, vault, tmp_path, guess):
+    write_files(vault, {"keys.txt": TWO.format(guess)})
+    copy = tmp_path / "copy"
+    assert run_cli("--vault", vault, "checkout", copy).returncode == 0
+    for old, new in [("middle", "centre"), (r"password-(\d)", lambda found: f"password-{3 - int(found[1])}")]:
+        (copy / "keys.txt").write_text(re.sub(old, new, (copy / "keys.txt").read_text()))
+        done = run_cli("--vault", vault, "--yes", "checkin", copy)
+        assert done.returncode == 0, done.stderr
+    later, edited = (change.change_id for change in gate.history().unwrap().changes)
+    assert gate.undo(edited).error.message == "The note has masks and a later edit."
+
+
 def test_the_next_copy_of_a_repeating_task_has_its_passages(open_gate, vault):
     task = "pay <private>zqdoc</private> password: zqone77 🔁 every day 📅 2026-12-0"
     gate = open_gate({"T.md": f"- [ ] {task}1\n"}, policy=APPROVE_ALL)
@@ -148,6 +225,18 @@ def test_an_extracted_passage_keeps_its_marker_and_its_links(open_gate, vault):
     assert "<private>zq [[B#Deep]]</private>" in (vault / "A.md").read_text()
     assert "<private>zq [[A#One]]</private>" in (vault / "B.md").read_text()
     assert gate.undo(moved.change_id).ok and (vault / "A.md").read_text() == text
+
+
+def test_the_chapters_of_a_split_have_their_passages(open_gate, vault):
+    text = "# One\npassword: zqone77\n\n# Two\n<private>zq [a](Other.md)</private>\n\n# zqthree #private\nzqbelow\n"
+    gate = open_gate({"A.md": text, "Other.md": ""}, policy=APPROVE_ALL)
+    for password in ("zqone77", "zqnew88"):
+        write_files(vault, {"A.md": text.replace("zqone77", password)})
+        split = gate.call("split_note_by_chapters", {"id": "A.md"}).unwrap()
+        paths = [chapter["path"] for chapter in split["chapters"]]
+        assert "zq" not in json.dumps([split, gate.read_notes([*paths, split["contents"]["path"]]).unwrap()])
+        expected = text.replace("zqone77", password).replace("Other", "../Other")
+        assert "\n".join((vault / path).read_text() for path in paths) == expected
 
 
 def test_a_merge_asks_before_it_drops_a_masked_property(open_gate):
@@ -236,8 +325,7 @@ def test_the_owner_lists_masks_and_releases_a_false_one(gate, vault):
 
 
 def test_a_proposal_keeps_the_passages(open_gate, vault):
-    policy = {"std::notes::edit": [rule("propose")], "*": [rule("approve")]}
-    gate = open_gate({"Home.md": WIFI}, policy=policy)
+    gate = open_gate({"Home.md": WIFI}, policy=PROPOSE)
     proposed = gate.edit_note("Home.md", old="soon", new="later").unwrap()
     assert "zq" not in read(gate)[0].body and "later" in read(gate)[0].body
     assert run_cli("--vault", vault, "proposals", "accept", proposed.proposal_id).returncode == 0

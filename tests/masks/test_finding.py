@@ -1,5 +1,6 @@
 """What is masked, and what is not."""
 
+import random
 import re
 
 import pytest
@@ -57,6 +58,8 @@ def test_codes_keys_and_pairs_are_found(ending):
         "SSID: Home5G\nKey: «Tr0ub4dor»",
         "Router admin: admin / «Tr0ub4dor»",
         "🔑 «Tr0ub4dor»\n🔑: takeaways",
+        "Network: Home\nKey: «quietriver482»\n<password>«Maven#33»</password>\nsmbclient //nas -U jo%«Samba2020»",
+        '{"user": "jo", "pass": "«tulips»"}\nпароль от вайфая «kotik2020»',
         "Bike lock: «4827»",
         "TOTP secret: «JBSWY3DPEHPKAPXP»",
         "Recovery key: «123453-234564-345675-456786»",
@@ -85,6 +88,34 @@ def test_a_stricter_label_is_refused_whatever_the_password(label, password):
         masked.restored(masked.text.replace(b"pw ", label))
 
 
+def test_whether_a_placeholder_may_move_does_not_depend_on_its_password():
+    dice, outcomes = random.Random(1), set()
+    for _ in range(60):
+        old, new = dice.sample(FORMS, 2)
+        signs = ("".join(dice.choices("abXY01" * 5 + "!@#&(-=.,;:/'| ", k=dice.randint(4, 12))) for _ in range(12))
+        answers = set()
+        for password in [*PASSWORDS, *signs]:
+            masked = MASKING.apply(old.replace("§", password).encode(), "n")
+            if list(masked.passages.values()) == [(password.encode(), "password")]:
+                try:
+                    answers.add(
+                        str(masked.restored(new.replace("§", next(iter(masked.passages)).decode()).encode())[1:])
+                    )
+                except NotegateError as error:
+                    answers.add(error.code)
+        assert len(answers) <= 1, (old, new)
+        outcomes |= answers
+    assert {"rejected", "([], False)"} <= outcomes
+
+
+def test_a_passage_has_no_say_in_what_is_masked_around_it():
+    texts = {
+        shown(f"Password:\n<private>{'a' * size}</private>\npassword: 'x <private>{'a' * size}</private>'")
+        for size in (1, 900)
+    }
+    assert len(texts) == 1
+
+
 def test_talk_about_secrets_is_not_masked():
     for text in [
         "A good password is memorable. The password is required. Change your password to something longer.",
@@ -94,6 +125,8 @@ def test_talk_about_secrets_is_not_masked():
         "Le mot de passe est obligatoire.\nThe password is useless.\nThe password rules are in issue#1234",
         "WiFi: 2.4GHz/5GHz-band\nUsername and password: both required\nAPI key created: 2024-2025\nKey: 1914-1918",
         "user: bob\nfirst pass: skim headings\nrunas /user:admin cmd.exe\nscp me@box.lan:Backup2024 .",
+        'jo@mail.test - Room101B\nli@mail.test / Building12\n{"pass": "always"}\n{"pass": "sequential"}',
+        "const password = req.body.password;\nDas Passwort ist abgelaufen.",
         "## Passwords\n\nUse a different one for each site.",
         "Write `<private>` or `#private`; ssh -i <private key>\n```\n> [!private]\n<private>\n```\nend",
         "Order 4111 1111 1111 1112, https://img.test/simple-password/total?color=573E7A #privateer %% aside %%",

@@ -10,7 +10,7 @@ from msgspec import structs
 from notegate._base.errors import NotegateError
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.policy import Decision
-from notegate._formats.masks.masking import DROPS, OPENING, SECRETS, Masked, questions_about
+from notegate._formats.masks.masking import DROPS, OPENING, SECRETS, Masked, questions_about, without_links
 from notegate._stores.steps import Blobs, Plan, Step, Version
 
 
@@ -83,6 +83,8 @@ def judge_masks(call: Call, plan: Plan[Any]) -> None:
         step.latest.place.count(OPENING) > (step.before.place.count(OPENING) if step.before else 0) for step in steps
     ):
         raise NotegateError("bad_argument", "A placeholder cannot be part of a name.", "Choose another name.")
+    if not call.caller.owner and (shifted := {step.id for step in steps if step.shifts_masks and step.before}):
+        _require_unproposed(call, shifted)
     rest = [step for step in steps if step.rewrites and step.id not in plan.mask_questions]
     pairs = [
         [call.stores.all[step.store].masked(step.item(v), plan.blobs[v.content]) for v in step.versions]
@@ -100,6 +102,15 @@ def judge_masks(call: Call, plan: Plan[Any]) -> None:
     for step, reasons in () if call.caller.owner else asked:
         for why in reasons:
             call.require("edit", step.item(step.versions[0]), Decision("ask", why))
+
+
+def _require_unproposed(call: Call, ids: set[str]) -> None:
+    """Whether another profile's proposal still fits afterwards could confirm a guess."""
+    proposals = call.project.proposals
+    for other in proposals.open():
+        if other.profile != call.caller.name and not ids.isdisjoint(proposals.changes(other).by_id):
+            message = "Masks cannot be added, dropped or reordered while another change to the note awaits review."
+            raise NotegateError("conflict", message, "Ask the owner to review it first.")
 
 
 def _restored(call: Call, step: Step) -> list[Masked]:
@@ -121,14 +132,24 @@ def require_undo_apart(call: Call, step: Step, blobs: Blobs) -> None:
 def require_undo_in_order(call: Call, change_id: str, step: Step) -> None:
     """Once an agent may have put a guess beside a secret, whether an undo fits around later edits could confirm it."""
     journal = call.project.journal
-    if call.caller.owner or not step.rewrites or not journal.has_shifted_masks(step.id):
+    if call.caller.owner or not _has_text(step):
         return
-    past = ((change, one) for change in journal.newest_first(step.id) for one in change.steps if one.id == step.id)
+    if not (journal.has_shifted_masks(step.id) if step.has_item else has_masks(call, step, journal.blob)):
+        return
+    # A canvas or text file has no lasting id, so any file whose masks were shifted since may be this one.
+    past = (
+        (change, one)
+        for change in journal.newest_first(step.id if step.has_item else None)
+        for one in change.steps
+        if one.id == step.id or (one.shifts_masks and not (step.has_item or one.has_item))
+    )
     later = list(takewhile(lambda pair: pair[0].id != change_id, past))
     ids = {change.id for change, _ in later}
+    if not (step.has_item or step.shifts_masks or any(one.shifts_masks for _, one in later)):
+        return
     for change, one in later:
         is_gone = change.undoes in ids or change.id in call.changes.undoes or journal.undone_by(change.id)
-        if one.rewrites and not is_gone and not is_unseen(call, one, journal.blob):
+        if (one.rewrites or one.shifts_masks) and not is_gone and not is_unseen(call, one, journal.blob):
             raise NotegateError("conflict", "The note has masks and a later edit.", "Undo the later change first.")
 
 
@@ -137,6 +158,6 @@ def weigh_undo(call: Call, undone: list[Step], plan: Plan[Any]) -> None:
     written = {step.id: step.latest.content for step in undone if step.shifts_masks}
     for step in (step for step in plan.steps if step.rewrites and written.get(step.id) == step.before.content):
         old, new = (masked(call, step, v, plan.blobs.__getitem__).passages.values() for v in step.versions)
-        marked = [sorted(passage for passage in side if passage.kind not in SECRETS) for side in (old, new)]
-        if marked[0] == marked[1]:
+        marked = [without_links(passage for passage in side if passage.kind not in SECRETS) for side in (old, new)]
+        if marked[0] <= marked[1]:
             plan.mask_questions[step.id] = [DROPS] if len(new) < len(old) else []

@@ -1,10 +1,12 @@
 """Putting placeholders in the place of a text's masks, and the passages back into a text that an agent has written."""
 
+import os
 import re
-from bisect import bisect_right
-from collections import Counter
+from bisect import bisect_left, bisect_right
+from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, structs
@@ -17,6 +19,7 @@ from notegate._formats.markdown.edits import Append, Edit, SetTask, apply_edit
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.splicing import splice
 from notegate._formats.masks import markers
+from notegate._formats.masks.stand_ins import STAND_INS
 from notegate._formats.media import image_type, is_pdf
 
 Form = Literal["markdown", "canvas", "lines", "binary"]  # in Apple Notes, each line is a paragraph
@@ -26,16 +29,9 @@ DROPS = "it would remove a masked passage"
 HIDES = "it would mask text from every agent"
 _LINK_TARGET = re.compile(rb"\[\[[^\[\]\r\n]*+\]\]|\]\((?:[^()\r\n]|\([^()\r\n]*+\))*+\)|\]: .*")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
-# Made-up values for each kind of secret: one that is masked only after a clear label, and one that looks like a secret.
-_STAND_INS = {
-    "password": (b"plainword", b"Xk39vq2Lm7"),
-    "pin": (b"4821",) * 2,
-    "key": (b"a1b2c3d4e5f6a7b8c9d0",) * 2,
-    "phrase": (b" ".join([b"zoo"] * 12),) * 2,
-    "token": (b"hf_" + b"a1b2" * 8,) * 2,
-    "card": (b"4" + b"1" * 15,) * 2,
-}
-SECRETS = frozenset(_STAND_INS)
+SECRETS = frozenset(STAND_INS)
+_SEALABLE = re.compile(rb"(?i)(</?private>)|\S(?:(?!</?private>)[^\r\n])*+")  # markers stay, to keep a pair together
+_SEAL = b"sealed" + os.urandom(8).hex().encode()
 
 
 class Mask(NamedTuple):
@@ -52,6 +48,7 @@ class Passage(NamedTuple):
 class Restored(NamedTuple):
     data: bytes
     questions: list[str]  # why the owner must be asked
+    shifts: bool = False  # masks were added, dropped or reordered, so placeholders have other numbers from now on
 
 
 def form_of(path: str, data: bytes) -> Form:
@@ -111,14 +108,24 @@ class Masking(Struct, frozen=True, dict=True):
         if OPENING.encode() in data:
             data = mask((match.span() for match in PLACEHOLDER.finditer(data)), "text")
         if self.secrets:
-            from notegate._formats.masks.secrets import find_secrets
-
-            secrets = joined(Mask(*secret) for secret in find_secrets(data))
+            secrets = _secrets_around(joined(found), data)
             found += (one for one in secrets if release_key(name, data[one.start : one.end]) not in self.released)
         return joined(found)
 
 
 NO_MASKS = Masking(is_on=False)
+
+
+def _secrets_around(masks: list[Mask], data: bytes) -> list[Mask]:
+    """Each mask counts as one sign, or its length would decide whether a label reaches a value."""
+    from notegate._formats.masks.secrets import find_secrets
+
+    left_out = [0, *accumulate(end - start - 1 for start, end, _ in masks)]
+    places = [mask.start - before for mask, before in zip(masks, left_out, strict=False)]
+    return joined(
+        Mask(start + left_out[bisect_left(places, start)], end + left_out[bisect_left(places, end)], kind)
+        for start, end, kind in find_secrets(splice(data, [(start, end, b".") for start, end, _ in masks]))
+    )
 
 
 def joined(masks: Iterable[Mask]) -> list[Mask]:
@@ -139,11 +146,21 @@ class Masked:
         self._masking, self._name, self._form = masking, name, form
         self.data, self.masks = data, masks
         self._ending = b"-%s))" % content_hash(name.encode())[:4].encode() if masks else b""
-        self.passages = {
-            f"{OPENING}{kind}-{number}".encode() + self._ending: Passage(data[start:end], kind)
-            for number, (start, end, kind) in enumerate(masks, 1)
-        }
+        passages = (Passage(data[start:end], kind) for start, end, kind in masks)
+        self.passages = dict(zip(self._placeholders(masks), passages, strict=True))
         self.text = splice(data, [(*mask[:2], shown) for mask, shown in zip(masks, self.passages, strict=True)])
+
+    def _placeholders(self, masks: list[Mask]) -> list[bytes]:
+        return [f"{OPENING}{mask.kind}-{number}".encode() + self._ending for number, mask in enumerate(masks, 1)]
+
+    @property
+    def sealed(self) -> bytes:
+        """For merging: each line of a passage is one word, which equals nothing in sight. See `unsealed`."""
+
+        def seal(passage: bytes) -> bytes:
+            return _SEALABLE.sub(lambda line: line[1] or _SEAL + line[0].hex().encode() + b"_", passage)
+
+        return splice(self.data, [(start, end, seal(self.data[start:end])) for start, end, _ in self.masks])
 
     @cached_property
     def revision(self) -> str:
@@ -154,9 +171,12 @@ class Masked:
         index = bisect_right(self.masks, (offset + 1,))
         return index > 0 and offset < self.masks[index - 1].end
 
-    def restored(self, written: bytes, carried: Mapping[bytes, Passage] | None = None) -> Restored:
+    def restored(
+        self, written: bytes, carried: Mapping[bytes, Passage] | None = None, masks: list[Mask] | None = None
+    ) -> Restored:
         """The true text for one that was written with placeholders. `carried` are those of another note.
 
+        `masks` are those of the result, if they depend on more than its text.
         It goes by places, and never compares what was written with a passage: that would confirm a guess.
         """
         if written == self.text or not self._masking.is_on:
@@ -167,20 +187,53 @@ class Masked:
             fault = "is there more than once" if stray in passages else "does not belong to this note"
             hint = "A placeholder stands once, in its own note, as you last read it. For its value, ask the owner."
             raise NotegateError("bad_argument", f"The placeholder {stray.decode()} {fault}.", hint)
-        # Whether a secret stays masked is first tried with made-up values, so the answer tells nothing of the real one.
-        for strength in (0, 1) if any(passages[name].kind in SECRETS for name in used) else ():
-            made_up = {n: _STAND_INS[p.kind][strength] if p.kind in SECRETS else p.text for n, p in passages.items()}
-            was, now = (self._held(text, made_up, exactly=True)[1] for text in (self.text, written))
-            _require_masked(name for name in used if name in was - now and passages[name].kind in SECRETS)
-        data, held, others = self._held(written, {name: passage.text for name, passage in passages.items()})
-        _require_masked(name for name in used if name not in held)
+        self._require_like_places(written, passages)
+        data, places = _filled(written, {name: passage.text for name, passage in passages.items()})
+        masks = self._masking.masks(data, self._name, self._form) if masks is None else masks
+        for name, (start, end) in places.items():
+            index = bisect_right(masks, (start + 1,)) - 1
+            if index < 0 or masks[index].end < end:
+                raise _uncovered(name)
+        spans = set(places.values())
+        others = [mask for mask in masks if mask[:2] not in spans]
         words = set(_WORD.findall(self.text)) if others else set()
+        own = splice(data, [(start, end, b" " * (end - start)) for start, end in spans]) if others else b""
         # A new secret or comment of the agent's own takes nothing out of sight.
-        hides = any(m.kind == "private" or words.issuperset(_WORD.findall(data[m.start : m.end])) for m in others)
-        return Restored(data, [why for why, is_so in ((DROPS, self.passages.keys() - used), (HIDES, hides)) if is_so])
+        hides = any(m.kind == "private" or words.issuperset(_WORD.findall(own[m.start : m.end])) for m in others)
+        questions = [why for why, is_so in ((DROPS, self.passages.keys() - used), (HIDES, hides)) if is_so]
+        return Restored(data, questions, bool(self.masks) and list(used) != self._placeholders(masks))
 
-    def edited(self, edit: Edit) -> tuple[Restored, bool]:
-        """Also whether the placeholders that were written have other numbers from now on."""
+    def _require_like_places(self, written: bytes, passages: Mapping[bytes, Passage]) -> None:
+        """Whether each secret stays masked is tried with made-up values, so the answer tells nothing of the real one."""
+        kinds = {name: passage.kind for name, passage in passages.items()}
+        if not (secrets := {name for name in self.passages if kinds[name] in SECRETS}):
+            return
+        was, now = (_surroundings(text, self._form) for text in (self.text, written))
+        secrets &= was.keys() & now.keys()
+        moves: dict[tuple[bytes, bytes], set[bytes]] = {}
+        for name in secrets:
+            moves.setdefault((was[name], now[name]), set()).add(name)
+        # What is far from a value decides only whether plain words count, so two values will do for the whole text.
+        trials = [((self.text, written), secrets, self._form, 2)]
+        for pair, names in ((pair, names) for pair, names in moves.items() if pair[0] != pair[1]):
+            trials.append((pair, names, "markdown", max(len(STAND_INS[kinds[name]]) for name in names)))
+        for pair, names, form, rounds in trials:
+            for number in range(rounds):
+                old, new = (self._held(text, form, passages, number) for text in pair)
+                if lost := names & (old - new):
+                    raise _uncovered(min(lost))
+
+    def _held(self, text: bytes, form: Form, passages: Mapping[bytes, Passage], number: int) -> set[bytes]:
+        """The placeholders that are masked exactly, and as their kind, when each secret is its stand-in of that number."""
+        values = {name: passages[name].text for name in PLACEHOLDER.findall(text)}
+        for name in values:
+            if stand_ins := STAND_INS.get(passages[name].kind):
+                values[name] = stand_ins[number % len(stand_ins)].encode()
+        data, places = _filled(text, values)
+        masks = set(self._masking.masks(data, self._name, form))
+        return {name for name, place in places.items() if (*place, passages[name].kind) in masks}
+
+    def edited(self, edit: Edit) -> Restored:
         written, again = apply_edit(self.text, edit), dict[bytes, Passage]()
         if isinstance(edit, SetTask):  # the next copy of a repeating task has its passages too, with their markers
             for name in [name for name, count in Counter(PLACEHOLDER.findall(written)).items() if count == 2]:
@@ -191,32 +244,39 @@ class Masked:
             gapped = f"{edit.body.rstrip()}\n\n" if edit.position == "start" else f"\n{edit.body}"
             apart = self.restored(apply_edit(self.text, structs.replace(edit, body=gapped)))
             result = result if apart.questions else apart
-        if not self.masks:
-            return result, False
-        names = list(self._masking.apply(result.data, self._name, self._form).passages)
-        return result, PLACEHOLDER.findall(written) != names
-
-    def _held(
-        self, text: bytes, values: dict[bytes, bytes], *, exactly: bool = False
-    ) -> tuple[bytes, set[bytes], list[Mask]]:
-        """The text with these values, the placeholders that are masked in it, and the masks that are new or larger."""
-        places, shift = {}, 0
-        for found in PLACEHOLDER.finditer(text):
-            places[found[0]] = (found.start() + shift, found.start() + shift + len(values[found[0]]))
-            shift += len(values[found[0]]) - len(found[0])
-        data = PLACEHOLDER.sub(lambda found: values[found[0]], text)
-        masks, spans, held = self._masking.masks(data, self._name, self._form), set(places.values()), set()
-        for name, (start, end) in places.items():
-            index = bisect_right(masks, (start + 1,)) - 1
-            if index >= 0 and (masks[index][:2] == (start, end) or (masks[index].end >= end and not exactly)):
-                held.add(name)
-        return data, held, [mask for mask in masks if mask[:2] not in spans]
+        return result
 
 
-def _require_masked(exposed: Iterable[bytes]) -> None:
-    if name := next(iter(exposed), None):
-        hint = "Leave it after its label or on its own line, as you read it, and outside code."
-        raise NotegateError("rejected", f"After this change, {name.decode()} would not be masked any more.", hint)
+def _surroundings(text: bytes, form: Form) -> dict[bytes, bytes]:
+    """For each placeholder its line, the three with text above it, and the first two of its block, as the head of a table is."""
+    lines = (b"\n\n".join(card for card, _ in texts_in(text)) if form == "canvas" else text).splitlines()
+    found, first, near = dict[bytes, bytes](), 0, deque[int](maxlen=4)
+    for number, line in enumerate(lines):
+        first = first if line.strip() else number + 1
+        near += [number] if line.strip() else []
+        if names := PLACEHOLDER.findall(line):
+            kept = sorted({first, min(first + 1, number), *near})
+            rows = (b"\n" * (n > 0 and not lines[n - 1].strip()) + lines[n] + b"\n" for n in kept)
+            found |= dict.fromkeys(names, b"".join(rows).lstrip(b"\n"))
+    return found
+
+
+def _filled(text: bytes, values: Mapping[bytes, bytes]) -> tuple[bytes, dict[bytes, tuple[int, int]]]:
+    """The text with these values for its placeholders, and where each then stands."""
+    places, shift = {}, 0
+    for found in PLACEHOLDER.finditer(text):
+        places[found[0]] = (found.start() + shift, found.start() + shift + len(values[found[0]]))
+        shift += len(values[found[0]]) - len(found[0])
+    return PLACEHOLDER.sub(lambda found: values[found[0]], text), places
+
+
+def _uncovered(name: bytes) -> NotegateError:
+    hint = "Leave it after its label or on its own line, as you read it, and outside code."
+    return NotegateError("rejected", f"After this change, {name.decode()} would not be masked any more.", hint)
+
+
+def unsealed(text: bytes) -> bytes:
+    return re.sub(_SEAL + rb"([0-9a-f]+)_", lambda found: bytes.fromhex(found[1].decode()), text)
 
 
 def questions_about(pairs: list[list[Masked]], *, is_reviewed: bool) -> list[str]:
@@ -226,10 +286,7 @@ def questions_about(pairs: list[list[Masked]], *, is_reviewed: bool) -> list[str
     What the owner has reviewed may replace a passage by new text, which can have some of its words by chance.
     """
     sides = [[pair[side] for pair in pairs] for side in (0, 1)]
-    old, new = (
-        Counter(_LINK_TARGET.sub(b"", passage.text) for text in side for passage in text.passages.values())
-        for side in sides
-    )
+    old, new = (without_links(passage for text in side for passage in text.passages.values()) for side in sides)
     if old == new:
         return []
     hidden, shown = _words(old.elements()), _words(text.text for text in sides[0])
@@ -240,6 +297,10 @@ def questions_about(pairs: list[list[Masked]], *, is_reviewed: bool) -> list[str
         raise NotegateError("rejected", "This change would uncover masked text.", "Ask the owner to make it.")
     found = ((DROPS, lost), (HIDES, (will_hide - hidden) & (shown - will_show)))
     return [why for why, words in found if words]
+
+
+def without_links(passages: Iterable[Passage]) -> Counter[bytes]:
+    return Counter(_LINK_TARGET.sub(b"", passage.text) for passage in passages)
 
 
 def _words(texts: Iterable[bytes]) -> Counter[bytes]:

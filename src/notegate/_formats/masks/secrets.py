@@ -1,6 +1,7 @@
 """Finding secrets as people write them in notes.
 
 One quick pass finds every label and every telling prefix. Patterns then look only a little way around each of those.
+A rule that turns down a new form of value needs that form in `stand_ins.py`.
 """
 
 import re
@@ -14,7 +15,8 @@ Secret = tuple[int, int, str]  # start, end and kind
 # A space in a label stands for a space, `-`, `_` or nothing.
 _LABELS = {
     "password": "password,pass phrase,pass code,passwd,passw,pswd,psw,pwd,pw,p/w,pass,psk,wifi key,network key,"
-    "wpa key,wpa2 key,wep key,wireless key,passwort,passwörter,kennwort,wlan schlüssel,mot de passe,mdp,contraseña,"
+    "wpa key,wpa2 key,wep key,wireless key,wifi code,code wifi,wlan code,clé wifi,clé wpa,"
+    "passwort,passwörter,kennwort,wlan schlüssel,mot de passe,mdp,contraseña,"
     "contrasena,clave,senha,palavra passe,wachtwoord,lösenord,passord,adgangskode,kodeord,salasana,hasło,haslo,"
     "heslo,jelszó,parola,şifre,sifre,kata sandi,mật khẩu,пароль,κωδικός,סיסמה,كلمة المرور,كلمة السر,"
     "पासवर्ड,รหัสผ่าน,密码,密碼,口令,パスワード,비밀번호,비번,🔑",
@@ -29,8 +31,12 @@ _LABELS = {
 _SHOWN_AS = {"login": "password", "code": "key"}  # a `code` is a key whose label has no everyday meaning
 _TOKEN = rb"(?<![\w-])(%s[\w-]{16,}+(?:\.[\w-]{6,}+){0,2})"
 _ARGUMENT = rb"""["']?((?<=")[^"\r\n]{1,200}|(?<=')[^'\r\n]{1,200}|[^\s"'`]{1,200})"""
-# A rule that asks more than `_is_strong` must not fit the stand-ins in masking.py, or a refusal would tell of a value.
-_MIXED = rb"(?=\S{0,60}\d)(?=\S{1,60}[!#$%&?]|[A-Z][a-z]{3}|[A-Za-z]\w{11})([^\s/@.|`*]{8,60}+)(?! ?[^\s|(])"
+# With only an address for a label: letters, digits and a sign or great length, and not a place such as `Building12B`.
+_MIXED = (
+    rb"(?!(?i:room|office|floor|suite|building|desk|unit|apt|team|group|class|table|level|ext|raum|zimmer)\W?\d)"
+    rb"(?=\S{0,60}\d)(?=\S{1,60}[!#$%&?]|[A-Za-z]{4,}\d++(?![A-Z]\b)|\w*\d[A-Za-z]{2}|[A-Za-z]\w{11})"
+    rb"([^\s/@.|`*]{8,60}+)(?! ?[^\s|(])"
+)
 # By the text that announces it: a kind, and a pattern whose group is the secret. Every digit is written as 0.
 _SHAPES = {
     "ghp_,gho_,ghu_,ghs_,ghr_,github_pat_,glpat-,sk-,sk_live_,sk_test_,rk_live_,whsec_,xoxb-,xoxp-,xoxa-,xapp-,npm_,"
@@ -53,6 +59,8 @@ _SHAPES = {
     "sshpass,docker login,mongo,unzip -p,zip -p": ("password", rb"[^\r\n]{0,200}? -(?:p|(?<=zip -)P) ?" + _ARGUMENT),
     "redis-cli": ("password", rb"[^\r\n]{0,200}? -a " + _ARGUMENT),
     "curl ": ("password", rb"""[^\r\n]{0,300}? (?:-u ?|--user[ =])["']?[^\s:]{1,100}:""" + _ARGUMENT),
+    "smbclient,rpcclient": ("password", rb"""[^\r\n]{0,200}? -U ?["']?[^\s%]{1,100}%""" + _ARGUMENT),
+    "net user ": ("password", rb"net user \S{1,100}+ (?![/*])" + _ARGUMENT),
     "identified by": ("password", rb"(?i)identified by (?=['\"])" + _ARGUMENT),
     "echo ": (
         "password",
@@ -72,7 +80,7 @@ _JOINT = re.compile(
     r"""(?ix) (?:s|si|niz)? [*_`"'\]=]{0,3}?
     (?: (?P<about> (?:[ \t_-]++ (?:\([^()\r\n]{1,40}\)|[\w@'’&-]++(?:\.\w++)*+)){0,6}? ) [*_`"'\]]{0,3}
         (?: (?P<sign> [ \t]*+ (?:::?(?!//)|：|=>|=(?!=)|->|→|\|(?![^|\[\n]*\]\]))
-                   | [ ]++[-–—]+[ ] | (?<=\w)>(?=\S) | \t )
+                   | [ ]++[-–—]+[ ] | >(?=[^\s<]++</) | (?<=\w)>(?=\S) | \t )
           | (?P<verb> [ ]++(?:is|was|to|ist|lautet|est|es|é|è|är|er|on|jest|это)(?:[ ]++(?:now|still|just))?:?[ ]
                     | [是为為は는은] ) )
     )""",
@@ -80,6 +88,11 @@ _JOINT = re.compile(
 _BARE = re.compile(r"""(?:['’]?s)?[*_`"']{0,3}(?:\.{2,}+|…)?[ \t]*+""")
 # Some words later in the same sentence, what has letters, digits and signs can hardly be anything else.
 _LATER = re.compile(r"(?:,? \(?[^\W\d]++\)?){1,8}[,:]? [`*]{0,2}(?=\S*\d)(?=\S*[A-Z])(?=\S*[a-z])(?=\S*\w[!#$%&])")
+# With no sign after what it is for, as in `password for the shed kotik2020`, it has to end the line.
+_FOR_WHAT = re.compile(
+    r"(?: (?:for|für|zum|d[eoua]l?|pour|para|от|для)(?: [^\W\d]++){1,3}) (?=\S*+[ \t]*+(?:[\r\n]|\Z))"
+)
+_NETWORK = re.compile(rb"ssid|(?:network|wi-?fi|wlan)(?: name)?\W{0,2}:")
 _STYLE = re.compile(r"</?(?:[biu]|em|strong|code|kbd|mark)>")
 _USER_AND = re.compile(rb"(?:user|name|login|mail|\bu|\bid) ?(?:[/&+]|and) ?\Z")
 _USER_NAME = re.compile(r"[^\r\n/]{1,60} / |[ `]*+[a-z][\w.@+-]{0,60}+`?(?:[/:](?![/ ])| \| | and )")
@@ -101,7 +114,7 @@ _NAME = re.compile(
 _MORE_WORDS = re.compile(r"""((?:[ ]++[^\s|(#/–—-][^\s|,\]]*+){0,7}?)[.*_]*[ \t]*(?:[\r\n|,;(#/\])`"<。–—-]|\Z)""")
 _STANDS_FOR_ONE = re.compile(
     r"(?i)[<\[{]|\(\(|\$[{(]|(?-i:\$[A-Z_]+$|[A-Z]+(?:_[A-Z]+)+$)|%\w+%|[~.]?/\w+/|\w+://|[\W_]+$"
-    r"|[\w.]+[(\[](?:['\"].*|\w*[)\]]?)$"
+    r"|(?:[a-z_]+\.)+\w*(?:pass|pwd|secret|token|key|value)[a-z_]*$|[\w.]+[(\[](?:['\"].*|\w*[)\]]?)$"
     r"|.*(?:your[-_ ]|xxx|\*\*\*|\.\.\.|…|•••|example|placeholder|redacted|\benv\b|\(\(masked-|\]\(|\]\])"
 )
 _TECHNICAL = re.compile(
@@ -114,7 +127,9 @@ none null nil true false empty blank unknown required optional default string st
 todo n/a reset change changed forgot forgotten hidden stored saved set enter must should can will at by any value
 wrong weak strong secure correct incorrect missing invalid expired enough simple unique random short long manager
 needed protected encrypted hashed enabled disabled bitwarden keepass keepassxc lastpass keychain 1password ok der die
-das ist im siehe falsch le la les voir dans el en ver"""
+das ist im siehe falsch le la les voir dans el en ver always never sometimes auto off fail failed skip maybe
+abgelaufen geändert gesperrt geheim bekannt unbekannt vergessen ungültig richtig sicher unsicher gespeichert
+expiré changé oublié secreta segura incorrecta correcta caducada errada scaduta sbagliata verlopen"""
 _PROSE = frozenset(_PROSE_WORDS.split())
 _DIGITS = re.compile(
     r"""[*_`"' \t]*+([#*]?\d{3,12}(?:[ -]\d{2,4}){0,3}#?|\d\d?(?:[ -]\d\d?){2,7})"""
@@ -180,9 +195,9 @@ def _is_real(value: str, kind: str) -> bool:
 def _after_label(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
     text = _STYLE.sub(lambda tag: " " * len(tag[0]), data[end : end + _NEAR].decode(errors="surrogateescape"))
     before = data[max(start - 80, 0) : start].lower()
-    if kind == "key" and b"ssid" in before:  # a network's key is a password
+    if kind == "key" and _NETWORK.search(before):  # a network's key is a password
         kind = "password"
-    is_plain = kind == "password" and _is_plain(data[start:end], before, text)
+    is_plain = kind == "password" and _is_plain(data[start:end], before)
     joint, spans = _JOINT.match(text), []
     if kind == "code" and joint and not _OWNS.match(joint["about"]):  # such as `API key created:`
         kind = "key"
@@ -198,6 +213,8 @@ def _after_label(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
         spans = _value(text, bare.end(), kind, is_sure=is_plain and is_given)
     if not spans and is_plain and (later := _LATER.match(text)):
         spans = _value(text, later.end(), kind, is_sure=False)
+    if not spans and is_plain and (owned := _FOR_WHAT.match(text)):
+        spans = _value(text, owned.end(), kind, is_sure=False)
     if not spans and (ending := _ENDS_LINE.match(text)) and kind != "login":
         text = data[end : end + 4 * _NEAR].decode(errors="surrogateescape")
         spans = list(_below(text, ending.end(), kind, is_sure=is_plain and _is_caption(before[-60:], ending[0])))
@@ -205,12 +222,12 @@ def _after_label(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
     return [(first, last, kind) for first, last in offsets]
 
 
-def _is_plain(label: bytes, before: bytes, after: str) -> bool:
-    """`Pass: the ball` has an everyday word. It means a password as a setting's name, or after a user's name."""
+def _is_plain(label: bytes, before: bytes) -> bool:
+    """`Pass: the ball` has an everyday word. It means a password in a variable's name, or after a user's name."""
     if label.lower() not in (b"pass", b"clave", b"parola", "🔑".encode()):
         return True
-    is_setting = (before.endswith(b"_") and label.isupper()) or after.startswith(('":', "':"))
-    return is_setting or bool(re.search(rb"\b(?:user\w*|login|usuario|ssid)(?:\W{0,2}[:=]\W*+\S++\W*|/)\Z", before))
+    after_user = re.search(rb"\b(?:user\w*|login|usuario|ssid|e?mail)(?:\W{0,2}[:=]\W*+\S++\W*|/)\Z", before)
+    return bool(after_user) or (before.endswith(b"_") and label.isupper())
 
 
 def _names_one(before: bytes, text: str, position: int) -> bool:

@@ -148,4 +148,6 @@ def _outcome(mirror: Mirror, step: AppleStep, order: Order, note_id: str, note: 
             title = mirror.title_of(note_id, note.title)
             after = placed(structs.replace(after, title=title, content=revision_of(note.text)))
             blobs[after.content] = journal_text(note.text)
+            if runs := order.tagged.get(step.latest.content):
+                order.tagged = order.tagged | {after.content: runs}
     return Outcome([structs.replace(step, id=note_id, after=after, order=order)], blobs=blobs)

@@ -12,10 +12,11 @@ from msgspec import structs
 
 from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
-from notegate._base.names import TRASH, join
+from notegate._base.names import fold, TRASH, join
 from notegate._formats.masks.masking import Masking
 from notegate._stores.apple.database import Body, Catalogue, NotesDatabase, Unreadable, live_path
 from notegate._stores.apple.library import Row, Tree
+from notegate._stores.apple.richtext import OBJECT
 from notegate._stores.apple.script import NoteState, Report, Script
 from notegate._stores.apple.tables import Awaited, Origin, Tables
 from notegate._stores.apple.wire import Undecodable
@@ -205,6 +206,27 @@ class Mirror:
             return self.database.body(row) or self.outdated()
         except Undecodable:
             return None
+
+    def lacks_tags(self, note_id: str, text: str) -> bool:
+        """Whether a text that scripting gave may have a tagged passage, which it does not show as one."""
+        return OBJECT in text and bool(self.catalogue and self.catalogue.tagged.get(note_id))
+
+    def require_tags(self, note: NoteState) -> None:
+        if self.lacks_tags(note.id, note.text):
+            raise NotegateError("unavailable", "Notes has not saved this note yet.", "Try again in a moment.")
+
+    def with_body(self, item: Item, *, is_wanted: bool) -> NoteState:
+        """The styled body is also fetched if masks depend on it: a tag may cover a section, and a table may have some."""
+        note = self.confirmed(item, self.script.look(item.id, body=is_wanted).note)
+        has_masks = OBJECT in note.text and self.masking.masks(note.text.encode(), note.id, "lines")
+        return (
+            note
+            if is_wanted or not (has_masks or self.has_typed_tag(note.text))
+            else self.with_body(item, is_wanted=True)
+        )
+
+    def has_typed_tag(self, text: str) -> bool:
+        return bool(self.masking.tag) and f"#{self.masking.tag}" in fold(text)
 
     def confirmed(self, item: Item, note: NoteState | None) -> NoteState:
         """What Notes itself says of a note, provided that the gate has judged that very note."""

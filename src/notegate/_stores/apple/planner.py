@@ -10,12 +10,12 @@ from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, join
 from notegate._formats.markdown.edits import Edit
-from notegate._formats.masks.masking import PLACEHOLDER, Masking
+from notegate._formats.masks.masking import Masking
 from notegate._stores.apple import editing
 from notegate._stores.apple.from_html import lines_of_html
 from notegate._stores.apple.library import Tree
 from notegate._stores.apple.losses import content_in, labelled_links, loss_of
-from notegate._stores.apple.masks import MaskedLines
+from notegate._stores.apple.masks import MaskedLines, masked_text, tagged_runs, with_marks
 from notegate._stores.apple.mirror import Mirror, journal_text
 from notegate._stores.apple.order import CLOCK_SLACK, Subject, aim, placed, shape_of
 from notegate._stores.apple.preview import Preview
@@ -51,7 +51,8 @@ class Planner:
     def edit(self, item: Item, edit: Edit, revision: str | None) -> Plan[AppleStep]:
         subject = self._subject(item, body=True)
         text = self._plan.blobs.get(subject.before.content)
-        current = self._masking.apply(text, item.id, "lines").revision if text else subject.before.content
+        runs = subject.order.tagged.get(subject.before.content, [])
+        current = masked_text(self._masking, item.id, text, runs).revision if text else subject.before.content
         if revision not in (None, current):
             raise NotegateError(
                 "conflict", "The note has changed since that revision.", "Read it again and redo the edit."
@@ -95,7 +96,7 @@ class Planner:
         if (before is None or order.earlier) and subject.before.content != after.content:
             raise _edited_since()
         if before and order.earlier and order.html:
-            self._require_plain_masks(item, subject)
+            subject.order.shifts_masks |= step.shifts_masks
             self._write_back(subject, order, blobs(order.earlier).decode(), blobs(order.html))
             subject.after = structs.replace(subject.after, title=before.title)
         if before is None or (before.trashed and relocated):
@@ -142,31 +143,30 @@ class Planner:
         place, judged = tree.places.get(note.folder or ""), mirror.tree.places[note.folder or ""]
         if place is None or (place.path, place.account.name) != (judged.path, judged.account.name):
             mirror.outdated(doubt=True)
-        if self._masking.masks(text := journal_text(note.text), item.id, "lines"):
+        subject, stored, text = Subject.of(item, note, tree, place), self._stored_lines(note), journal_text(note.text)
+        if stored is None:
+            mirror.require_tags(note)
+            if not body and mirror.has_typed_tag(note.text):
+                return self._real_subject(item, body=True)
+        elif body:
+            subject.lines = with_marks(mirror.masking, item.id, subject.lines, stored)
+        if runs := tagged_runs(mirror.masking, stored or subject.lines, note.text):
+            subject.order.tagged = {subject.before.content: runs}
+        if runs or self._masking.masks(text, item.id, "lines"):
             self._plan.keep(text)  # its revision is that of the masked text
-        return Subject.of(item, note, tree, place)
+        return subject
 
     def _edit(self, item: Item, subject: Subject, change: Callable[[list[Line]], list[Line]]) -> None:
-        self._require_plain_masks(item, subject)
         masked = MaskedLines(self._masking, item.id, subject.lines)
-        lines, self._plan.mask_questions[item.id] = masked.restored(written := change(masked.lines))
-        names = MaskedLines(self._masking, item.id, lines).text.passages
-        self._plan.renumbers = bool(masked.text.masks) and PLACEHOLDER.findall(text_of(written).encode()) != list(names)
+        lines, self._plan.mask_questions[item.id], self._plan.renumbers = masked.restored(change(masked.lines))
+        subject.order.shifts_masks |= self._plan.renumbers
         self._rewrite(subject, lines)
-
-    def _require_plain_masks(self, item: Item, subject: Subject) -> None:
-        """A script sees no tag, so what it wrote back would have lost the mark."""
-        stored = self._mirror.stored_body(item.id) if item.id in self._mirror.rows else None
-        for lines in (subject.lines, stored.lines if stored else []):
-            if not MaskedLines(self._masking, item.id, lines).is_plain:
-                message = "The note has a masked passage that a script could not keep masked."
-                raise NotegateError("unsupported", message, "Ask the owner to make the change in Notes.")
 
     def _rewrite(self, subject: Subject, lines: list[Line]) -> None:
         note, order, keep = subject.note, subject.order, self._plan.keep
         if note and order.html is None:
             stored = self._stored_lines(note)
-            order.loss = loss_of(note, subject.lines, stored, self._mirror.tables.written_links(note))
+            order.loss = loss_of(note, lines_of_html(note.html), stored, self._mirror.tables.written_links(note))
             order.accepted = self._mirror.tables.accepted_losses.kinds()
             order.seen, order.earlier = keep(note.html.encode()), keep(html_of(subject.lines).encode())
             keep(journal_text(note.text))
@@ -183,7 +183,10 @@ class Planner:
     def _write(self, order: Order, lines: list[Line]) -> str:
         """Returns the revision that the note is expected to have."""
         order.html, order.links = self._plan.keep(html_of(lines).encode()), labelled_links(lines)
-        return self._plan.keep(journal_text(text_of(lines)))
+        content = self._plan.keep(journal_text(text_of(lines)))
+        if runs := tagged_runs(self._mirror.masking, lines, text_of(lines)):
+            order.tagged = order.tagged | {content: runs}
+        return content
 
     def _require_allowed(self, version: Version) -> None:
         if self._mirror.hides(version.folder, version.title):

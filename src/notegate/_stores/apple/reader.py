@@ -16,7 +16,7 @@ from notegate._formats.masks.masking import Masking
 from notegate._formats.parsed import Document, Facts, MaskFacts, Parsed
 from notegate._stores.apple.editing import outline_of, section_of
 from notegate._stores.apple.from_html import lines_of_html
-from notegate._stores.apple.masks import MaskedLines
+from notegate._stores.apple.masks import MaskedLines, masked_text, tagged_runs
 from notegate._stores.apple.mirror import Mirror, journal_text
 from notegate._stores.apple.richtext import OBJECT, Line, attachments_of, tags_of, text_of, words_of
 from notegate._stores.apple.to_markdown import markdown_of
@@ -42,14 +42,14 @@ class Reader:
             message = "The database has no readable text for this note."
             raise NotegateError("unsupported", message, "Open the note in Notes, then copy the database again.")
         else:
-            needs_lines = format == "markdown" or section is not None
-            note = mirror.confirmed(item, mirror.script.look(item.id, body=needs_lines).note)
+            mirror.require_tags(note := mirror.with_body(item, is_wanted=format == "markdown" or section is not None))
             text, lines = note.text, lines_of_html(note.html)
             warnings.append(_FROM_HTML if format == "markdown" else None)
-        whole = masking.apply(journal_text(text), item.id, "lines")
-        shown = masking.apply(text.encode(), item.id, "lines").text.decode()
+        runs = tagged_runs(masking, lines, text)
+        whole = masked_text(masking, item.id, journal_text(text), runs)
+        shown = masked_text(masking, item.id, text.encode(), runs).text.decode()
         if lines and (masked := MaskedLines(masking, item.id, lines)).text.masks:
-            lines, shown, whole = masked.lines, text_of(masked.lines), whole if masked.is_plain else masked.text
+            lines, shown = masked.lines, text_of(masked.lines)
         if section is not None:
             start, _, end = section_of(lines, section)
             lines = lines[start:end]
@@ -81,6 +81,13 @@ class Reader:
         if scripted is None:
             return None
         shown = masking.apply(scripted.encode(), item.id, "lines").text.decode()
+        if self._mirror.lacks_tags(item.id, scripted):
+            shown = ""
+        elif self._mirror.has_typed_tag(scripted):
+            try:
+                shown = self.read(item, None, None, masking).body
+            except Outdated:
+                return None
         return Parsed.of(Document(item.title, shown.replace(OBJECT, "")))
 
 

@@ -2,10 +2,18 @@
 
 from typing import Any, ClassVar
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from notegate._stores.accepted_losses import kinds_of
-from notegate._stores.steps import Step
+from notegate._stores.items import Item
+from notegate._stores.steps import Step, Version
+
+# What the private tag masks, which bare text does not show: the first and last of each run, among the lines with text.
+Runs = list[tuple[int, int]]
+
+
+class TaggedItem(Item, frozen=True):
+    tagged: Runs = []
 
 
 class Order(Struct, omit_defaults=True):
@@ -25,6 +33,8 @@ class Order(Struct, omit_defaults=True):
     accepted: list[str] = []  # the kinds of loss that need no question
     time: float = 0
     recent: list[str] = []  # notes that recovery must not take for the one being created
+    shifts_masks: bool = False
+    tagged: dict[str, Runs] = {}  # by the hash of a text
     made: dict[str, Any] | None = None  # what Notes reported afterwards
 
 
@@ -33,6 +43,14 @@ class AppleStep(Step, frozen=True, tag="apple"):
 
     store: ClassVar[str] = "apple"
     order: Order = field(name="memo")
+
+    @property
+    def shifts_masks(self) -> bool:
+        return self.order.shifts_masks
+
+    def item(self, version: Version) -> Item:
+        item, runs = super().item(version), self.order.tagged.get(version.content)
+        return TaggedItem(**structs.asdict(item), tagged=runs) if runs else item
 
     @property
     def makes_folders(self) -> bool:

@@ -13,11 +13,12 @@ from notegate._formats.masks.masking import NO_MASKS, Masked, Masking
 from notegate._formats.parsed import Parsed
 from notegate._stores.apple.applier import Applier
 from notegate._stores.apple.library import path_of
+from notegate._stores.apple.masks import masked_text
 from notegate._stores.apple.mirror import STORE, Mirror
 from notegate._stores.apple.planner import Planner
 from notegate._stores.apple.preview import Preview
 from notegate._stores.apple.reader import NOTE_LINK, Reader
-from notegate._stores.apple.step import AppleStep
+from notegate._stores.apple.step import AppleStep, TaggedItem
 from notegate._stores.apple.tables import Tables
 from notegate._stores.ignore import APPLE_IGNORE_FILE
 from notegate._stores.interface import Content, Format, NoteStore, Opening
@@ -94,7 +95,8 @@ class AppleStore(NoteStore[AppleStep]):
         return self._reader.read(item, section, format, NO_MASKS if as_is else self.masking)
 
     def masked(self, item: Item, data: bytes, *, as_is: bool = False) -> Masked:
-        return (NO_MASKS if as_is else self.masking).apply(data, item.id, "lines")
+        tagged = item.tagged if isinstance(item, TaggedItem) else []
+        return masked_text(NO_MASKS if as_is else self.masking, item.id, data, tagged)
 
     def version(self, item: Item) -> str:
         """A tick changes the time, but not the revision. The database tells more than scripting does."""

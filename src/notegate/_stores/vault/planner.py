@@ -12,7 +12,7 @@ from notegate._base.merge import merge, with_newlines
 from notegate._base.names import ROOT, fold, join, leaf, parent
 from notegate._formats.markdown.edits import Edit
 from notegate._formats.markdown.frontmatter import is_sound
-from notegate._formats.masks.masking import Masked
+from notegate._formats.masks.masking import Masked, unsealed
 from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.steps import Blobs, Plan, Version
 from notegate._stores.vault import disk
@@ -42,7 +42,7 @@ class Planner:
             raise NotegateError(
                 "conflict", "The note has changed since that revision.", "Read it again and redo the edit."
             )
-        old, ((new, questions), renumbers) = editable(note.data), note.edited(edit)
+        old, (new, questions, renumbers) = editable(note.data), note.edited(edit)
         plan = Plan[VaultStep](mask_questions={item.id: questions}, renumbers=renumbers)
         return self.add(plan, item, texts=(old, within_limit(new)), edited=True, shifts_masks=renumbers)
 
@@ -144,9 +144,13 @@ class Planner:
     def _without(self, item: Item, step: VaultStep, blobs: Blobs) -> tuple[bytes, bytes] | None:
         """The note's text now, and the same with this step's edit taken out. None if a later edit overlaps."""
         current, (before, after) = linking_text(self._links, item), step.versions
-        merged = merge(blobs(after.content), current, earlier := blobs(before.content))
-        if merged is None:
+        earlier = blobs(before.content)
+        texts = [self._links.masked(item, text) for text in (blobs(after.content), current, earlier)]
+        # How a passage lines up with the words around it must not decide, unless the step repaired links in it.
+        is_inside = step.is_repair and texts[0].passages != texts[2].passages
+        if (merged := merge(*(text.data if is_inside else text.sealed for text in texts))) is None:
             return None
+        merged = unsealed(merged)
         # Edits on different lines can still clash, such as two that add the same property.
         clashes = merged != earlier and is_sound(current) and is_sound(earlier) and not is_sound(merged)
         return None if clashes else (current, merged)
