@@ -108,7 +108,7 @@ class Masking(Struct, frozen=True, dict=True):
         if OPENING.encode() in data:
             data = mask((match.span() for match in PLACEHOLDER.finditer(data)), "text")
         if self.secrets:
-            secrets = _secrets_around(joined(found), data)
+            secrets = _secrets_around(found, data)
             found += (one for one in secrets if release_key(name, data[one.start : one.end]) not in self.released)
         return joined(found)
 
@@ -120,6 +120,9 @@ def _secrets_around(masks: list[Mask], data: bytes) -> list[Mask]:
     """Each mask counts as one sign, or its length would decide whether a label reaches a value."""
     from notegate._formats.masks.secrets import find_secrets
 
+    if not masks:
+        return joined(Mask(*secret) for secret in secrets) if (secrets := find_secrets(data)) else []
+    masks = joined(masks)
     left_out = [0, *accumulate(end - start - 1 for start, end, _ in masks)]
     places = [mask.start - before for mask, before in zip(masks, left_out, strict=False)]
     return joined(
@@ -147,7 +150,7 @@ class Masked:
         self.data, self.masks = data, masks
         self._ending = b"-%s))" % content_hash(name.encode())[:4].encode() if masks else b""
         passages = (Passage(data[start:end], kind) for start, end, kind in masks)
-        self.passages = dict(zip(self._placeholders(masks), passages, strict=True))
+        self.passages = dict(zip(self._placeholders(masks), passages, strict=True)) if masks else {}
         self.text = splice(data, [(*mask[:2], shown) for mask, shown in zip(masks, self.passages, strict=True)])
 
     def _placeholders(self, masks: list[Mask]) -> list[bytes]:
