@@ -204,7 +204,7 @@ def test_a_text_file_does_not_confirm_a_guess(gate, vault, tmp_path, guess):
     assert run_cli("--vault", vault, "checkout", copy).returncode == 0
     for old, new in [("middle", "centre"), (r"password-(\d)", lambda found: f"password-{3 - int(found[1])}")]:
         (copy / "keys.txt").write_text(re.sub(old, new, (copy / "keys.txt").read_text()))
-        done = run_cli("--vault", vault, "--yes", "checkin", copy)
+        done = run_cli("--yes", "checkin", "--apply", copy)
         assert done.returncode == 0, done.stderr
     later, edited = (change.change_id for change in gate.history().unwrap().changes)
     assert gate.undo(edited).error.message == "The note has masks and a later edit."

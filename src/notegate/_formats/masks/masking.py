@@ -30,6 +30,7 @@ HIDES = "it would mask text from every agent"
 _LINK_TARGET = re.compile(rb"\[\[[^\[\]\r\n]*+\]\]|\]\((?:[^()\r\n]|\([^()\r\n]*+\))*+\)|\]: .*")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 SECRETS = frozenset(STAND_INS)
+_REACH = 400  # bytes of a line that can decide whether a value in it is a secret
 _SEALABLE = re.compile(rb"(?i)(</?private>)|\S(?:(?!</?private>)[^\r\n])*+")  # markers stay, to keep a pair together
 _SEAL = b"sealed" + os.urandom(8).hex().encode()
 
@@ -204,7 +205,8 @@ class Masked:
         # A new secret or comment of the agent's own takes nothing out of sight.
         hides = any(m.kind == "private" or words.issuperset(_WORD.findall(own[m.start : m.end])) for m in others)
         questions = [why for why, is_so in ((DROPS, self.passages.keys() - used), (HIDES, hides)) if is_so]
-        return Restored(data, questions, bool(self.masks) and list(used) != self._placeholders(masks))
+        shifts = DROPS in questions or list(used) != self._placeholders(masks)
+        return Restored(data, questions, shifts and bool(self.masks))
 
     def _require_like_places(self, written: bytes, passages: Mapping[bytes, Passage]) -> None:
         """Whether each secret stays masked is tried with made-up values, so the answer tells nothing of the real one."""
@@ -213,13 +215,12 @@ class Masked:
             return
         was, now = (_surroundings(text, self._form) for text in (self.text, written))
         secrets &= was.keys() & now.keys()
-        moves: dict[tuple[bytes, bytes], set[bytes]] = {}
-        for name in secrets:
-            moves.setdefault((was[name], now[name]), set()).add(name)
         # What is far from a value decides only whether plain words count, so two values will do for the whole text.
         trials = [((self.text, written), secrets, self._form, 2)]
-        for pair, names in ((pair, names) for pair, names in moves.items() if pair[0] != pair[1]):
-            trials.append((pair, names, "markdown", max(len(STAND_INS[kinds[name]]) for name in names)))
+        for name in sorted(secrets):
+            (old_above, old_line), (above, line) = was[name], now[name]
+            if line != old_line or (above != old_above and not _WORD.search(line.replace(name, b""))):
+                trials.append(((old_above + old_line, above + line), {name}, "markdown", len(STAND_INS[kinds[name]])))
         for pair, names, form, rounds in trials:
             for number in range(rounds):
                 old, new = (self._held(text, form, passages, number) for text in pair)
@@ -250,17 +251,21 @@ class Masked:
         return result
 
 
-def _surroundings(text: bytes, form: Form) -> dict[bytes, bytes]:
-    """For each placeholder its line, the three with text above it, and the first two of its block, as the head of a table is."""
+def _surroundings(text: bytes, form: Form) -> dict[bytes, tuple[bytes, bytes]]:
+    """For each placeholder, what is above it and its line. Above are the head of its block and three lines with text."""
     lines = (b"\n\n".join(card for card, _ in texts_in(text)) if form == "canvas" else text).splitlines()
-    found, first, near = dict[bytes, bytes](), 0, deque[int](maxlen=4)
+    found, first, near = dict[bytes, tuple[bytes, bytes]](), 0, deque[int](maxlen=3)
     for number, line in enumerate(lines):
-        first = first if line.strip() else number + 1
-        near += [number] if line.strip() else []
-        if names := PLACEHOLDER.findall(line):
-            kept = sorted({first, min(first + 1, number), *near})
-            rows = (b"\n" * (n > 0 and not lines[n - 1].strip()) + lines[n] + b"\n" for n in kept)
-            found |= dict.fromkeys(names, b"".join(rows).lstrip(b"\n"))
+        if not line.strip():
+            first = number + 1
+            continue
+        if OPENING.encode() in line:
+            kept = [*sorted({n for n in (first, first + 1, *near) if n < number}), number]
+            rows = [b"\n" * (n > 0 and not lines[n - 1].strip()) + lines[n][:_REACH] * (n < number) for n in kept]
+            above = b"\n".join(rows).lstrip(b"\n")
+            for name in PLACEHOLDER.finditer(line):
+                found[name[0]] = above, line[max(name.start() - _REACH, 0) : name.end() + _REACH]
+        near.append(number)
     return found
 
 
