@@ -206,7 +206,7 @@ def test_a_text_file_does_not_confirm_a_guess(gate, vault, tmp_path, guess):
         (copy / "keys.txt").write_text(re.sub(old, new, (copy / "keys.txt").read_text()))
         done = run_cli("--yes", "checkin", "--apply", copy)
         assert done.returncode == 0, done.stderr
-    later, edited = (change.change_id for change in gate.history().unwrap().changes)
+    edited = gate.history().unwrap().changes[1].change_id
     assert gate.undo(edited).error.message == "The note has masks and a later edit."
 
 

@@ -40,7 +40,9 @@ def apply_brake(call: Call, sizes: dict[str, Size]) -> dict[str, Edit]:
     steps = [step for step in call.changes.steps if step.kind == "note"]
     # A canvas or base counts when its text changes. The attachments of a renamed folder lose nothing.
     steps = [step for step in steps if step.has_item or (step.rewrites and not step.is_repair)]
-    steps = [step for step in steps if (step.before != step.after or step.rewrites) and (step.moves or not step.is_repair)]
+    steps = [
+        step for step in steps if (step.before != step.after or step.rewrites) and (step.moves or not step.is_repair)
+    ]
     edits = {}
     for step in (step for step in steps if step.id not in call.unmade):
         added, removed, before = sizes[step.id]

@@ -209,7 +209,7 @@ class Masked:
         return Restored(data, questions, shifts and bool(self.masks))
 
     def _require_like_places(self, written: bytes, passages: Mapping[bytes, Passage]) -> None:
-        """Whether each secret stays masked is tried with made-up values, so the answer tells nothing of the real one."""
+        """Whether each secret stays masked is tried with stand-ins, so the answer tells nothing of the real one."""
         kinds = {name: passage.kind for name, passage in passages.items()}
         if not (secrets := {name for name in self.passages if kinds[name] in SECRETS}):
             return
@@ -228,7 +228,7 @@ class Masked:
                     raise _uncovered(min(lost))
 
     def _held(self, text: bytes, form: Form, passages: Mapping[bytes, Passage], number: int) -> set[bytes]:
-        """The placeholders that are masked exactly, and as their kind, when each secret is its stand-in of that number."""
+        """The placeholders that are masked exactly, as their kind, when each secret is its stand-in of that number."""
         values = {name: passages[name].text for name in PLACEHOLDER.findall(text)}
         for name in values:
             if stand_ins := STAND_INS.get(passages[name].kind):
@@ -252,7 +252,7 @@ class Masked:
 
 
 def _surroundings(text: bytes, form: Form) -> dict[bytes, tuple[bytes, bytes]]:
-    """For each placeholder, what is above it and its line. Above are the head of its block and three lines with text."""
+    """For each placeholder, what is above it (the head of its block, and three lines with text) and its line."""
     lines = (b"\n\n".join(card for card, _ in texts_in(text)) if form == "canvas" else text).splitlines()
     found, first, near = dict[bytes, tuple[bytes, bytes]](), 0, deque[int](maxlen=3)
     for number, line in enumerate(lines):

@@ -1,6 +1,6 @@
-"""Made-up values for each kind of secret, with one for each form that some rule of `secrets.py` takes and another does not.
+"""Made-up secrets of each kind, in each form that some rule of `secrets.py` takes and another does not.
 
-A placeholder may move only to where all of those stay masked that were so before. So a refusal tells nothing of its value.
+A placeholder may move only to where all stay masked that were so before. So a refusal tells nothing of its value.
 """
 
 _PASSWORDS = [
@@ -26,6 +26,7 @@ _PASSWORDS = [
         "plain!word",
         "aes256",
         ":hunt2",
+        "'a4b",
     ),
     *("Passwörter22", "密码密码", "Xk39" * 20, "Xk39" * 45),
     *(form.format(sign) for sign in "!\"#$%&'()*,-./:;<=>?@[\\]^_`{|}~" for form in ("Xk3{}vq2L7!", "Xk3!vq2L7{}")),

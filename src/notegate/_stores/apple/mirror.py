@@ -12,7 +12,7 @@ from msgspec import structs
 
 from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
-from notegate._base.names import fold, TRASH, join
+from notegate._base.names import TRASH, fold, join
 from notegate._formats.masks.masking import Masking
 from notegate._stores.apple.database import Body, Catalogue, NotesDatabase, Unreadable, live_path
 from notegate._stores.apple.library import Row, Tree
@@ -216,7 +216,7 @@ class Mirror:
             raise NotegateError("unavailable", "Notes has not saved this note yet.", "Try again in a moment.")
 
     def with_body(self, item: Item, *, is_wanted: bool) -> NoteState:
-        """The styled body is also fetched if masks depend on it: a tag may cover a section, and a table may have some."""
+        """The styled body is also fetched if masks depend on it, as they do on headings and tables."""
         note = self.confirmed(item, self.script.look(item.id, body=is_wanted).note)
         has_masks = OBJECT in note.text and self.masking.masks(note.text.encode(), note.id, "lines")
         return (
