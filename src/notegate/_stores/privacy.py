@@ -150,6 +150,8 @@ class Privacy:
             if state:
                 since = old.time if old and old.state == state else time.time()
                 memory[thing.id] = Remembered(state, why, thing.paths, thing.folder_id, since)
+            else:  # such as a passage whose tag is gone
+                memory.pop(thing.id, None)
             if state == "hold" and thing.folder_id is None:
                 self._held_folders.add(fold(thing.paths[0]))
         self._adopt(memory)
