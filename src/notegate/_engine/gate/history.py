@@ -167,6 +167,8 @@ class History:
             now = self._call.stores[step.store].items.by_id.get(step.id)
             if now is None or step.before is None:
                 return now is None or now.trashed
+            if self._journal.has_shifted_masks(step.id):  # the same bytes would confirm a guess
+                return False
             return (now.title, now.folder, now.revision) == (step.before.title, step.before.folder, step.before.content)
 
         subjects = [step for step in change.steps if step.id in change.subject_ids]
