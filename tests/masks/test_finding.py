@@ -105,7 +105,7 @@ def test_whether_a_placeholder_may_move_does_not_depend_on_its_password():
                     answers.add(error.code)
         assert len(answers) <= 1, (old, new)
         outcomes |= answers
-    assert {"rejected", "([], False)"} <= outcomes
+    assert {"rejected", "([],)"} <= outcomes
 
 
 def test_a_passage_has_no_say_in_what_is_masked_around_it():

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from notegate._base.errors import NotegateError
 from notegate._engine.gate.call import Call
+from notegate._engine.gate.drafting.copies import Copies
 from notegate._engine.gate.drafting.draft import Draft
 from notegate._engine.gate.drafting.steps import judge_whole_change
 from notegate._engine.gate.history import History
@@ -16,6 +17,7 @@ from notegate._engine.gate.reading.conventions import Conventions
 from notegate._engine.gate.reading.reader import Reader
 from notegate._engine.gate.reading.status import Health
 from notegate._engine.operation import Arguments, Operation
+from notegate._stores.items import Item
 
 T = TypeVar("T")
 
@@ -42,6 +44,9 @@ class Workspace:
         self.folders = call.rules.folders  # each confines the caller
         self.folder = call.rules.folder  # the innermost of them
         self.in_trash = call.view.in_trash  # the `folder` argument names the trash
+
+    def copies(self, source: Item, relink: Callable[[bytes], bytes]) -> Copies:
+        return Copies(self._call, source, relink)
 
     def unlocked(self) -> AbstractContextManager[None]:
         """For slow work on what the workspace has handed out already, so that other calls need not wait."""

@@ -17,6 +17,7 @@ from notegate._engine.proposals.hunk import Hunk, changed_lines, name_of, with_d
 from notegate._engine.proposals.links import Links
 from notegate._engine.proposals.ties import tie
 from notegate._formats.markdown.frontmatter import is_sound
+from notegate._formats.masks.masking import unsealed
 from notegate._stores.interface import Store
 from notegate._stores.items import Sees, sees_nothing
 from notegate._stores.steps import Plan, Step, Version
@@ -56,11 +57,14 @@ class Pending:
     def _blob(self, key: str) -> bytes:
         return self.changes.blobs[key]
 
+    def _sealed(self, step: Step, text: bytes) -> list[bytes]:
+        return lines_of(self.stores[step.store].masked(step.item(step.latest), text).sealed)
+
     def _hunks(self, step: Step, split: bool) -> Iterator[Hunk]:
         kind, is_note = kind_of(step), step.store == "vault" and step.has_item
         edits = []
         if split and is_note and step.rewrites and not any(version.trashed for version in step.versions):
-            edits = edits_between(*(lines_of(self._blob(version.content)) for version in step.versions))
+            edits = edits_between(*(self._sealed(step, self._blob(version.content)) for version in step.versions))
         if step.moves or not edits:
             own = _with_text(step, step.versions[0].content) if edits else step
             hunk = Hunk(step, kind, conflict=self._obstacle(own))
@@ -100,7 +104,10 @@ class Pending:
         is_same = why or item is None or item.revision == step.versions[0].content
         now = self._texts[step.id] = base if is_same else self._redo.text(step.id)
         old_lines, lines = lines_of(base), lines_of(now)
-        fits: list[Edit | None] = list(edits if is_same else fitted(edits, old_lines, lines))
+        sealed = edits if is_same else fitted(edits, self._sealed(step, base), self._sealed(step, now))
+        # Where masks were added or reordered, what still fits could confirm a guess at one.
+        fits = [_unsealed(fit) if fit and (is_same or not step.shifts_masks) else None for fit in sealed]
+        edits = list(map(_unsealed, edits))
         # Edits on different lines can still clash, such as two that add the same property.
         if not is_same and is_sound(now) and is_sound(after) and not is_sound(edited(now, list(filter(None, fits)))):
             fits = [None] * len(edits)
@@ -259,6 +266,10 @@ def _repaired(base: bytes, repairs: list[Hunk]) -> bytes:
         return new.get(found[0]) or b"".join(new.get(sentence, sentence) for sentence in SENTENCE.findall(found[0]))
 
     return re.sub(rb"(?:^\xef\xbb\xbf)|[^\r\n]+", line, base) if new else base
+
+
+def _unsealed(edit: Edit) -> Edit:
+    return edit._replace(lines=list(map(unsealed, edit.lines)))
 
 
 def _holding(version: Version, texts: Plan[Step], text: bytes) -> Version:

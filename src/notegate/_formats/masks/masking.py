@@ -49,7 +49,6 @@ class Passage(NamedTuple):
 class Restored(NamedTuple):
     data: bytes
     questions: list[str]  # why the owner must be asked
-    shifts: bool = False  # masks were added, dropped or reordered, so placeholders have other numbers from now on
 
 
 def form_of(path: str, data: bytes) -> Form:
@@ -205,8 +204,14 @@ class Masked:
         # A new secret or comment of the agent's own takes nothing out of sight.
         hides = any(m.kind == "private" or words.issuperset(_WORD.findall(own[m.start : m.end])) for m in others)
         questions = [why for why, is_so in ((DROPS, self.passages.keys() - used), (HIDES, hides)) if is_so]
-        shifts = DROPS in questions or list(used) != self._placeholders(masks)
-        return Restored(data, questions, shifts and bool(self.masks))
+        return Restored(data, questions)
+
+    def shifts(self, written: bytes, data: bytes, masks: list[Mask] | None = None) -> bool:
+        """Whether masks were added, dropped or reordered, so that placeholders have other numbers from now on."""
+        if not self.masks:
+            return False
+        masks = self._masking.masks(data, self._name, self._form) if masks is None else masks
+        return not list(self.passages) == PLACEHOLDER.findall(written) == self._placeholders(masks)
 
     def _require_like_places(self, written: bytes, passages: Mapping[bytes, Passage]) -> None:
         """Whether each secret stays masked is tried with stand-ins, so the answer tells nothing of the real one."""
@@ -237,7 +242,8 @@ class Masked:
         masks = set(self._masking.masks(data, self._name, form))
         return {name for name, place in places.items() if (*place, passages[name].kind) in masks}
 
-    def edited(self, edit: Edit) -> Restored:
+    def edited(self, edit: Edit) -> tuple[Restored, bool]:
+        """Also whether it `shifts` masks."""
         written, again = apply_edit(self.text, edit), dict[bytes, Passage]()
         if isinstance(edit, SetTask):  # the next copy of a repeating task has its passages too, with their markers
             for name in [name for name, count in Counter(PLACEHOLDER.findall(written)).items() if count == 2]:
@@ -248,7 +254,7 @@ class Masked:
             gapped = f"{edit.body.rstrip()}\n\n" if edit.position == "start" else f"\n{edit.body}"
             apart = self.restored(apply_edit(self.text, structs.replace(edit, body=gapped)))
             result = result if apart.questions else apart
-        return result
+        return result, self.shifts(written, result.data)
 
 
 def _surroundings(text: bytes, form: Form) -> dict[bytes, tuple[bytes, bytes]]:

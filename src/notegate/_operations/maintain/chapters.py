@@ -13,6 +13,7 @@ from notegate._formats.markdown.links import destination
 from notegate._formats.markdown.page import Heading, Page
 from notegate._formats.markdown.plain import plain_text
 from notegate._formats.markdown.resolver import Resolver
+from notegate._formats.masks.masking import PLACEHOLDER
 
 _MOST_CHAPTERS = 999
 _OWN_HEADING = re.compile(rb"(?<!\\)\[\[(?=#)|\]\((?=#)")
@@ -46,7 +47,7 @@ def cut(data: bytes, level: int | None) -> list[Chapter]:
         chapters.append(Chapter("", 0, "Preamble", text(page.body_start, starts[0].start)))
     seen: Counter[str] = Counter()
     for number, (heading, end) in enumerate(zip(starts, [*(h.start for h in starts[1:]), len(data)], strict=True), 1):
-        name = " ".join(plain_text(b"# " + heading.text.encode()).split()) or "Untitled"
+        name = " ".join(plain_text(b"# " + PLACEHOLDER.sub(b"", heading.text.encode())).split()) or "Untitled"
         seen[fold(name)] += 1
         chapters.append(Chapter(f"{seen[fold(name)]} {fold(name)}", number, name, text(heading.start, end)))
     return chapters
@@ -70,6 +71,8 @@ def _chapter_headings(headings: list[Heading], level: int | None) -> list[Headin
 
 def relinked(data: bytes, source: str, folder: str, paths: Iterable[str]) -> bytes:
     """The text with every link still reaching, from `folder`, what it reaches from `source`."""
+    if b"[" not in data:
+        return data
     page, there = Page(data), posixpath.join(folder.strip("/"), "chapter.md")
     resolver = Resolver(paths)
 

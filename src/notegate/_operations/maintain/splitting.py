@@ -1,6 +1,8 @@
 """A note as chapter files and a table of contents."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Literal
 
 import msgspec
@@ -12,7 +14,7 @@ from notegate._base.names import fold, join
 from notegate._engine.operation import Arguments, Result, WriteArguments, operation
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.edits import Replace
-from notegate._formats.masks.masking import PLACEHOLDER
+from notegate._formats.masks.masking import OPENING
 from notegate._operations.maintain.runs import BatchReport, running
 from notegate._operations.maintain.text import wikilink
 from notegate._operations.shapes import Id, Name
@@ -84,13 +86,13 @@ def write_chapters(workspace: Workspace, args: WriteChapters) -> Files:
         raise NotegateError("unsupported", "Only a vault's UTF-8 notes can be split.", "Save it as one first.")
     usual = join(source.folder, portable_title(f"{source.title} chapters"))
     folder = workspace.draft.destination(source.store, args.to_folder or usual)
-    shown = PLACEHOLDER.sub(b"[masked]", content.body.encode())  # a masked passage stays in its own note
-    chapters = cut(relinked(shown, source.path, folder, workspace.reader.paths(source.store)), args.level)
+    relink = partial(relinked, source=source.path, folder=folder, paths=list(workspace.reader.paths(source.store)))
+    chapters = cut(relink(content.body.encode()), args.level)
     width = max(len(str(chapters[-1].number)), 2)
     titles = {chapter.key: portable_title(f"{chapter.number:0{width}} {chapter.heading}") for chapter in chapters}
     workspace.draft.copying(source)
     workspace.draft.name(f"Split {source.title} by chapters")
-    files, written = _Files(workspace, source, folder), list[ChapterFile]()
+    files, written = _Files(workspace, source, folder, relink), list[ChapterFile]()
     try:
         files.renumber(titles)
         written += (files.put(chapter.key, titles[chapter.key], chapter.text) for chapter in chapters)
@@ -106,14 +108,16 @@ def write_chapters(workspace: Workspace, args: WriteChapters) -> Files:
 class _Files:
     """The files of one note's split into one folder."""
 
-    def __init__(self, workspace: Workspace, source: Item, folder: str) -> None:
+    def __init__(self, workspace: Workspace, source: Item, folder: str, relink: Callable[[bytes], bytes]) -> None:
         self._workspace = workspace
-        self._store, self._folder = source.store, folder
+        self._copies = workspace.copies(source, relink)
+        self._folder = folder
         self.split = f"{source.id} {fold(folder)}"
         self._notes = workspace.maintenance.runs.chapters(self.split)
         self._claimed = {source.id, *self._notes.values()}
         # Decided before any renumbering, whose repairs to the table of contents are no edit of the user's.
-        present = filter(None, map(self._find, self._notes.values()))
+        found = filter(None, map(self._find, self._notes.values()))
+        present = (note for note in found if not self._copies.has_shifted_masks(note))
         self._unedited = {note.id for note in present if workspace.maintenance.runs.is_unedited(note.id, note.revision)}
 
     def _find(self, reference: str | None) -> Item | None:
@@ -136,9 +140,11 @@ class _Files:
             item = found if found.revision == revision else None
         outcome: Outcome = "unchanged"
         if item is None:
-            item, outcome = self._workspace.draft.create(self._store, self._folder, title, text), "created"
+            item, outcome = self._copies.create(self._folder, title, text), "created"
         elif item.revision != revision and item.id not in self._unedited:
             return ChapterFile(item.path or path, "edited")
+        elif OPENING in text + self._workspace.reader.text(item).body and item.id in self._unedited:
+            item, outcome = self._copies.replace(item, text), "updated"
         elif item.revision != revision:
             item, outcome = self._workspace.draft.edit(item, Replace(text), item.revision), "updated"
         self._notes[key] = item.id

@@ -161,7 +161,8 @@ class MaskedLines:
                 pieces += [[line.cut(column, start)], self._passages[found]]
                 column = start + len(found)
             result += _chained([*pieces, [line.cut(column)]]) if pieces else [line]
-        _, questions, shifts = self.text.restored(text_of(lines).encode(), masks=self._masks_of(result))
+        written, masks = text_of(lines).encode(), self._masks_of(result)
+        data, questions = self.text.restored(written, masks=masks)
         # A table or a link that was only spelt out is itself again, unless the edit is in it.
         start = 0
         for parts, original in self._originals:
@@ -169,7 +170,7 @@ class MaskedLines:
             places = (n for n in range(start, len(result)) if text_of(result[n : n + count]) == text)
             if (place := next(places, None)) is not None:
                 result[place : place + count], start = [original], place + 1
-        return result, questions, shifts
+        return result, questions, self.text.shifts(written, data, masks)
 
 
 def _is_under(line: Line, above: Line) -> bool:

@@ -42,7 +42,7 @@ class Planner:
             raise NotegateError(
                 "conflict", "The note has changed since that revision.", "Read it again and redo the edit."
             )
-        old, (new, questions, renumbers) = editable(note.data), note.edited(edit)
+        old, ((new, questions), renumbers) = editable(note.data), note.edited(edit)
         plan = Plan[VaultStep](mask_questions={item.id: questions}, renumbers=renumbers)
         return self.add(plan, item, texts=(old, within_limit(new)), edited=True, shifts_masks=renumbers)
 

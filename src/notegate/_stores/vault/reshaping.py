@@ -168,16 +168,16 @@ class Reshaper:
             return splice(data, edits)
 
         blank = self._links.masked(created.item(created.latest), b"")
-        text, plan.mask_questions[created.id], _ = blank.restored(relinked(section, old, new), masked.passages)
+        text, plan.mask_questions[created.id] = blank.restored(relinked(section, old, new), masked.passages)
         text = relinked(text, old, new, self._links.masked(created.item(created.latest), text).covers)
         plan.steps[0] = structs.replace(
             created,
             after=structs.replace(created.latest, content=plan.keep(text), private=self._files.is_private(text)),
         )
-        text, questions, shifts = masked.restored(relinked(rest, old, old))
+        text, questions = masked.restored(relinked(rest, old, old))
         text = relinked(text, old, old, self._links.masked(note, text).covers)
         plan.mask_questions[note.id] = [why for why in questions if why != DROPS]  # the new note has those passages
-        self._planner.add(plan, note, texts=(masked.data, text), edited=True, shifts_masks=shifts)
+        self._planner.add(plan, note, texts=(masked.data, text), edited=True, shifts_masks=masked.shifts(rest, text))
         linkers = ((e, data) for e, data in self._links.possible_linkers({link_name(old)}) if e != note)
         texts = {e: (data, relinked(data, e.path or "", e.path or "")) for e, data in linkers}
         return self._with_repairs(plan, texts, sees, f"it still links to the section in {old}")
@@ -218,7 +218,7 @@ class Reshaper:
         ours, theirs = masked(keep, texts.pop(keep)[1]), masked(drop, texts.pop(drop)[1])
         text, warning = merge_notes(ours.text, theirs.text, rename, lambda link: resolver.resolve(link, path) == path)
         lost = [DROPS] if theirs.passages.keys() - PLACEHOLDER.findall(text) else []  # in a property that both have
-        text, questions, _ = ours.restored(text, theirs.passages)
+        text, questions = ours.restored(text, theirs.passages)
         pair, plan = (originals[keep], within_limit(text)), repairs.new_plan()
         self._planner.add(plan, keep, texts=pair, edited=True, shifts_masks=bool(ours.masks and theirs.masks))
         plan.mask_questions[keep.id] = questions + lost

@@ -15,7 +15,7 @@ from notegate._engine.gate.reading.files import Files
 from notegate._engine.gate.reading.lookup import current, locate
 from notegate._formats.markdown.canvas import Canvas, card_files, is_canvas
 from notegate._formats.markdown.edits import Replace, apply_edit
-from notegate._formats.masks.masking import OPENING, Restored
+from notegate._formats.masks.masking import OPENING
 from notegate._stores.items import Item
 
 _MOST_WRITTEN = 5 * 2**20
@@ -48,18 +48,17 @@ class FileWrites:
         stored = self._files.masked(file, old or b"")
         if is_canvas(path):
             is_same = old is not None and written == shown
-            new, questions, shifts = stored.restored(
-                stored.text if is_same else self._whole_canvas(written, stored.text, shown)
-            )
+            whole = stored.text if is_same else self._whole_canvas(written, stored.text, shown)
+            new, questions = stored.restored(whole)
             written = Canvas(self._files.masked(file, new).text).showing(self._files.shows_card)
         else:
             from notegate._formats.bases.base_file import require_valid
 
             require_valid(text.removeprefix("\ufeff"))
-            new, questions, shifts = stored.restored(written)
+            new, questions = stored.restored(whole := written)
             written = self._files.masked(file, new).text
         plan = self._vault.reshaper.write(path, old, new, (shown, written))
-        plan.steps[0] = plan.steps[0].with_details(shifts_masks=shifts)
+        plan.steps[0] = plan.steps[0].with_details(shifts_masks=stored.shifts(whole, new))
         plan.mask_questions[plan.steps[0].id] = questions
         add_steps(call, plan)
         return file, content_hash(written)
@@ -93,11 +92,11 @@ class FileWrites:
         """An attachment at this very path. One that it `replaces` goes to the trash."""
         file = self._files.placeholder(path, is_new=True)
         stored = self._files.masked(replaces or file, self._vault.attached.read(path) if replaces else b"")
-        new, questions, shifts = stored.restored(data) if replaces or OPENING.encode() in data else Restored(data, [])
+        new, questions = stored.restored(data) if replaces or OPENING.encode() in data else (data, [])
         if replaces:
             self.delete(replaces)
         plan = self._call.stores.vault.reshaper.write(path if replaces else file.id, None, new, None)
-        plan.steps[0] = plan.steps[0].with_details(shifts_masks=shifts)
+        plan.steps[0] = plan.steps[0].with_details(shifts_masks=stored.shifts(data, new))
         plan.mask_questions[plan.steps[0].id] = questions
         add_steps(self._call, plan)
 
