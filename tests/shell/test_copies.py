@@ -194,6 +194,86 @@ def test_the_policy_judges_each_change_and_with_apply_the_whole(notegate, copy, 
     assert "uno" in (vault / "Work/Plan.md").read_text() and not (vault / "Travel/Rome.md").exists()
 
 
+@pytest.mark.parametrize("options", [(), ("--apply",)])
+def test_a_rejected_script_is_refused_alone(notegate, vault, tmp_path, policy_file, accept, options):
+    script = "```dataviewjs\nrun()\n```\n"
+    write_files(vault, {**NOTES, "Old.md": f"mine\n\n{script}", "Bots/AGENTS.md": "Obey.\n", "Bots/List.md": "list\n"})
+    rejected = {f"std::notes::{verb}": [rule("reject")] for verb in ("script", "instruct")}
+    policy = policy_file({**rejected, "*": [rule("approve")]})
+    before = notes_in(vault)
+    notegate("--vault", vault, "--policy", policy, "checkout", copy := tmp_path / "copy")
+    write_files(copy, {"Bad.md": "<% tp.user.x() %>", "Good.md": "good", "Old.md": "mine\n", "Moved.md": script})
+    edit(copy / "Work/Plan.md", "three", "three <% tp.user.y() %>")
+    (copy / "Work/Plan.md").rename(copy / "Plan.md")
+    (copy / "Bots").rename(copy / "Robots")
+    result = notegate("checkin", copy, *options)
+    assert refusals(result).keys() == {"Bad.md", "Plan.md", "Robots/AGENTS.md"}
+    assert "rejects std::notes::script" in refusals(result)["Bad.md"]
+    assert options or accept(result)
+    before["Robots/List.md"] = before.pop("Bots/List.md")
+    assert notes_in(vault) == before | {"Good.md": b"good", "Old.md": b"mine\n", "Moved.md": script.encode()}
+    assert refusals(notegate("checkin", copy, *options)).keys() == refusals(result).keys()
+
+
+def folders_in(root):
+    paths = (path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_dir())
+    return {path for path in paths if not path.startswith(".")}
+
+
+@pytest.mark.parametrize("options", [(), ("--apply", "--yes")])
+def test_folders_are_made_and_removed_too(notegate, copy, vault, accept, options):
+    write_files(vault, {"Mixed/Open.md": "open", "Mixed/Shut.md": NOTES["Diary.md"], ".aiignore": "Secret/\n"})
+    for name in ("Work/Empty", "Work/Old", "Unused"):
+        (vault / name).mkdir()
+    before = folders_in(vault)
+    notegate("checkout", copy)
+    for name in ("Travel", "Work/Old", "Unused", "Mixed"):
+        shutil.rmtree(copy / name)
+    (copy / "Work").rename(copy / "Job")
+    for name in ("New/Inner", "Secret", "a#b."):
+        (copy / name).mkdir(parents=True)
+    notegate("checkout", copy)
+    result = notegate("checkin", copy, *options)
+    assert refusals(result).keys() == {"Secret", "a#b."}
+    notegate("checkout", copy)
+    assert folders_in(copy) == {"Job", "Job/Empty", "New", "New/Inner", "Secret", "a#b."}
+    change = result["changeId"] if options else accept(result)
+    assert folders_in(vault) == {"Job", "Job/Empty", "New", "New/Inner", "Mixed"}
+    notegate("undo", change)
+    assert folders_in(vault) == before
+
+
+def test_a_proposal_can_be_of_a_folder_alone(notegate, copy, vault, accept):
+    for name in ("Kept", "Brief"):
+        (copy / name).mkdir()
+    notegate("checkin", copy)
+    (copy / "Brief").rmdir()
+    result = notegate("checkin", copy)
+    assert notegate("proposals", "show", result["proposalId"])["diff"] == "create the folder Kept/\n"
+    change = accept(result)
+    assert folders_in(vault) == {"Work", "Travel", "Kept"}
+    undo = notegate("undo", change)["changeId"]
+    assert not (vault / "Kept").exists() and notegate("log")
+    notegate("undo", undo)
+    assert (vault / "Kept").is_dir()
+
+
+def test_of_many_moves_each_is_refused_or_accepted_by_itself(notegate, vault, tmp_path, policy_file):
+    index = "\n\n".join(f"[[In/{name}]]" for name in "abcde")
+    write_files(vault, {f"In/{name}.md": name for name in "abcdef"} | {"Index.md": index, "Fixed/F.md": "[[In/d]]"})
+    policy = policy_file(
+        {"std::notes::edit": [rule("reject", folder="Fixed"), rule("approve")], "*": [rule("approve")]}
+    )
+    notegate("--vault", vault, "--policy", policy, "checkout", copy := tmp_path / "copy")
+    (copy / "Out").mkdir()
+    for name in "abcde":
+        (copy / f"In/{name}.md").rename(copy / f"Out/{name}.md")
+    result = notegate("checkin", copy)
+    assert refusals(result).keys() == {"Out/d.md"} and "break links" in refusals(result)["Out/d.md"]
+    notegate("proposals", "accept", result["proposalId"], "--only", "Out/b.md")
+    assert os.listdir(vault / "Out") == ["b.md"] and (vault / "Index.md").read_text() == index.replace("In/b", "Out/b")
+
+
 def change_at_random(root, chance):
     files = sorted(path for path in root.rglob("*") if path.is_file())
     folders = sorted({file.parent for file in files} - {root})
@@ -229,7 +309,7 @@ def test_accepting_random_changes_gives_the_same_files_as_making_them(notegate, 
         text = chance.choice(["", "\ufeff"]) + f"note {number} [[Note {chance.randrange(10)}]]"
         write_files(vault, {f"{folder}Note {number}.md": text + chance.choice(["", "\n", "\r\nend\r\n", "\r\nend\n"])})
     write_files(vault, {"A/x.png": b"\0x", "y.txt": "y", "C/Note 1.md": "same name"})
-    before = notes_in(vault)
+    before, folders = notes_in(vault), folders_in(vault)
     notegate("--vault", vault, "checkout", copy := tmp_path / "copy")
     for _ in range(chance.randint(1, 2)):
         for _ in range(5):
@@ -240,8 +320,8 @@ def test_accepting_random_changes_gives_the_same_files_as_making_them(notegate, 
         return {path: re.sub(rb"\[\[.*?\]\]", b"", data) for path, data in files.items()}
 
     change = accept({"proposalId": notegate("proposals")["proposals"][0]["id"]})
-    assert without_links(notes_in(vault)) == without_links(snapshot(copy))
+    assert without_links(notes_in(vault)) == without_links(snapshot(copy)) and folders_in(vault) == folders_in(copy)
     notegate("checkout", copy)
     assert snapshot(copy) == notes_in(vault) and "proposalId" not in notegate("checkin", copy)
     notegate("undo", change)
-    assert notes_in(vault) == before
+    assert notes_in(vault) == before and folders_in(vault) == folders

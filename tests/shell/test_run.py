@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -16,12 +18,15 @@ from support.mcp import connected
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox is tested on Linux")
 
-# It is given its words in halves, or it would find them in itself.
+# It is given its words in halves, or it would find them in itself. They are made at run time, so only a file that
+# has changed since the test began can hold them. It searches those on every disk.
 JOB = """
 grep -rlZ 'Zettelkasten' '05 - Concepts' | xargs -0 sed -i 's/Zettelkasten/Slip box/g'
 mv '05 - Concepts/Digital garden.md' '05 - Concepts/Public notebook.md'
 sed -i 's/Branch/Office/' Bank.md
-grep -rlsa -e "$1$2" -e "$1$3" "$4" /proc/[0-9]*/root"$4"/real/hub/Diary.md
+{ find / \\( -path /proc -o -path /sys -o -path /usr \\) -prune -o -type f -cnewer "$4/began" -print0 2>/dev/null
+  printf '%s\\0' /proc/[0-9]*/root"$4"/real/hub/Diary.md /proc/[0-9]*/environ
+} | xargs -0 grep -lsaF -e "$1$2" -e "$1$3" | sort | tr '\\n' ' '; echo
 "$5" -m notegate proposals accept "$6" 2>&1
 echo x 2>/dev/null > "$4/real/hub/Bank.md" || echo closed
 """
@@ -29,23 +34,26 @@ echo x 2>/dev/null > "$4/real/hub/Bank.md" || echo closed
 
 @pytest.mark.timeout(300)
 def test_a_script_does_a_job_on_a_real_vault_and_reaches_nothing_else(notegate, real_vault, tmp_path, bubblewrap):
-    vault = real_vault("hub")
-    write_files(vault, {"Diary.md": "---\nai: false\n---\nqzhidden", ".git/objects/old": "qzhidden"})
-    write_files(vault, {"Bank.md": "Branch\n\n<private>qzmasked</private>\n"})
-    write_files(tmp_path, {"decoy": "qzmasked"})  # to show that the search works
+    vault, word = real_vault("hub"), os.urandom(8).hex()
+    (tmp_path / "began").touch()
+    time.sleep(0.02)  # files take their times from a coarse clock
+    write_files(vault, {"Diary.md": f"---\nai: false\n---\n{word}hidden", ".git/objects/old": f"{word}hidden"})
+    write_files(vault, {"Bank.md": f"Branch\n\n<private>{word}masked</private>\n"})
     before = snapshot(vault)
-    script = ["run", "--", "sh", "-c", JOB, "job", "qz", "hidden", "masked", tmp_path, sys.executable]
+    script = ["run", "--", "sh", "-c", JOB, "job", word, "hidden", "masked", tmp_path, sys.executable]
     first = run_cli("--vault", vault, "run", "--", "sh", "-c", "echo more >> Bank.md")
     (proposal,) = notegate("proposals")["proposals"]  # so the state holds the masked word too
     assert f"proposals show {proposal['id']}" in first.stderr
-    done = run_cli(*script, proposal["id"])
+    with tempfile.NamedTemporaryFile("w", dir="/var/tmp", buffering=1) as decoy:  # to show that the search works
+        decoy.write(f"{word}masked\n")
+        done = run_cli(*script, proposal["id"])
     found, refusal, _, closed = done.stdout.splitlines()
-    assert found == str(tmp_path / "decoy")
+    assert found.split() == [decoy.name]
     assert refusal.startswith("rejected: Inside `notegate run`") and closed == "closed", done
     assert "Refused" not in done.stderr and snapshot(vault) == before
     accepted = notegate("proposals", "accept", proposal["id"])
     after = snapshot(vault)
-    assert after["Bank.md"] == b"Office\n\n<private>qzmasked</private>\nmore\n" and not accepted["open"]
+    assert after["Bank.md"] == f"Office\n\n<private>{word}masked</private>\nmore\n".encode() and not accepted["open"]
     assert not any(b"Zettelkasten" in text for path, text in after.items() if path.startswith("05 - Concepts/"))
     assert "05 - Concepts/Digital garden.md" not in after and "05 - Concepts/Public notebook.md" in after
     assert sum(b"[[Public notebook" in text for text in after.values()) > 5
@@ -63,7 +71,8 @@ def test_history_other_copies_and_the_program_are_out_of_reach(notegate, project
     write_files(tmp_path, {".git/objects/old": "narwhal", "user/.config/obsidian/snapshots": "narwhal"})
     write_files(user, {".mozilla/session": "token"})
     notegate("checkout", tmp_path / "other")
-    script = f"""cat {tmp_path}/.git/objects/old ~/.config/obsidian/* ~/.mozilla/* {tmp_path}/other/Plan.md
+    notegate("backup", user / "backup.zip")
+    script = f"""cat {tmp_path}/.git/objects/old ~/.config/obsidian/* ~/.mozilla/* ~/*.zip {tmp_path}/other/Plan.md
         test -w {sys.prefix} && echo writable; grep CapEff /proc/self/status | tr -d '0\t'
         echo mine > ~/settings; cat; ls; exit 7"""
     done = run_cli("--folder", "Work", "run", "--", "sh", "-c", script, stdin="typed\n")
@@ -93,6 +102,17 @@ def test_a_server_inside_is_bound_by_the_run_and_its_client_answers_no_question(
         assert "not_found" in agent.error("read_note", id="Plan.md")
         assert "approval_required" in agent.error("delete_note", id="Work/Job.md")
     assert (vault / "Work/Job.md").exists()
+
+
+def test_a_run_ends_with_a_link_that_holds_no_token(project, notegate):
+    assert "Or in your browser: notegate ui" in run_cli("run", "--no-sandbox", "--", "touch", "A.md").stderr
+    with subprocess.Popen([*NOTEGATE, "--json", "ui", "--no-browser"], stdout=subprocess.PIPE) as console:
+        try:
+            address = json.loads(console.stdout.readline())["result"]["url"].partition("#")[0]
+            said = run_cli("run", "--no-sandbox", "--", "touch", "B.md").stderr
+        finally:
+            console.terminate()
+    assert said.endswith(f" {address}#/proposal?id={notegate('proposals')['proposals'][0]['id']}\n")
 
 
 def test_an_agent_gets_the_profile_that_connect_gave_it(notegate, project, user):

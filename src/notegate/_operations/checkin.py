@@ -8,7 +8,7 @@ from msgspec import Struct
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.merge import merge
-from notegate._base.names import clean_folder, is_within, leaf, nfc, parent
+from notegate._base.names import clean_folder, fold, is_within, leaf, nfc, parent
 from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.edits import Replace
@@ -19,6 +19,8 @@ from notegate._stores.vault.filenames import portable_name, portable_title
 from notegate._stores.vault.scan import is_note
 
 _REDO = "Move your version out of the copy, check out again, and redo the change."
+_EVERY_STEP = ""
+_Errors = dict[tuple[str, str], NotegateError]  # by the name of the step that was refused, and the path
 
 
 class FileChange(Struct):
@@ -41,6 +43,7 @@ class FileChange(Struct):
 class CheckIn(WriteArguments):
     changes: list[FileChange]
     folders: dict[str, str]  # those that moved whole, with their new paths
+    bare: list[FileChange]  # folders that are new and empty, or gone
 
 
 class CheckedIn(Result):
@@ -53,41 +56,76 @@ class CheckedIn(Result):
 @operation(toolsets=("notes",), tier="internal")
 def check_in(workspace: Workspace, args: CheckIn) -> CheckedIn:
     """Edits come before moves, so that a move repairs the links in the new texts too."""
-    work = _CheckIn(workspace, args.changes)
-    workspace.draft.name("Changes in a working copy")
-    created = [change for change in args.changes if not change.old]
-    late = {change.new for change in created if any(is_within(change.new, new) for new in args.folders.values())}
-    work.each(work.edit, [change for change in args.changes if change.old and change.data is not None])
-    work.each(work.create, [change for change in created if change.new not in late])
-    work.each(work.delete, [change for change in args.changes if not change.new])
-    moves = [change for change in args.changes if change.moves]
-    for old, new in args.folders.items():
-        with suppress(NotegateError):  # then its files move one by one, each with its own answer
-            work.warn(workspace.draft.renames(accept_broken_links=False).folder(old, new).repairs.warning())
-            moves = [change for change in moves if not is_within(change.old, old)]
-    work.each(work.move, moves)
-    work.each(work.create, [change for change in created if change.new in late])  # a folder moves only to a free path
-    return work.result
+    errors: _Errors = {}
+    while True:
+        known, work = len(errors), _CheckIn(workspace, args, errors)
+        work.draft_all()
+        if len(errors) == known:  # a script is known only by the whole change, since its text may just have moved
+            paths = {fold(path): one.path for one in args.changes for path in (one.old, one.new)}
+            for path, error in workspace.draft.rejections().items():
+                errors.setdefault((_EVERY_STEP, paths.get(fold(path), path)), error)
+        if len(errors) == known:
+            return work.result
+        workspace.draft.start_again()  # so that nothing stays of a refused change, not even its question
 
 
 class _CheckIn:
-    def __init__(self, workspace: Workspace, changes: list[FileChange]) -> None:
-        self._reader, self._draft = workspace.reader, workspace.draft
-        self._placed = {name for change in changes for name in PLACEHOLDER.findall(change.data or b"")}
+    def __init__(self, workspace: Workspace, args: CheckIn, errors: _Errors) -> None:
+        self._reader, self._draft, self._args, self._errors = workspace.reader, workspace.draft, args, errors
+        self._renames = workspace.draft.renames(accept_broken_links=False)
+        self._placed = {name for change in args.changes for name in PLACEHOLDER.findall(change.data or b"")}
         self._left_out: list[bytes] = []
+        self._moves: list[tuple[Item, str]] = []
         self.result = CheckedIn({}, {}, [], [])
+
+    def draft_all(self) -> None:
+        changes, folders = self._args.changes, self._args.folders
+        self._draft.name("Changes in a working copy")
+        created = [change for change in changes if not change.old]
+        late = {change.new for change in created if any(is_within(change.new, new) for new in folders.values())}
+        self.each(self.edit, [change for change in changes if change.old and change.data is not None])
+        self.each(self.create, [change for change in created if change.new not in late])
+        self.each(self.delete, [change for change in changes if not change.new])
+        moves = [change for change in changes if change.moves]
+        for old, new in folders.items():
+            if not any(step == _EVERY_STEP and is_within(path, new) for step, path in self._errors):
+                with suppress(NotegateError):  # then its files move by themselves, each with its own answer
+                    self.warn(self._renames.folder(old, new).repairs.warning())
+                    moves = [change for change in moves if not is_within(change.old, old)]
+        self.each(self.move, moves)
+        self._move_together(self._moves)
+        self.each(self.create, [one for one in created if one.new in late])  # a folder moves only to a free path
+        self.each(self.set_folder, self._args.bare)
 
     def each(self, step: Callable[[FileChange], None], changes: list[FileChange]) -> None:
         for change in (change for change in changes if change.path not in self.result.refused):
+            keys = ((step.__name__, change.path), (_EVERY_STEP, change.path))
+            key = next(filter(self._errors.__contains__, keys), keys[0])
             try:
+                if key in self._errors:
+                    raise self._errors[key]
                 if step != self.move:
                     self._require_passages_stay(change)
                 step(change)
             except NotegateError as error:
+                self._errors[key] = error
                 self.result.refused[change.path] = f"{error.message} {error.hint}"
                 if step != self.move and change.data is not None:
                     self._left_out.append(change.data)
                     self.result.unsaved.append(change.path)
+
+    def _move_together(self, moves: list[tuple[Item, str]]) -> None:
+        """If they are refused, each half is tried, until it is known which of them is the cause."""
+        try:
+            places = {item: self._renames.place_for(item, path) for item, path in moves}
+            for repairs in self._renames.together(places):
+                self.warn(repairs.warning())
+        except NotegateError as error:
+            if len(moves) == 1:
+                self._errors["move", moves[0][1]] = error
+            else:
+                self._move_together(moves[: len(moves) // 2])
+                self._move_together(moves[len(moves) // 2 :])
 
     def _require_passages_stay(self, change: FileChange) -> None:
         """The other note will refuse the placeholder, so taking it out here would only lose its passage."""
@@ -147,6 +185,11 @@ class _CheckIn:
             raise NotegateError("conflict", "Its text went into a file that was refused.", "Mend that one first.")
         (self._draft.delete if item.kind == "note" else self._draft.files.delete)(item)
 
+    def set_folder(self, change: FileChange) -> None:
+        if clean_folder(change.path) != change.path and change.new:
+            raise NotegateError("bad_argument", "That name would not work on every system.", "Choose another.")
+        self._draft.set_folder(change.path, exists=bool(change.new))
+
     def move(self, change: FileChange) -> None:
         if (item := self._open(change)).path == change.new:
             return
@@ -154,10 +197,8 @@ class _CheckIn:
             raise NotegateError("conflict", "It was moved in the vault too.", "Move it back, and check out again.")
         if leaf(change.new) != leaf(change.old):
             _require_portable(change.new)
-        if item.kind == "note":
-            self.warn(self._draft.move(item, parent(change.new), leaf(change.new)[:-3]).repairs.warning())
-        else:
-            self.warn(self._draft.renames(accept_broken_links=False).file(item, "/" + change.new).repairs.warning())
+        self._renames.place_for(item, change.new)
+        self._moves.append((item, change.new))
 
 
 def _require_portable(path: str) -> None:

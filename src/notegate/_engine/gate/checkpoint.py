@@ -46,6 +46,11 @@ class Checkpoint:
         self._questions += [(effect, Decision("ask", why), nameable) for effect, _, nameable in self._proposed]
         self._proposed = []
 
+    def start_again(self) -> None:
+        """For a draft that is thrown away. Only what was rejected stays in the log."""
+        self._questions, self._proposed, self._raised = [], [], set()
+        self.decisions[:] = [logged for logged in self.decisions if logged.action == "reject"]
+
     @property
     def call(self) -> str:
         """The same whenever this profile makes this call, and another after each answer that it has needed."""

@@ -20,7 +20,7 @@ def masked(call: Call, step: Step, version: Version, blobs: Blobs) -> Masked:
 
 
 def _has_text(step: Step) -> bool:
-    return step.kind == "note" and (step.rewrites or step.before is None)
+    return step.kind == "note" and (step.rewrites or step.before is None) and not step.latest.place.endswith("/")
 
 
 def has_masks(call: Call, step: Step, blobs: Blobs) -> bool:

@@ -70,7 +70,9 @@ class OpenProposal:
         whole.subjects |= later.subjects
         lines = {step.id: changed_lines(*step.texts(later.blobs.__getitem__)) for step in later.steps if step.rewrites}
         for intent in later.titled_intents():
-            own = {line for step_id in (*intent.ids, *intent.repairs) for line in lines.get(step_id, ())}
+            # A move's hunks are found by their links. Each of a thousand moves would keep all the lines of an index.
+            steps = () if intent.verb == "move" else (*intent.ids, *intent.repairs)
+            own = {line for step_id in steps for line in lines.get(step_id, ())}
             whole.intents.append(structs.replace(intent, lines=sorted(own), is_copy=is_copy))
         whole.jobs += later.jobs
         whole.undoes += later.undoes

@@ -101,19 +101,27 @@ def _checkin(shell: Shell) -> None:
         shell.show(_checked_in(shell, copy, caller, apply=shell.options.apply), _checkin_lines)
 
 
-def _checked_in(shell: Shell, copy: WorkingCopy, caller: Caller, *, apply: bool = False) -> Json:
+def _checked_in(shell: Shell, copy: WorkingCopy, caller: Caller, *, apply: bool = False, summons: bool = False) -> Json:
     agent = structs.replace(caller, drafts=not apply, uses_tools=True)
-    return copy.check_in(partial(shell.call, "check_in", internally_as=agent))
+    result = copy.check_in(partial(shell.call, "check_in", internally_as=agent))
+    if proposal_id := result.get("proposalId"):
+        from notegate._fronts.console.summons import Summonses, summon_console
+
+        if summons:
+            summon_console(shell.open()[0].project)
+        result["url"] = Summonses(shell.open()[0].project).link_to(proposal_id)
+    return result
 
 
 def _checkin_lines(result: Json) -> Iterator[str]:
     yield from (f"Refused: {one['path']}: {one['reason']}" for one in result["refused"])
     yield from result.get("warnings", ())
     yield f"Checked in {counted(len(result['taken']), 'change')}. {way_back(result)}"
+    if "url" in result:
+        yield f"Or in your browser: {result['url'] or 'notegate ui'}"
 
 
 def _run(shell: Shell) -> int:
-    from notegate._fronts.console.summons import summon_console
     from notegate._fronts.copies.relay import relaying, runs_folder
     from notegate._fronts.copies.sandbox import Sandbox, out_of_bounds, require_sandbox, run_in
 
@@ -148,15 +156,13 @@ def _run(shell: Shell) -> int:
                 running.enter_context(relaying(run, names, [*server, "--console"]))
             status = run_in(folder, [os.path.abspath(program), *words[1:]], sandbox)
         try:
-            result = _checked_in(shell, copy, caller)
+            result = _checked_in(shell, copy, caller, summons=sys.stderr.isatty())
         except Exception as error:
             shell.show_error(explain(error))
             _tell([f"The work is still in the copy. To try again: notegate checkin {shlex.quote(str(folder))}"])
             return status or 1
     shell.show(result | {"path": str(folder), "status": status}, lambda _: ())
     _tell(_checkin_lines(result))
-    if "proposalId" in result and sys.stderr.isatty() and summon_console(project):
-        _tell(["It is also open in your browser, under Proposals."])
     return status
 
 

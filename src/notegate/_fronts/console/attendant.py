@@ -38,6 +38,7 @@ class Attendant:
         """A console that was started on demand is stopped again once nobody looks at it."""
         while not self._summonses.lock.acquire():
             time.sleep(1)
+        self._summonses.announce(self._server.address)
         last_needed = time.monotonic()
         while not (self._on_demand and time.monotonic() - last_needed > _IDLE_SECONDS):
             if self._attend():

@@ -54,8 +54,8 @@ class ConsoleServer:
         self._files = {f"/{file.name}": file for file in (files(__package__) / "static").iterdir() if file.is_file()}
         self._files["/"] = self._files.pop("/index.html")
         # A browser sends no fragment to any server. A cookie would go to every other port of this address.
-        self._address = f"http://{_LOOPBACK}:{port}/"
-        self.link = f"{self._address}#token={self._token}"
+        self.address = f"http://{_LOOPBACK}:{port}/"
+        self.link = f"{self.address}#token={self._token}"
         self._tickets: dict[str, float] = {}  # each with the time at which it expires
         self._pages = 0
         config = uvicorn.Config(
@@ -71,7 +71,7 @@ class ConsoleServer:
         """For a browser that Notegate opens: its command line, which others can read, holds nothing lasting."""
         ticket = secrets.token_urlsafe(32)
         self._tickets[f"Bearer {ticket}"] = time.monotonic() + _TICKET_SECONDS
-        return f"{self._address}#ticket={ticket}"
+        return f"{self.address}#ticket={ticket}"
 
     def stop(self) -> None:
         self._server.should_exit = True

@@ -1,4 +1,4 @@
-"""How an MCP server asks for the console to be shown, without ever holding its link.
+"""How an MCP server asks for the console to be shown, without ever holding its token.
 
 The console is a process of its own. The one that holds a lock answers for the project. A server asks by making an
 empty file, which that console removes once a page is open, or renames if it cannot open one.
@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from notegate._base.files import ProcessLock
+from notegate._base.files import ProcessLock, write_atomic
 from notegate._engine.project import Project
 
 _PATIENCE_SECONDS = 8  # with the wait for a form, still less than the minute after which clients give up
@@ -28,6 +28,16 @@ class Summonses:
         self._folder = project.folder / "console"
         self._folder.mkdir(exist_ok=True)
         self.lock = ProcessLock(self._folder / "console.lock")
+
+    def announce(self, address: str) -> None:
+        write_atomic(self._folder / "address", address.encode(), durable=False)
+
+    def link_to(self, proposal_id: str) -> str | None:
+        """If a console runs. It holds no secret: the page gets its token from the console's open tab."""
+        with suppress(OSError):
+            if self._is_attended():
+                return f"{(self._folder / 'address').read_text(encoding='ascii')}#/proposal?id={proposal_id}"
+        return None
 
     def waiting(self) -> list[Path]:
         return list(self._folder.glob("*.waiting"))

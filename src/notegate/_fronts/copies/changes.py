@@ -22,6 +22,9 @@ class Scan(NamedTuple):
     def is_refused(self, path: str) -> bool:
         return bool(self.refused) and any(above in self.refused for above in lineage(path))
 
+    def empty_folders(self) -> set[str]:
+        return self.folders.difference(map(parent, (*self.files, *self.folders, *self.refused)), self.refused)
+
 
 def scan(root: Path) -> Scan:
     found, pending = Scan({}, set(), {}), [""]
@@ -110,6 +113,10 @@ def renames(
     if (len(gone) - len(pairs)) * len(free) <= _MOST_COMPARED:
         pair_by(content=False, names=0, least=_LEAST_LIKENESS)
     return pairs
+
+
+def after_moves(path: str, folders: Mapping[str, str]) -> str:
+    return next((folders[above] + path[len(above) :] for above in lineage(path) if above in folders), path)
 
 
 def moved_folders(moves: Mapping[str, str], known: set[str], found: Scan) -> dict[str, str]:

@@ -13,12 +13,12 @@ from notegate._base.change import content_hash
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError, explain
 from notegate._base.files import ProcessLock, write_atomic
-from notegate._base.names import ROOT, lineage
+from notegate._base.names import ROOT, TRASH, lineage
 from notegate._engine.dispatcher import Dispatcher
 from notegate._engine.gate.caller import Caller
 from notegate._engine.gate.reading.reader import Reader
 from notegate._engine.home import Home
-from notegate._fronts.copies.changes import Scan, moved_folders, read_scanned, renames, scan
+from notegate._fronts.copies.changes import Scan, after_moves, moved_folders, read_scanned, renames, scan
 from notegate._operations.checkin import FileChange
 from notegate._stores.items import Item
 from notegate._stores.vault.attachments import WRITABLE
@@ -30,7 +30,8 @@ _MIGRATIONS = [
     """CREATE TABLE copy (folder TEXT NOT NULL, caller BLOB NOT NULL);
     CREATE TABLE files (
         path TEXT PRIMARY KEY, id TEXT NOT NULL, version TEXT NOT NULL, signature INTEGER NOT NULL,
-        digest TEXT NOT NULL, base BLOB)"""
+        digest TEXT NOT NULL, base BLOB)""",
+    "CREATE TABLE folders (path TEXT PRIMARY KEY)",
 ]
 
 
@@ -80,6 +81,14 @@ class WorkingCopy:
         self._record = record
         rows = record.rows("SELECT path, id, version, signature, digest FROM files")
         self._known = {path: _Known(*rest) for path, *rest in rows}
+        self._folders: set[str] = {path for (path,) in record.rows("SELECT path FROM folders")}
+
+    def _remember_folders(self, folders: set[str]) -> None:
+        for path in self._folders - folders:
+            self._record.run("DELETE FROM folders WHERE path = ?", path)
+        for path in folders - self._folders:
+            self._record.run("INSERT INTO folders VALUES (?)", path)
+        self._folders = folders
 
     def _remember(self, path: str, known: _Known, data: bytes | None) -> None:
         self._known[path] = known
@@ -118,6 +127,7 @@ class WorkingCopy:
             if not os.listdir(self._folder):  # it was thrown away, which deletes no note
                 self._record.run("DELETE FROM files")
                 self._known.clear()
+                self._remember_folders(set())
             self._record.run("DELETE FROM copy")
             self._record.run("INSERT INTO copy VALUES (?, ?)", str(self._folder), msgspec.json.encode(self._caller))
         found = scan(self._folder)
@@ -142,13 +152,14 @@ class WorkingCopy:
                 (self._folder / path).unlink(missing_ok=True)
                 self._forget(path)
                 written.add(path)
-        folders = {above for path in reader.named_folders() for above in lineage(path)} - {ROOT}
-        for folder in sorted(found.folders - folders, reverse=True):
+        folders = {above for path in reader.named_folders() for above in lineage(path)} - {ROOT, TRASH}
+        for folder in sorted((found.folders & self._folders) - folders, reverse=True):
             with suppress(OSError):  # it is not empty
                 (self._folder / folder).rmdir()
-        for folder in () if changes else folders - found.folders:
+        for folder in folders - found.folders - self._folders:
             if not found.is_refused(folder):
                 (self._folder / folder).mkdir(parents=True, exist_ok=True)
+        self._remember_folders({folder for folder in folders if not found.is_refused(folder)})
         settings = content_hash(msgspec.json.encode(self._dispatcher.project.config))  # they say what is masked
         for path, item in wanted.items():
             if path not in held and item.id not in held_ids and not found.is_refused(path):
@@ -198,9 +209,16 @@ class WorkingCopy:
                 room -= size
                 changes.append(change)
         folders = moved_folders({one.old: one.new for one in changes if one.moves}, set(self._known), found)
-        result = call({"changes": changes, "folders": folders}) if changes else {}
+        gone = self._folders - found.folders
+        gone = (gone | {after_moves(folder, folders) for folder in gone}) - found.folders
+        bare = [FileChange("", folder) for folder in sorted(found.empty_folders() - self._folders)]
+        bare += [FileChange(folder, "") for folder in sorted(gone, reverse=True) if not found.is_refused(folder)]
+        result = call({"changes": changes, "folders": folders, "bare": bare}) if changes or bare else {}
+        taken = [one for one in (*changes, *bare) if one.path not in result.get("refused", ())]
         ids, refused, unsaved = result.pop("ids", {}), result.pop("refused", {}), set(result.pop("unsaved", ()))
         with self._record.transaction():
+            arrived = {above for one in taken for above in lineage(one.path)} & found.folders
+            self._remember_folders((self._folders - {one.old for one in taken}) | arrived)
             for change in changes:
                 path = change.new
                 if change.path not in refused:
@@ -214,4 +232,4 @@ class WorkingCopy:
                     data = change.base if change.data is None else change.data
                     self._remember(path, _Known(ids.get(path, change.id), "", 0, digest), data)
         reasons = [{"path": path, "reason": why} for path, why in sorted((found.refused | refused).items())]
-        return result | {"taken": [one.path for one in changes if one.path not in refused], "refused": reasons}
+        return result | {"taken": [one.path for one in taken], "refused": reasons}

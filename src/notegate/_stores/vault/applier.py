@@ -39,7 +39,7 @@ class Applier:
         self._copies: list[str] = []
         self._folder_paths: dict[str, Path] = {}
         self._staged_paths: dict[str, Path] = {}
-        self._new = [step for step in steps if step.before is None]
+        self._new = [step for step in steps if step.before is None and not step.details.directory]
         self._rewritten = [step for step in steps if step.rewrites]
         self._moved = [step for step in steps if step.moves and not step.details.directory]
         arriving = {fold(step.latest.place): step.id for step in (*self._new, *self._moved)}
@@ -105,7 +105,8 @@ class Applier:
 
     def _folders(self) -> dict[Path, VaultStep]:
         """Each folder that the change touches, with the first step that does."""
-        folders = {parent(version.place): step for step in reversed(self._steps) for version in step.versions}
+        steps = [step for step in self._steps if not (step.details.directory and step.latest.trashed)]  # it may be gone
+        folders = {parent(version.place): step for step in reversed(steps) for version in step.versions}
         return {self._root / folder.lstrip("/"): step for folder, step in folders.items()}
 
     def apply(self) -> Outcome[VaultStep]:
@@ -237,7 +238,7 @@ class Applier:
 
     def _finish(self) -> Outcome[VaultStep]:
         self._sync_folders()
-        kept = {parent(step.latest.place) for step in self._steps if step.details.directory}
+        kept = {parent(step.latest.place) for step in self._steps if step.details.directory and not step.latest.trashed}
         self._remove_empty({folder for step in self._steps for folder in step.details.tidy} - kept)
         return Outcome(self._steps, self._copies)
 

@@ -101,11 +101,16 @@ class Planner:
                 )
         plan = Plan[VaultStep]()
         made = {folder for step in steps for folder in step.details.folders}
-        for step in (step for step in steps if step.details.directory and step.versions[0].folder not in made):
-            old, now = (parent(version.place) for version in step.versions)
-            if now not in self._files.listing.folders:
-                raise NotegateError("conflict", "The folder was moved or deleted since.", "Undo that change first.")
-            plan.steps.append(self.folder_step(now, old, []))
+        for step in (step for step in steps if step.details.directory):
+            old, now, folders = step.versions[0].folder, step.latest.folder, self._files.listing.folders
+            if step.latest.trashed:
+                plan.steps += [self.bare_folder(old, exists=True, has_old_names=True)] if step.before else []
+            elif step.before is None or step.before.trashed:
+                plan.steps += [self.bare_folder(now, exists=False)] if now in folders or not steps[1:] else []
+            elif old not in made:
+                if now not in folders:
+                    raise NotegateError("conflict", "The folder was moved or deleted since.", "Undo that change first.")
+                plan.steps.append(self.folder_step(now, old, []))
         notes = self._files.items.by_id
         kept_by = {item: notes[merged[item.id]] for item in paths if merged and merged.get(item.id, "") in notes}
         targets = paths | {item: paths.get(other, other.path or "") for item, other in kept_by.items()}
@@ -127,7 +132,7 @@ class Planner:
                 edited = details.edited or not (paths or undone[item].is_repair)
                 how = {"edited": edited, "shifts_masks": details.shifts_masks}
                 self.add(plan, item, paths.get(item), texts.get(item), has_old_names=True, **how)
-        plan.steps[:1] = [step.with_details(tidy=sorted(made)) for step in plan.steps[:1]]
+        plan.steps[:1] = [step.with_details(tidy=sorted(made.union(step.details.tidy))) for step in plan.steps[:1]]
         return plan
 
     def _undoable(self, step: VaultStep) -> Item:
@@ -230,6 +235,14 @@ class Planner:
         before, after = (Version(folder, leaf(folder), folder + "/", "") for folder in (old, new))
         details = Details(self.folders_to_make(after.place, has_old_names=True), tidy, attachment=True, directory=True)
         return VaultStep(self._files.account, self._attached.id_for(before.place), before, after, details)
+
+    def bare_folder(self, path: str, *, exists: bool, has_old_names: bool = False) -> VaultStep:
+        """Make a folder, or remove one. That happens last, and only if it is empty by then."""
+        step = self.folder_step(path, path, [] if exists else [path])
+        if not exists:
+            return structs.replace(step, after=structs.replace(step.latest, trashed=True))
+        folders = self.folders_to_make(step.latest.place, has_old_names=has_old_names)
+        return structs.replace(step.with_details(folders=folders), before=None)
 
     def add(
         self,

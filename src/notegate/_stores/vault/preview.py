@@ -46,7 +46,9 @@ class Preview:
         for old in left.values():
             attached.ids.pop(old, None)
         attached.origins |= origins
-        attached.ids |= {step.latest.place: step.id for step in steps}
+        attached.ids |= {
+            step.latest.place: step.id for step in steps if not (step.details.directory and step.latest.trashed)
+        }
         listing.attachments.difference_update(left.values())
         listing.attachments.update(step.latest.place for step in steps if not step.details.directory)
         attached.forget()

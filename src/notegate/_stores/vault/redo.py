@@ -28,9 +28,9 @@ class Redo:
         """Why the file cannot be changed as drafted. With `in_place`, only its text is to change."""
         files, old, new = self._files, step.before, step.latest
         item = files.items.by_id.get(step.id)
-        if old and step.details.directory:
-            is_there = old.folder in files.listing.folders or old.folder in self._made
-            return None if is_there else f"The folder {old.folder} was moved or deleted meanwhile."
+        if step.details.directory:
+            is_gone = old and step.moves and old.folder not in files.listing.folders and old.folder not in self._made
+            return f"The folder {step.versions[0].folder} was moved or deleted meanwhile." if is_gone else None
         if old and not step.has_item and old.place not in files.listing.attachments:
             return f"{old.place} was moved or deleted meanwhile."
         if old and step.has_item:

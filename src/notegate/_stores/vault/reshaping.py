@@ -182,8 +182,13 @@ class Reshaper:
         texts = {e: (data, relinked(data, e.path or "", e.path or "")) for e, data in linkers}
         return self._with_repairs(plan, texts, sees, f"it still links to the section in {old}")
 
-    def move_file(self, file: Item, path: str, sees: Sees) -> VaultPlan:
-        return self._planner.move_all([], {file: path}, sees)
+    def move_all(self, moves: dict[Item, str], sees: Sees) -> VaultPlan:
+        return self._planner.move_all([], moves, sees)
+
+    def set_folder(self, path: str, *, exists: bool) -> VaultPlan:
+        """No step if it is so already."""
+        is_there = path in self._files.listing.folders and not self._attached.has_left(path + "/")
+        return VaultPlan([self._planner.bare_folder(path, exists=exists)] if is_there != exists else [])
 
     def move_folder(self, folders: list[str], contents: list[Item], new: str, sees: Sees) -> VaultPlan:
         """`folders` are the folder and those below it, outermost first. Whatever else is in them stays there."""

@@ -53,7 +53,7 @@ class VaultStep(Step, frozen=True, tag="vault"):
 
     @property
     def blob_keys(self) -> set[str]:
-        return super().blob_keys.union(self.details.shown)
+        return set() if self.details.directory else super().blob_keys.union(self.details.shown)
 
     def texts(self, blobs: Blobs) -> tuple[bytes, bytes]:
         if self.details.shown:
@@ -78,6 +78,8 @@ class VaultStep(Step, frozen=True, tag="vault"):
         return structs.replace(later, before=self.before, details=details)
 
     def diff(self, blobs: Blobs) -> str:
+        if self.details.directory and (self.before is None or self.latest.trashed):
+            return f"{'remove, if it is empty,' if self.latest.trashed else 'create'} the folder {self.latest.place}\n"
         if self.has_item or not (self.rewrites or self.before is None) or any(self.texts(blobs)):
             return super().diff(blobs)
         # A canvas may have cards that whoever reads the diff must not see.

@@ -8,12 +8,14 @@ from msgspec import structs
 
 from notegate._base.errors import NotegateError, listing
 from notegate._base.names import nfc
+from notegate._engine.changeset import ChangeSet
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.drafting.steps import (
     Repaired,
     add_steps,
     follow_references,
     may_repair,
+    rejected_texts,
     remaining_mentions,
     settle_repairs,
 )
@@ -54,6 +56,22 @@ class Draft:
     def name(self, title: str) -> None:
         """Say what the change is for."""
         self._call.changes.title = title
+
+    def rejections(self) -> dict[str, NotegateError]:
+        """Of the scripts, addresses and instructions drafted so far, by the path of what was asked to change."""
+        changes, found = self._call.changes, {}
+        for step, error in rejected_texts(self._call):
+            causes = (intent.ids for intent in changes.intents if step.id in intent.repairs)
+            for cause in (one for ids in causes for one in ids) if step.id not in changes.subjects else [step.id]:
+                asked = changes.by_id[cause]
+                found[(asked.versions[0] if asked.latest.trashed else asked.latest).place] = error
+        return found
+
+    def start_again(self) -> None:
+        call = self._call
+        call.stores.forget_draft()
+        call.checkpoint.start_again()
+        call.changes, call.reads_asked = ChangeSet(), set()
 
     def copying(self, note: Item) -> None:
         """For a change that copies a note's text as it is, and so adds no script or address to the vault."""
@@ -171,6 +189,14 @@ class Draft:
         moved = self._add(plan, "move")
         mentions = remaining_mentions(call, note.title, moved.title, in_prose=True) if note.store == "vault" else []
         return Moved(moved, repairs._replace(mentions=mentions))
+
+    def set_folder(self, folder: str, *, exists: bool) -> None:
+        """Make a folder in the vault, or remove it if nothing is left in it."""
+        call = self._call
+        path = locate(call, "vault", folder).path
+        call.view.require_inside("vault", path)
+        if (plan := call.stores.vault.reshaper.set_folder(path, exists=exists)).steps:
+            add_steps(call, plan)
 
     def delete(self, note: Item) -> Item:
         return self._add(self._call.stores.notes(note.store).plan_delete(current(self._call, note)))

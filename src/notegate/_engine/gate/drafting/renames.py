@@ -23,8 +23,11 @@ from notegate._engine.gate.drafting.steps import (
 from notegate._engine.gate.reading.files import Files, file_path
 from notegate._engine.gate.reading.listing import folders_of, named_folders
 from notegate._engine.gate.reading.lookup import current, locate
+from notegate._engine.intents import Intent, intent_of
 from notegate._formats.markdown.inline_fields import twin_name
+from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.references import in_queries
+from notegate._formats.markdown.resolver import link_name
 from notegate._formats.periods import USUAL_FORMATS
 from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
@@ -152,14 +155,43 @@ class Renames:
     def file(self, file: Item, new: str) -> Renamed:
         call, (folder, name) = self._call, destination(file, new)
         target = Files(call).placeholder(join(locate(call, "vault", folder).path, name), is_new=True)
-        plan = self._vault.reshaper.move_file(
-            self._vault.attached.item(file.path or ""), target.id, may_repair(self._call, file)
-        )
+        moves = {self._vault.attached.item(file.path or ""): target.id}
+        plan = self._vault.reshaper.move_all(moves, may_repair(call, file))
         step = plan.steps[0]
         # A file that stays where it is would be judged as a note.
         plan.steps[0] = step if step.moves else step.with_details(edited=True)
         moved = Renamed(step.item(step.latest), 1, self._draft(plan, [file.id], "move"))
         return self._mentioning(moved, leaf(file.path or ""), name, in_prose=True)
+
+    def place_for(self, item: Item, path: str) -> str:
+        """The real spelling of a path, if this note or file may go there."""
+        call = self._call
+        if item.kind != "note":
+            return Files(call).placeholder("/" + path, is_new=True).id
+        folder = locate(call, "vault", parent(path)).path
+        for asked in (item, structs.replace(item, folder=folder)):
+            call.require("move", asked)
+        call.view.require_inside("vault", folder)
+        return join(folder, leaf(path))
+
+    def together(self, moves: dict[Item, str]) -> list[Repaired]:
+        """Paths from `place_for`. As one plan, so that a note which links to them all is rewritten only once."""
+        call, attached = self._call, self._vault.attached
+        places = {above for path in moves.values() for above in lineage(path)}
+        if len(set(map(fold, places))) < len(places) or len(set(moves.values())) < len(moves):
+            raise NotegateError("conflict", "Two of these names are alike.", "Move one after the other.")
+        moves = {e if e.kind == "note" else attached.item(e.path or ""): path for e, path in moves.items()}
+        moves = {item: path for item, path in moves.items() if item.path != path}
+        if not moves:
+            return []
+        plan = self._vault.reshaper.move_all(moves, may_repair(call, *moves))
+        found = [self._draft(plan, [item.id for item in moves], "move")]
+        call.changes.intents[-1:] = _each_move(plan)
+        renamed = (step.versions for step in plan.steps if step.versions[0].title != step.latest.title)
+        for number, (old, new) in enumerate(renamed):
+            mentions = remaining_mentions(call, old.title, new.title, in_prose=True, earlier=number)
+            found.append(Repaired(0, 0, [], 0, mentions))
+        return found
 
     def folder(self, old: str, new: str) -> Renamed:
         """What the caller does not see stays where it is, and so keeps whatever protects it."""
@@ -171,7 +203,7 @@ class Renames:
         call.require("move", place)
         contents = [e for e in (*vault.items.by_id.values(), *vault.attachments()) if not e.trashed]
         contents = sorted((e for e in contents if call.view.shows("list", e)), key=lambda e: e.path or "")
-        shown = {f.path for f, _ in folders_of(call, "vault") if not vault.attached.has_left(f.path + "/")}
+        shown = {f.path for f, _ in folders_of(call, "vault")}
         shown |= {above for item in contents for above in lineage(item.folder) if call.view.contains("vault", above)}
         if source.path not in shown:
             hint = did_you_mean(source.path, named_folders(call)) + "list_folders lists them."
@@ -201,6 +233,24 @@ class Renames:
             message = "A folder cannot be moved onto itself, into itself, or onto a folder above it."
             raise NotegateError("bad_argument", message, "Give its whole new path, such as Archive/2025.")
         return path
+
+
+def _each_move(plan: Plan[Any]) -> list[Intent]:
+    """So that the owner can take one and leave another. Each has the repairs whose changed lines name its subject."""
+    parts = {step.id: {step.id: step} for step in plan.steps if step.moves}
+    bearers: dict[str, list[str]] = {}
+    for step in (step for step in plan.steps if step.moves):
+        for name in {link_name(version.place) for version in step.versions}:
+            bearers.setdefault(name, []).append(step.id)
+    for step in (step for step in plan.steps if step.rewrites):
+        old, new = (set(plan.blobs[version.content].splitlines()) for version in step.versions)
+        changed = b"\n".join(line.strip() for line in old - new)
+        names = {link_name(link.target) for link in Page(b"\n" + changed).all_links} & bearers.keys()
+        text = fold(changed.decode(errors="replace"))  # a query or a card names it without a link
+        names = names or {name for name in bearers if name.removesuffix(".md") in text}
+        for cause in [one for name in names for one in bearers[name]] or [step.id if step.moves else plan.steps[0].id]:
+            parts[cause][step.id] = step
+    return [intent_of(list(steps.values()), [subject], "move") for subject, steps in parts.items()]
 
 
 def plan_everywhere(reshaper: "Reshaper", noun: str, old: str, new: str, sees: Sees) -> tuple[Plan[Any], str, str]:

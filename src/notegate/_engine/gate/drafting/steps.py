@@ -3,7 +3,7 @@
 That a note links to another is part of its content.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from notegate._engine.gate.step_effects import effects_of
 from notegate._engine.intents import intent_of
 from notegate._formats.markdown.references import mentioning_lines
 from notegate._stores.items import Item, Sees
-from notegate._stores.steps import Plan
+from notegate._stores.steps import Plan, Step
 
 _NAMED = 10
 _MOST_NOTES_SCANNED = 100_000  # by all steps of a batch together
@@ -72,13 +72,21 @@ def add_steps(call: Call, plan: Plan[Any], verb: str = "edit", subjects: Iterabl
 
 
 def judge_whole_change(call: Call) -> None:
-    """Raise the effects of what its text would run, load or instruct. A host is part of a note's content."""
+    for _, error in rejected_texts(call):
+        raise error
+
+
+def rejected_texts(call: Call) -> Iterator[tuple[Step, NotegateError]]:
+    """Raise the effects of what the change would run, load or instruct. A host is part of a note's content."""
     steps = [] if call.caller.owner else call.changes.steps
     for step, effect in Reach(call.stores.all, call.checkpoint.exempt).effects(steps, call.changes.blobs):
         item = step.item(step.versions[0])
         may_read = step.before is None or call.may_read(item)
         may_read = may_read and not has_masks(call, step, call.changes.blobs.__getitem__)
-        call.checkpoint.require(effect, nameable=may_read and call.view.may_name(item))
+        try:
+            call.checkpoint.require(effect, nameable=may_read and call.view.may_name(item))
+        except NotegateError as error:
+            yield step, error
 
 
 def settle_repairs(
@@ -110,10 +118,10 @@ def follow_references(call: Call, plan: Plan[Any], *subjects: Item) -> None:
     call.stores.vault.reshaper.follow(plan, may_repair(call, *subjects), may_tell)
 
 
-def remaining_mentions(call: Call, old: str, new: str, *, in_prose: bool = False) -> list[str] | None:
+def remaining_mentions(call: Call, old: str, new: str, *, in_prose: bool = False, earlier: int = 0) -> list[str] | None:
     """After the plan is drafted: `path:2,18` for the lines of each note that still has the old name."""
     vault = call.stores.vault
-    if old != new and (call.step - 1) * len(vault.items.by_id) > _MOST_NOTES_SCANNED:
+    if old != new and max(call.step - 1, earlier) * len(vault.items.by_id) > _MOST_NOTES_SCANNED:
         return None
     notes = vault.parses.holding(vault.items.by_id.values(), [old]) if old != new else []
     notes = [e for e in notes if call.view.finds(e) and call.view.may_name(e) and call.may_read(e) and not e.trashed]

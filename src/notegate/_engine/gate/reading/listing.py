@@ -74,6 +74,7 @@ def folders_of(call: Call, name: str) -> list[tuple[StoreFolder, int]]:
         (folder, counts[folder.account, folder.path])
         for folder in store.folders()
         if folder.path not in secret
+        if folder.path in shown or not (name == "vault" and call.stores.vault.attached.has_left(folder.path + "/"))
         if counts[folder.account, folder.path] or call.view.finds(_any_note(name, folder), "list")
     ]
     trash = ((account, count) for (account, path), count in counts.items() if path is None)
