@@ -74,6 +74,12 @@ def test_a_merge_does_not_tell_of_a_link_that_may_not_be_read(open_gate, vault):
     assert merged(open_gate, vault, files, policy)["A.md"] == "# Plan\n\n# Plan\n"
 
 
+def test_a_merged_note_does_not_embed_itself_through_other_notes(open_gate, vault):
+    files = {"A.md": "![[C]] ![[D#Calm]] ![[F]]\n", "B.md": "![[E]]\n# Far\n", "C.md": "![[D]]", "E.md": "![[A]]"}
+    files |= {"D.md": "# Calm\n# Loud\n![[B]] ![[C]]\n", "F.md": "![[B#Far]]"}
+    assert merged(open_gate, vault, files)["A.md"] == "[[C]] ![[D#Calm]] ![[F]]\n\n[[E]]\n# Far\n"
+
+
 def test_a_merged_note_does_not_embed_itself(open_gate, vault):
     files = {
         "A.md": "![[B]] ![x](B.md) ![[B#Far]] ![[C]] `![[B]]`\n# Last\n",

@@ -2,21 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any
 
 from notegate._base.errors import NotegateError, listing
 from notegate._base.names import fold
 from notegate._formats.markdown import frontmatter
-from notegate._formats.markdown.canvas import Replacement
 from notegate._formats.markdown.edits import Append, SetProperties, apply_edit, splice
+from notegate._formats.markdown.embed_cycles import Follow, circular_embeds
 from notegate._formats.markdown.footer import Footers
-from notegate._formats.markdown.links import embed_mark
 from notegate._formats.markdown.lists import ALWAYS_LISTS, items_of
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.renaming import SubpathRename
-from notegate._formats.markdown.sections import section_ends
 from notegate._formats.markdown.subpaths import Subpaths, link_form
 
 _FOOTNOTE = re.compile(rb"\[\^([^\s\[\]]+)\]")
@@ -47,8 +44,8 @@ def _numbered(name: str, taken: set[str]) -> str:
     return free
 
 
-def merge_notes(keep: bytes, drop: bytes, renamed: SubpathRename, is_keep: Callable[[str], bool]) -> tuple[bytes, str]:
-    """The text of `drop` after that of `keep`, and a warning. `is_keep` tells whether a link leads to the result."""
+def merge_notes(keep: bytes, drop: bytes, renamed: SubpathRename, path: str, follow: Follow) -> tuple[bytes, str]:
+    """The text of `drop` after that of `keep`, and a warning. `path` is that of `keep`."""
     values, clashes = _joined_properties(keep, drop)
     drop = _with_own_labels(_with_own_footnotes(drop, keep), keep)
     text = _with_own_labels(keep, drop)  # what was plain text in `drop` must not become a link either
@@ -65,7 +62,7 @@ def merge_notes(keep: bytes, drop: bytes, renamed: SubpathRename, is_keep: Calla
         warnings.append(f"Both notes had a value for {listing(clashes, _NAMED)}; that of `keep` stays.")
     if new := [*(f"#{name}" for name in renamed.headings.values()), *(f"^{name}" for name in renamed.blocks.values())]:
         warnings.append(f"So that links still tell the two notes' parts apart, `drop` has {listing(new, _NAMED)} now.")
-    if marks := list(_self_embeds(Page(text), is_keep)):
+    if marks := [(mark, mark + 1, b"") for mark in circular_embeds(path, text, follow)]:
         warnings.append("An embed that would have shown the note inside itself is now a link.")
     return splice(text, marks), " ".join(warnings)
 
@@ -92,16 +89,6 @@ def _joined_properties(keep: bytes, drop: bytes) -> tuple[dict[str, Any], list[s
         else:
             clashes.append(name)
     return values, clashes
-
-
-def _self_embeds(page: Page, is_own: Callable[[str], bool]) -> Iterator[Replacement]:
-    """The `!` of each embed of the whole note, or of a section that the embed stands in."""
-    subpaths, ends = Subpaths.of(page), section_ends(page)
-    for link in page.all_links:
-        if (not link.target or is_own(link.target)) and (mark := embed_mark(page.data, link)) is not None:
-            index = subpaths.heading(link.subpath)
-            if not link.subpath or (index is not None and page.headings[index].start <= mark < ends[index]):
-                yield mark, mark + 1, b""
 
 
 def _with_own_labels(note: bytes, other: bytes) -> bytes:

@@ -219,9 +219,18 @@ class Reshaper:
             texts |= {e: pair for e, pair in self._renamed(drop, rename, sees).items() if pair[0] != pair[1]}
         repairs = plan_repairs(self._links, {drop: path}, sees, edited={e: new for e, (_, new) in texts.items()})
         texts |= {item: (texts.get(item, pair)[0], pair[1]) for item, pair in repairs.texts.items()}
-        resolver = Resolver(self._links.bearers({link_name(path)}).keys() - {drop.path or ""})
+
+        def follow(target: str, source: str) -> tuple[str, bytes] | None:
+            notes = self._links.bearers({link_name(target)})
+            found = Resolver(notes.keys() - {drop.path or ""}).resolve(target, source)
+            if found == path:
+                return path, b""
+            if found is None or not reads(note := notes[found]) or note.unreadable:
+                return None
+            return found, masked(note, texts[note][1] if note in texts else self._files.read(note)).text
+
         ours, theirs = masked(keep, texts.pop(keep)[1]), masked(drop, texts.pop(drop)[1])
-        text, warning = merge_notes(ours.text, theirs.text, rename, lambda link: resolver.resolve(link, path) == path)
+        text, warning = merge_notes(ours.text, theirs.text, rename, path, follow)
         lost = [DROPS] if theirs.passages.keys() - PLACEHOLDER.findall(text) else []  # in a property that both have
         text, questions = ours.restored(text, theirs.passages)
         pair, plan = (originals[keep], within_limit(text)), repairs.new_plan()
