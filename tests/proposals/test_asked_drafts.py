@@ -116,3 +116,13 @@ def test_a_note_that_is_private_by_now_is_left_alone_and_no_draft_outlives_its_a
     approve(gate, made)
     assert (vault / "A.md").read_text() == "a\n"
     assert gate._dispatcher.project.database.value("SELECT count(*) FROM proposals") == 0
+
+
+def test_questions_about_notes_that_link_to_each_other_are_approved_together(asking, vault):
+    gate = asking({f"{own}.md": "".join(f"- [[{other}]]\n" for other in "ABCD" if other != own) for own in "ABCD"})
+    questions = [gate.move_note("A.md", "Far"), gate.delete_note("B.md"), gate.delete_note("C.md")]
+    questions.append(gate.move_note("D.md", title="E"))
+    for asked, hunks in [(asked, shown(gate, asked)) for asked in questions]:
+        approve(gate, asked, hunks=[hunk.id for hunk in hunks])
+    assert {path for path in snapshot(vault) if not path.startswith(".")} == {"Far/A.md", "E.md"}
+    assert "[[E]]" in (vault / "Far/A.md").read_text()

@@ -80,18 +80,24 @@ class ChangeSet(Struct):
         """The revision of each thing that it puts in the trash, which no diff shows."""
         return {step.id: step.versions[0].content for step in self.steps if deletes(step)}
 
+    def _deeds(self, step: Step) -> set[str]:
+        """What it does, however it was asked for. Other edits of the note make no difference."""
+        old, new = (set(filter(None, text.splitlines())) for text in step.texts(self.blobs.__getitem__))
+        # A new source has another id each time that it is planned.
+        target = step.id if step.before else f"{step.latest.folder}/{step.latest.title}"
+        place = "trash" if deletes(step) else step.moves and step.latest.place
+        content = step.latest.content if step.rewrites and old == new else None
+        return {ascii((target, place, content)), *(ascii((target, line, line in new)) for line in old ^ new)}
+
     def fingerprints(self) -> dict[str, str]:
-        """By id, what each step does, however it was asked for. Other edits of the note make no difference."""
+        """By id, for each step that was asked for."""
+        asked = (step for step in self.steps if step.id in self.subjects)
+        return {step.id: content_hash("".join(sorted(self._deeds(step))).encode()) for step in asked}
 
-        def fingerprint(step: Step) -> str:
-            old, new = (set(text.splitlines()) for text in step.texts(self.blobs.__getitem__))
-            # A new note has another id each time that it is planned.
-            target = step.id if step.before else f"{step.latest.folder}/{step.latest.title}"
-            place = "trash" if deletes(step) else step.moves and step.latest.place
-            content = step.latest.content if step.rewrites and old == new else sorted(old ^ new)
-            return content_hash(ascii((target, place, content)).encode())
-
-        return {step.id: fingerprint(step) for step in self.steps if step.id in self.subjects}
+    def is_within(self, other: "ChangeSet") -> bool:
+        """Whether it adds, removes, moves and deletes nothing that the other does not."""
+        own, known = ({deed for step in one.steps for deed in one._deeds(step)} for one in (self, other))
+        return own <= known and self.deleted().items() <= other.deleted().items()
 
     def diff(self) -> str:
         return diff_of(self.steps, self.blobs.__getitem__)

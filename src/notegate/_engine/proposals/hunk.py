@@ -28,6 +28,7 @@ class Hunk:
     needs: dict["Hunk", str] = field(default_factory=dict)  # each with the reason
     needed_by: list["Hunk"] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    concerns: dict[str, list[str]] = field(default_factory=dict)  # of a warning that lists notes, one key for each
 
     @property
     def path(self) -> str:

@@ -110,7 +110,7 @@ class Links:
             self._tie_lost_anchors(note_id)
         for hunk in self._placing.values():
             if hunk.kind == "deleted" and hunk.step.id not in self._kept:
-                linkers = (linker.path or "" for linker, _ in self._incoming(hunk) if linker.id != hunk.step.id)
+                linkers = (linker for linker, _ in self._incoming(hunk) if linker.id != hunk.step.id)
                 _warn(hunk, "It breaks the links to it in", list(linkers))
             elif hunk.kind in ("created", "restored"):  # a move repairs the links that it would take over
                 self._warn_of_takeover(hunk)
@@ -244,7 +244,7 @@ class Links:
         resolver = Resolver([*rivals, place])
         for linker, target, _, found in self._links_named(place):
             if resolver.resolve(target, linker.path or "") == place and self._placing.get(found.id) not in hunk.needs:
-                diverted[found.path].append(linker.path or "")
+                diverted[found.path].append(linker)
         for path, linkers in diverted.items():
             _warn(hunk, f"It takes over the links to {path} in", linkers)
 
@@ -302,7 +302,7 @@ class Links:
                     why = f"{holder} links to {target}, which {note.path} loses."
                     # Two definitions of one label would give its uses the wrong text.
                     remover.need(other, why, mutual=target.is_label and other in adders)
-                broken = [] if stays else [linker.path or "" for linker in linkers if linker.id in left]
+                broken = [] if stays else [linker for linker in linkers if linker.id in left]
                 _warn(remover, "It breaks the links to it in", broken)
 
     def broken_by(self, hunk: Hunk, rewording: bytes, chosen: Collection[Hunk]) -> Iterator[str]:
@@ -317,6 +317,8 @@ def _part(subpath: str) -> str:
     return subpath.lower() if subpath.startswith("^") else "#".join(filter(None, map(link_form, subpath.split("#"))))
 
 
-def _warn(hunk: Hunk, words: str, linkers: list[str]) -> None:
-    if linkers and (warning := f"{words} {listing(dict.fromkeys(linkers), _NAMED)}.") not in hunk.warnings:
+def _warn(hunk: Hunk, words: str, linkers: list[Item]) -> None:
+    paths = {linker.id: linker.path or "" for linker in linkers}
+    if paths and (warning := f"{words} {listing(paths.values(), _NAMED)}.") not in hunk.warnings:
+        hunk.concerns[warning] = [words + linker_id for linker_id in paths]
         hunk.warnings.append(warning)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Iterable
 from typing import Annotated, Any, NamedTuple
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError, did_you_mean
@@ -93,8 +93,9 @@ def _fresh_repairs(plans: list[Plan[Any]], unrepaired: list[Plan[Any]]) -> Itera
 
 
 def _keys(hunk: Hunk) -> list[str]:
-    """Of what the owner must have seen: the hunk, and each thing that it warns of."""
-    return [hunk.id, *(content_hash(ascii((hunk.id, warning)).encode()) for warning in hunk.warnings)]
+    """Of what the owner must have seen: the hunk, and each thing that it warns of. Breaking fewer links is no news."""
+    concerns = (concern for warning in hunk.warnings for concern in hunk.concerns.get(warning, [warning]))
+    return [hunk.id, *(content_hash(ascii((hunk.id, concern)).encode()) for concern in concerns)]
 
 
 def review(call: Call, proposal_id: str) -> Review:
@@ -182,7 +183,7 @@ def _chosen(
     chosen = [hunk for hunk in shown if hunk in taken]
     is_unseen = seen is not None and not {key for hunk in chosen for key in _keys(hunk)} <= set(seen)
     if is_unseen or (args.hunks is not None and {hunk.id for hunk in chosen} != ticked):
-        raise _changed("The notes have changed since the proposal was shown.", proposal)
+        raise _changed("The notes have changed since this was shown.", proposal)
     held = [hunk for hunk in wanted if hunk not in taken and hunk not in skipped]
     return chosen, [hunk.conflict or next(why for other, why in hunk.needs.items() if other in left) for hunk in held]
 
@@ -192,6 +193,9 @@ def accept_proposal(call: Call, args: Accept) -> Accepted:
     """Make one change of the hunks that were chosen, or of all that fit."""
     proposal, seen = _as_shown(call, args)
     pending, shown, _ = _pending(call, proposal)
+    if args.hunks:  # one that has become needless, such as a repair in a note that is gone, holds up nothing
+        needless = {hunk.id for hunk in pending.hunks if hunk.is_void and not hunk.conflict}
+        args = structs.replace(args, hunks=[hunk_id for hunk_id in args.hunks if hunk_id not in needless])
     chosen, held = _chosen(shown, args, proposal, seen)
     reworded = {
         hunk.id: _rewording(hunk, args.reword[hunk.id])

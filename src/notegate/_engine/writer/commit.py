@@ -17,7 +17,6 @@ from notegate._engine.gate.approvals import ApprovalRequest
 from notegate._engine.gate.call import Call, attempt
 from notegate._engine.gate.caller import Caller
 from notegate._engine.gate.checkpoint import Explained, Explaining
-from notegate._engine.gate.drafting.approving import deeds
 from notegate._engine.gate.effects import REACHING, Effect, cautions
 from notegate._engine.gate.masks import revision_after
 from notegate._engine.gate.reading.reader import Reader
@@ -112,7 +111,7 @@ def _is_kept(call: Call, approval_id: str) -> bool:
     proposals = call.project.proposals
     if (asked := proposals.asked(approval_id)) is None or asked.fingerprint != _fingerprint(call):
         return False
-    return deeds(call.changes) == deeds(proposals.changes(proposals.get(approval_id)))
+    return call.changes.is_within(proposals.changes(proposals.get(approval_id)))
 
 
 def _keep_draft(call: Call, request: ApprovalRequest, result: dict[str, Any]) -> None:
@@ -138,7 +137,7 @@ def redraft(call: Call, request: ApprovalRequest, partly_read: PartlyRead) -> bo
             checkpoint.settle()
         asked = (Effect(one.effect, one.payload) for one in checkpoint.decisions if one.action == "ask")
         if proposals.asked(request.id):
-            is_same = deeds(changes) <= deeds(proposals.changes(proposals.get(request.id)))
+            is_same = changes.is_within(proposals.changes(proposals.get(request.id)))
         else:
             is_same = (changes.diff(), changes.deleted()) == (request.diff, request.deleted)
         if is_same := is_same and not call.rules.proposes and request.asks(asked):

@@ -19,23 +19,6 @@ from notegate._engine.proposals.review import Accept, Accepted, accept_proposal
 from notegate._engine.proposals.table import Outcome
 
 
-def deeds(changes: ChangeSet) -> set[tuple[object, ...]]:
-    """Each line that it adds or removes and each move, with its note. Other edits of the note make no difference."""
-    found: set[tuple[object, ...]] = set()
-    for step in changes.steps:
-        # A new note has another id each time that it is planned.
-        target = step.id if step.before else f"{step.latest.folder}/{step.latest.title}"
-        old, new = (set(filter(None, text.splitlines())) for text in step.texts(changes.blobs.__getitem__))
-        found |= {(target, line, line in new) for line in old ^ new}
-        if deletes(step):
-            found.add((target, step.versions[0].place, step.versions[0].content))
-        elif step.moves:
-            found.add((target, step.versions[0].place, step.latest.place))
-        elif old == new:
-            found.add((target, step.latest.content))
-    return found
-
-
 class Approve(Accept):
     by: str = "the owner"
 
@@ -55,7 +38,7 @@ def approve_request(call: Call, args: Approve) -> Accepted:
         hint = f"Nothing was changed. {look} names the hunks, and `approve --skip` takes the rest."
         raise NotegateError("conflict", accepted.held[0], hint)
     # Until its hunks are shown, the owner has seen no more than the question's diff.
-    if not (project.proposals.last_shown(proposal) or args.reword or deeds(call.changes) <= deeds(drafted)):
+    if not (project.proposals.last_shown(proposal) or call.changes.is_within(drafted)):
         raise NotegateError("conflict", "It would do more now than was asked.", f"Nothing was changed. See {look}.")
     _require_no_other_reach(call, request, drafted, rules)
     result = _result(asked.result, drafted, call.changes, call.accepts[0].intents)
