@@ -126,3 +126,27 @@ def test_questions_about_notes_that_link_to_each_other_are_approved_together(ask
         approve(gate, asked, hunks=[hunk.id for hunk in hunks])
     assert {path for path in snapshot(vault) if not path.startswith(".")} == {"Far/A.md", "E.md"}
     assert "[[E]]" in (vault / "Far/A.md").read_text()
+
+
+def test_a_repeat_that_would_add_other_text_is_another_question(open_gate, vault):
+    gate = open_gate({"Templates/T.md": "shown\n"}, policy={"std::notes::create": [rule("ask")], **APPROVE_ALL})
+    arguments = {"title": "N", "folder": "/", "template": "Templates/T.md"}
+    first = gate.call("create_note", arguments)
+    gate.edit_note("Templates/T.md", "shown", "other").unwrap()
+    second = gate.call("create_note", arguments)
+    with pytest.raises(NotegateError, match="no question"):
+        approve(gate, first)
+    gate.edit_note("Templates/T.md", "other", "never shown").unwrap()
+    approve(gate, second)
+    assert (vault / "N.md").read_text() == "other\n"
+
+
+def test_an_import_is_approved_in_part(open_gate, tmp_path):
+    gate, file = open_gate(), tmp_path / "library.bib"
+    file.write_text("@book{a, title={Tides}, year=2001}\n@book{b, title={Frost}, year=2002}\n")
+    asked = gate.import_bibliography(str(file))
+    hunks = [hunk.id for hunk in shown(gate, asked) if hunk.path == "Tides"]
+    assert gate.import_bibliography(str(file)) == asked
+    approve(gate, asked, hunks=hunks)
+    assert [source.title for source in gate.list_sources().unwrap().sources] == ["Tides"]
+    assert "partly accepted" in gate.import_bibliography(str(file)).unwrap().warning

@@ -218,6 +218,7 @@ class Project:
             Runs(self.database).purge(before)
             self.jobs.purge(before)
             self.proposals.purge(before)
+            self.proposals.drop_answered(self.approvals.pending_ids())
             self.decisions.purge(before)
             for store in self.stores.values():
                 if store.lock.acquire(blocking=False):  # a read must not wait for an import

@@ -64,8 +64,12 @@ class ApprovalRequest(Struct, frozen=True, rename="camel"):
             return False
         if self.intents and not set(now.touched) <= set(self.touched):
             return False
-        removed, shown = ({line for line in text.splitlines() if line[:1] == "-"} for text in (now.diff, self.diff))
-        return self.asks(now.effects) and (removed <= shown or not any(e.name.endswith("::edit") for e in now.effects))
+        is_edit = any(effect.name.endswith("::edit") for effect in now.effects)
+        return self.asks(now.effects) and (now.lines("-") <= self.lines("-") or not is_edit)
+
+    def lines(self, sign: str) -> set[str]:
+        """Of its diff, those that are added or removed. The name in a header may hold an id that is new each time."""
+        return {line for line in self.diff.splitlines() if line[:1] == sign and line[1:] and line[:4] != "+++ "}
 
     def asks(self, effects: Iterable[Effect]) -> bool:
         """Whether all of these are in question. A new note's folder may have been made meanwhile."""
@@ -149,7 +153,8 @@ class Approvals:
     def ask(self, call: str, request: ApprovalRequest) -> ApprovalRequest:
         """Put a question, unless this very one is open already."""
         with self._database.transaction():
-            if (earlier := self.for_call(call) or self.for_change(request)) and earlier.request.covers(request):
+            earlier = self.for_call(call) or self.for_change(request)
+            if earlier and earlier.request.covers(request) and request.lines("+") <= earlier.request.lines("+"):
                 return earlier.request
             self._database.run("DELETE FROM approvals WHERE call = ?", call)
             sql = f"SELECT count(*) FROM approvals WHERE profile = ? AND state = 'pending' AND {_IS_CURRENT}"

@@ -79,7 +79,9 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
                 with project.database.transaction():
                     project.approvals.keep_command(error.approval_id, identity, msgspec.json.encode(command))
                     project.proposals.drop_answered(project.approvals.pending_ids())
-                    if whole is not None and not _is_kept(call, error.approval_id):
+                    # A repeat must not replace the draft that the owner may be reading.
+                    kept = project.proposals.asked(error.approval_id)
+                    if whole is not None and not (kept and kept.fingerprint == fingerprint):
                         _keep_draft(call, project.approvals.get(error.approval_id).request, whole)
             if applied and error.code == "rejected":  # it has been told, and may ask again
                 project.approvals.forget_command(applied)
@@ -104,14 +106,6 @@ def _extended(call: Call, draft: OpenProposal) -> ChangeSet:
     exempt = call.checkpoint.exempt
     reaches = any(decision.effect in REACHING for decision in call.checkpoint.decisions)
     return draft.extended(call.changes, is_copy=bool(exempt.templates or exempt.undone) and not reaches)
-
-
-def _is_kept(call: Call, approval_id: str) -> bool:
-    """An agent that repeats its call must not keep replacing the draft that the owner is reading."""
-    proposals = call.project.proposals
-    if (asked := proposals.asked(approval_id)) is None or asked.fingerprint != _fingerprint(call):
-        return False
-    return call.changes.is_within(proposals.changes(proposals.get(approval_id)))
 
 
 def _keep_draft(call: Call, request: ApprovalRequest, result: dict[str, Any]) -> None:
