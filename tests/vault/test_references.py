@@ -118,11 +118,19 @@ def test_a_section_becomes_a_note_with_its_footnotes_links_and_masks(open_gate, 
     assert {path: data for path, data in snapshot(vault).items() if not path.startswith(".trash")} == before
 
 
-def test_a_reference_in_a_masked_passage_is_not_given_away(open_gate, vault):
-    text = '[[a]]\n\n<private>\n\n<img src="Old/p.png">\n\n```dataview\nLIST FROM "Old"\n```\n</private>\n'
-    gate = open_gate({"Old/a.md": text.replace("Old/p", "../q"), "Old/p.png": b"x", "q.png": b"y", "n.md": text})
+def test_a_reference_in_a_masked_passage_follows_and_is_not_given_away(open_gate, vault):
+    text = '[[a]]\n\n<private>\n\n<img src="Old/p.png">\n\n```dataview\nLIST FROM "Old" OR #t\n```\n</private>\n'
+    gate = open_gate({"Old/a.md": "", "Old/p.png": b"x", "n.md": text, "m.md": ""})
+    before = snapshot(vault)
+    assert gate.rename("tag", "t", "u").code == "not_found"
     moved = gate.rename("folder", "Old", "New/Er").unwrap()
-    assert not (moved.warning or moved.repaired_notes) and (vault / "n.md").read_text() == text
+    assert not (moved.warning or moved.repaired_notes)
+    assert (vault / "n.md").read_text() == text.replace("Old", "New/Er")
+    gate.undo(moved.change_id).unwrap()
+    assert snapshot(vault) == before
+    gate.append_to_note("m.md", "#t").unwrap()
+    renamed = gate.rename("tag", "t", "u").unwrap()
+    assert (renamed.changed, renamed.warning) == (1, None) and "#u" in (vault / "n.md").read_text()
 
 
 BASE = """filters:
@@ -145,9 +153,8 @@ TABLE [[Ann]].status, link("Ann").status WHERE file.name != "Ann" AND contains(f
 """
 
 
-@pytest.mark.parametrize(
-    ("place", "what"), [("note", "file"), ("note", "property"), ("card", "file"), ("base", "file")]
-)
+@pytest.mark.parametrize("place", ["note", "masked", "card", "masked card", "base"])
+@pytest.mark.parametrize("what", ["file", "property"])
 def test_each_way_to_name_a_note_follows_wherever_the_query_is(open_gate, vault, place, what):
     def written(text):
         text = f"<private>\n\n{text}</private>\n" if "masked" in place else text
@@ -161,6 +168,14 @@ def test_each_way_to_name_a_note_follows_wherever_the_query_is(open_gate, vault,
     assert (vault / path).read_text(encoding="utf-8") == written(expected) and not result.warning
     gate.undo(result.change_id).unwrap()
     assert snapshot(vault) == before
+
+
+def test_a_name_that_may_mean_something_else_is_left_and_named(open_gate, vault):
+    card = json.dumps({"nodes": [{"id": "a", "type": "text", "text": "Ask Ann"}]})
+    files = {"Q.md": "```query\nfile:Ann\n```\n", "Q.base": 'filters: by == "Ann"', "Q.canvas": card}
+    gate = open_gate(files | {"A/Ann.md": "", "B/Ann.md": ""})
+    assert gate.move_note("A/Ann.md", title="Eve").unwrap().warning.endswith("Q.md:2, Q.base, Q.canvas.")
+    assert all((vault / path).read_text() == text for path, text in files.items())
 
 
 def test_each_query_that_looks_for_a_part_of_a_renamed_folder_is_named(open_gate):

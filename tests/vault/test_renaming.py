@@ -111,7 +111,7 @@ def test_bases_follow_a_property_or_tag(open_gate, vault, what, old, new, rename
     )
     changed = {"a.base": renamed, "b.md": f"```base\n{renamed[1:]}```\n"}
     warning = check(gate, vault, changed, what=what, old=old, new=new).warning
-    assert "example.md:" in warning and "a.base" not in warning
+    assert "example.md:" in warning and warning.endswith(", a.base.") and "must change" not in warning
 
 
 @pytest.mark.parametrize("write", ["approve", "ask", "reject"])

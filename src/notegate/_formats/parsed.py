@@ -77,6 +77,7 @@ class MaskFacts(Struct, frozen=True, array_like=True):
     revision: str  # of the masked text
     size: int
     links: list[str]  # in the masked passages; only for repairing them, and for keeping their files private
+    may_refer: bool = False  # they have a query or HTML. What those name is not kept, so each rename looks
 
 
 class Facts(Struct, frozen=True, array_like=True):

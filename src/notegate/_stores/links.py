@@ -12,6 +12,8 @@ from notegate._stores.items import Item, Items, Sees
 if TYPE_CHECKING:
     from notegate._stores.interface import NoteStore
 
+ANY_NAME = "\0"  # for the notes whose masked queries or HTML may name anything
+
 
 class Links(NamedTuple):
     notes: list[Item]
@@ -49,6 +51,8 @@ class Backlinks:
         for item_id, known in facts.items():
             links = (*known.links, *known.references, *(known.masks.links if known.masks else ()))
             self._names[item_id] = tuple(set(map(name_of, links)))
+            if known.masks and known.masks.may_refer:
+                self._names[item_id] += (ANY_NAME,)
             for name in self._names[item_id]:
                 self._linkers.setdefault(name, set()).add(item_id)
         self._generation = items.generation

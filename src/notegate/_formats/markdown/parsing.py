@@ -12,7 +12,7 @@ from notegate._formats.markdown.frontmatter import text_values
 from notegate._formats.markdown.inline_fields import dataview_fields, located_fields, with_fields
 from notegate._formats.markdown.list_items import list_items
 from notegate._formats.markdown.page import Link, Page
-from notegate._formats.markdown.references import referred_to
+from notegate._formats.markdown.references import may_refer, referred_to
 from notegate._formats.markdown.sections import heading_paths
 from notegate._formats.markdown.subpaths import Subpaths
 from notegate._formats.markdown.tasks import tasks_of
@@ -30,7 +30,8 @@ def parse_note(title: str, note: Masked) -> Parsed:
     if note.masks:
         links = Page(note.data).links if any(b"[" in passage.text for passage in note.passages.values()) else []
         targets = list(dict.fromkeys(link.target for link in links if note.covers(link.start)))
-        masks = MaskFacts(len(note.masks), note.revision, len(note.text), targets)
+        refers = any(may_refer(passage.text) for passage in note.passages.values())
+        masks = MaskFacts(len(note.masks), note.revision, len(note.text), targets, refers)
     return Parsed.of(_document(title, page), _facts(page, masks))
 
 

@@ -124,6 +124,10 @@ def _in_html(page: Page) -> list[Link]:
     ]
 
 
+def may_refer(data: bytes) -> bool:
+    return bool(_MAY_QUERY.search(data) or _ATTRIBUTE.search(data))
+
+
 def referred_to(page: Page) -> list[str]:
     """At least the targets of `other_links` and the paths in queries, found without parsing any query."""
     targets = [link.target for link in _in_html(page)]
@@ -148,7 +152,7 @@ def mentioning_lines(data: bytes, old: str, new: str, *, in_prose: bool) -> Iter
             yield len(data[: found.start() + 1].splitlines())
 
 
-def is_mentioned_in_file(data: bytes, path: str, old: str, new: str, in_prose: bool) -> bool:
+def is_mentioned_in_file(data: bytes, path: str, old: str, new: str, *, in_prose: bool) -> bool:
     """Anywhere in a base, or on a canvas's cards as in a note."""
     texts = [text for text, _ in texts_in(data)] if is_canvas(path) else [b"````\n" + data]
     return any(any(mentioning_lines(text, old, new, in_prose=in_prose)) for text in texts)

@@ -28,6 +28,10 @@ PLACEHOLDER = re.compile(rb"\(\(masked-[a-z]{1,12}-\d{1,9}-[0-9a-f]{4}\)\)")
 DROPS = "it would remove a masked passage"
 HIDES = "it would mask text from every agent"
 _LINK_TARGET = re.compile(rb"\[\[[^\[\]\r\n]*+\]\]|\]\((?:[^()\r\n]|\([^()\r\n]*+\))*+\)|\]: .*")
+_QUERY = re.compile(
+    rb"(?sm)^[ \t>]*+(`{3}|~{3})[`~ \t]*+(?:dataview|tasks|query|base)\b.*?^[ \t>]*+\1|`=[^\r\n]*`"
+    rb"""|\s(?:src|href|poster)=(?:"[^"<>]*+"|'[^'<>]*+'|[^\s<>]++)"""
+)
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 SECRETS = frozenset(STAND_INS)
 _REACH = 400  # bytes of a line that can decide whether a value in it is a secret
@@ -293,15 +297,26 @@ def unsealed(text: bytes) -> bytes:
     return re.sub(_SEAL + rb"([0-9a-f]+)_", lambda found: bytes.fromhex(found[1].decode()), text)
 
 
+def has_same_passages(old: Masked, new: Masked) -> bool:
+    """Apart from the links, queries and HTML addresses in them, which a rename may rewrite."""
+
+    def rest(text: Masked) -> list[bytes]:
+        # A canvas escapes line ends and quotes.
+        passages = (one.text.replace(rb"\n", b"\n").replace(rb"\"", b'"') for one in text.passages.values())
+        return [_LINK_TARGET.sub(b"", _QUERY.sub(b"``", passage)) for passage in passages]
+
+    return rest(old) == rest(new)
+
+
 def questions_about(pairs: list[list[Masked]], *, is_reviewed: bool) -> list[str]:
     """Of texts before and after a change that Notegate itself has worked out, such as a rename or an undo.
 
-    Raises if something that was masked would be in sight. The repair of a link in a passage counts as no change.
+    Raises if something that was masked would be in sight. A repaired link or query in a passage is no change.
     What the owner has reviewed may replace a passage by new text, which can have some of its words by chance.
     """
     sides = [[pair[side] for pair in pairs] for side in (0, 1)]
     old, new = (without_links(passage for text in side for passage in text.passages.values()) for side in sides)
-    if old == new:
+    if old == new or all(has_same_passages(*pair) for pair in pairs):
         return []
     hidden, shown = _words(old.elements()), _words(text.text for text in sides[0])
     will_hide, will_show = _words(new.elements()), _words(text.text for text in sides[1])

@@ -14,6 +14,7 @@ from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.references import in_queries
 from notegate._formats.markdown.resolver import Resolver, link_name
 from notegate._formats.markdown.subpaths import may_differ
+from notegate._formats.masks.masking import has_same_passages
 from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
 from notegate._stores.vault.links import LinkIndex
@@ -37,7 +38,13 @@ class Queries(NamedTuple):
         """Of a note, a canvas or a base. Raises CannotRename for a base that cannot be parsed."""
         in_file = partial(in_text_cards, edit=self._in_card) if is_canvas(item.path or "") else self.bases.in_base
         rewrite, masked = self._in_markdown if is_note(item.path or "") else in_file, links.masked(item, data)
-        return masked.restored(rewrite(masked.text)).data
+        in_sight = masked.restored(rewrite(masked.text)).data
+        if not masked.masks or rewrite == self.bases.in_base:
+            return in_sight
+        # Masked queries follow only if nothing shows it: a question or a refusal would tell what a passage holds.
+        whole = links.masked(item, rewrite(data))
+        is_unseen = whole.text == links.masked(item, in_sight).text and has_same_passages(masked, whole)
+        return whole.data if is_unseen else in_sight
 
     def _in_markdown(self, text: bytes) -> bytes:
         return self.bases.in_blocks(in_queries(text, self.kind, self.renamed))

@@ -12,6 +12,7 @@ from notegate._formats.markdown.mentions import Mentions
 from notegate._formats.markdown.page import Link, Page
 from notegate._formats.markdown.references import links_in_base, other_links, other_links_on_cards
 from notegate._formats.markdown.resolver import Resolver, link_name
+from notegate._formats.masks.masking import has_same_passages
 from notegate._stores.items import Item, Sees, sees_nothing
 from notegate._stores.steps import Plan
 from notegate._stores.vault.attachments import WRITABLE
@@ -124,5 +125,7 @@ def _links(index: LinkIndex, item: Item, data: bytes) -> Iterable[Link]:
         plain, others = [], links_in_base(data)
     if others and (masked := index.masked(item, data)).masks:
         # A change to more than links and queries would be asked about, and so tell what a passage holds.
-        others = [link for link in others if not masked.covers(link.start)]
+        altered = splice(data, [(link.start, link.start, b"x") for link in others if masked.covers(link.start)])
+        if not has_same_passages(masked, index.masked(item, altered)):
+            others = [link for link in others if not masked.covers(link.start)]
     return [*plain, *others]

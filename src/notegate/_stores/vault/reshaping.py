@@ -23,13 +23,12 @@ from notegate._stores.steps import Plan, Version
 from notegate._stores.vault.filenames import free_path, require_portable_folder
 from notegate._stores.vault.links import LinkIndex
 from notegate._stores.vault.planner import Planner, editable, within_limit
-from notegate._stores.vault.references import References
+from notegate._stores.vault.references import Queries, References
 from notegate._stores.vault.relink import plan_repairs
 from notegate._stores.vault.settings import LinkStyle
 from notegate._stores.vault.step import Details, VaultStep
 
 if TYPE_CHECKING:
-    from notegate._formats.bases.renaming import BaseRename
     from notegate._formats.markdown.renaming import SubpathRename
 
 VaultPlan = Plan[VaultStep]
@@ -49,7 +48,7 @@ class Reshaper:
         name: str,
         in_note: Rewrite,
         in_card: Callable[[bytes], list[Replacement]] | None,
-        bases: "BaseRename",
+        queries: Queries,
         sees: Sees,
     ) -> VaultPlan:
         """A step for each note, canvas and base in which a tag or property changes. They count as repairs."""
@@ -58,23 +57,23 @@ class Reshaper:
         plan, texts = VaultPlan(), Texts()
         for note, data in self._links.mentioning(fold(name)):
             try:
-                texts[note] = (
-                    data,
-                    within_limit(self._in_sight(note, data, lambda text: bases.in_blocks(in_note(text)))),
-                )
+                edited = self._in_sight(note, queries.follow(self._links, note, data), in_note)
+                texts[note] = (data, within_limit(edited))
             except (CannotRename, NotegateError, UnicodeError):
                 plan.unrepaired.append(note)
         for base in self._attached.ending(".base"):
             data = self._attached.text(base.path or "")
             try:
                 if fold(name) in fold(data.decode(errors="replace")):
-                    texts[base] = (data, self._in_sight(base, data, bases.in_base))
+                    texts[base] = (data, queries.follow(self._links, base, data))
             except (CannotRename, NotegateError):
                 if sees(base):
                     plan.stale_files.append(base)
-        if in_card:
-            in_canvas = partial(in_text_cards, edit=in_card)
-            texts |= {canvas: (data, self._in_sight(canvas, data, in_canvas)) for canvas, data in self._canvases()}
+        for canvas, data in self._canvases():
+            edited = queries.follow(self._links, canvas, data)
+            if in_card:
+                edited = self._in_sight(canvas, edited, partial(in_text_cards, edit=in_card))
+            texts[canvas] = (data, edited)
         return self._with_repairs(plan, texts, sees, f"it keeps {name!r}")
 
     def _in_sight(self, item: Item, data: bytes, rewrite: Rewrite) -> bytes:

@@ -20,17 +20,18 @@ from notegate._engine.gate.drafting.steps import (
     remaining_mentions,
     settle_repairs,
 )
+from notegate._engine.gate.masks import is_unseen
 from notegate._engine.gate.reading.files import Files, file_path
 from notegate._engine.gate.reading.listing import folders_of, named_folders
 from notegate._engine.gate.reading.lookup import current, locate
 from notegate._engine.intents import Intent, intent_of
 from notegate._formats.markdown.inline_fields import twin_name
 from notegate._formats.markdown.page import Page
-from notegate._formats.markdown.references import in_queries
 from notegate._formats.markdown.resolver import link_name
 from notegate._formats.periods import USUAL_FORMATS
 from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan
+from notegate._stores.vault.references import Queries
 
 if TYPE_CHECKING:
     from notegate._stores.vault.reshaping import Reshaper
@@ -83,7 +84,8 @@ class Renames:
             cause = "have both properties, a masked value, or YAML" if noun == "property" else "have YAML"
             message = f"Some notes {cause} that this would damage{names_of(call, stuck)}."
             raise NotegateError("conflict", message, "Edit them first, or pass `acceptBrokenLinks` to leave them.")
-        read = [step for step in plan.steps if call.may_read(step.item(step.before))]
+        seen = (step for step in plan.steps if not is_unseen(call, step, plan.blobs.__getitem__))
+        read = [step for step in seen if call.may_read(step.item(step.before))]
         if not read:
             call.browse("read", [vault])
             hint = "list_tags lists them." if noun == "tag" else "Check the spelling of `old` and `new`."
@@ -265,13 +267,9 @@ def plan_everywhere(reshaper: "Reshaper", noun: str, old: str, new: str, sees: S
             return rename.renamed(name)
         return rename.new if twin_name(name) == twin_name(rename.old) else name
 
-    def in_note(data: bytes) -> bytes:
-        return in_queries(rename.in_note(data), noun, renamed)
-
-    if isinstance(rename, TagRename):
-        plan = reshaper.rewrite(rename.old, in_note, rename.in_text, of_tag(rename.renamed), sees)
-    else:
-        plan = reshaper.rewrite(rename.old, in_note, None, of_property(rename.old, rename.new), sees)
+    in_card = rename.in_text if isinstance(rename, TagRename) else None
+    queries = Queries(noun, renamed, of_tag(renamed) if in_card else of_property(rename.old, rename.new))
+    plan = reshaper.rewrite(rename.old, rename.in_note, in_card, queries, sees)
     return plan, rename.old, rename.new
 
 

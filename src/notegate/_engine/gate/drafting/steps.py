@@ -17,7 +17,7 @@ from notegate._engine.gate.policy import Decision
 from notegate._engine.gate.reach import Reach
 from notegate._engine.gate.step_effects import effects_of
 from notegate._engine.intents import intent_of
-from notegate._formats.markdown.references import mentioning_lines
+from notegate._formats.markdown.references import is_mentioned_in_file, mentioning_lines
 from notegate._stores.items import Item, Sees
 from notegate._stores.steps import Plan, Step
 
@@ -132,6 +132,11 @@ def remaining_mentions(call: Call, old: str, new: str, *, in_prose: bool = False
                 lines = mentioning_lines(vault.masked(note, data).text, old, new, in_prose=in_prose)
                 if numbers := ",".join(dict.fromkeys(map(str, islice(lines, _NAMED)))):
                     found.append(f"{note.path}:{numbers}")
+    files = (file for kind in (".base", ".canvas") for file in vault.attached.ending(kind) if old != new)
+    for file in (file for file in files if call.view.finds(file) and call.may_read(file)):
+        text = vault.masked(file, vault.attached.text(path := file.path or "")).text
+        if is_mentioned_in_file(text, path, old, new, in_prose=in_prose):
+            found.append(path)
     return found
 
 
