@@ -156,6 +156,25 @@ def test_a_hunk_that_is_skipped_beside_a_repaired_link_can_still_be_taken(review
     assert notes(vault)["L.md"] == f"See the [[Z]]. {mine}\r\n"
 
 
+def test_a_link_that_the_owner_adds_to_a_moving_note_is_repaired(reviewing, vault):
+    review = reviewing({"A.md": "a\n", "B.md": "b\n"})
+    review.bot.move_note("A.md", "Deep").unwrap()
+    write_files(vault, {"A.md": "a [b](./B.md)\n"})
+    review.accept()
+    assert notes(vault)["Deep/A.md"] == "a [b](../B.md)\n"
+
+
+def test_a_late_link_follows_a_merge_into_a_new_note_and_a_move_is_no_part_of_a_merge(reviewing, vault):
+    review = reviewing({"A.md": "a\n", "B.md": "b\n", "Work/C.md": "c\n"})
+    review.bot.create_note("New", "new\n", "/").unwrap()
+    review.bot.merge_notes("New.md", "A.md").unwrap()
+    review.bot.rename("folder", "Work", "Job").unwrap()
+    review.bot.merge_notes("Job/C.md", "B.md").unwrap()
+    write_files(vault, {"Late.md": "[[A]]\n"})
+    review.accept(skip=["B.md"])
+    assert notes(vault)["Late.md"] == "[[New]]\n" and notes(vault)["Job/C.md"] == "c\n"
+
+
 def test_a_folder_that_the_owner_renames_is_followed(reviewing, vault):
     files = {
         "Work/Plan.md": "plan\n",

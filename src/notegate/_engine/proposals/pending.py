@@ -139,7 +139,9 @@ class Pending:
                 hunk.intents = renames + [n for n in own if intents[n].verb != "rename"] or own or every[-1:]
             elif hunk.kind != "created" and not hunk.edit:
                 asked = [n for n in every[::-1] if hunk.step.id in intents[n].ids]
-                placing = [n for n in asked if intents[n].verb not in ("edit", "append", "create")]
+                others = ("edit", "append", "create", *(["merge"] if hunk.kind == "moved" else []))
+                placing = [n for n in asked if intents[n].verb not in others]
+                placing = placing or [n for n in every if hunk.kind == "moved" and intents[n].noun == "folder"]
                 hunk.intents = [n for n in placing if intents[n].noun not in NAMES_IN_TEXT] or asked or every
 
     def _spread_conflicts(self) -> None:

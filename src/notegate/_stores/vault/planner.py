@@ -83,7 +83,7 @@ class Planner:
         originals: Mapping[str, str] | None = None,
         merged: Mapping[str, str] | None = None,
     ) -> Plan[VaultStep]:
-        """The last two are for a redo: the hashes of the whole drafted texts, and which notes merge into which."""
+        """The last two are for a redo: the hashes of the whole drafted texts, and the paths that notes merge into."""
         # A canvas has no id to follow it by. One that was renamed since is repaired afresh below.
         listed, files = self._files.listing.attachments, [step for step in steps if not step.details.directory]
         kept = (s for s in files if s.has_item or s.moves or s.details.edited or s.latest.place in listed)
@@ -111,15 +111,17 @@ class Planner:
                 if now not in folders:
                     raise NotegateError("conflict", "The folder was moved or deleted since.", "Undo that change first.")
                 plan.steps.append(self.folder_step(now, old, []))
-        notes = self._files.items.by_id
-        kept_by = {item: notes[merged[item.id]] for item in paths if merged and merged.get(item.id, "") in notes}
-        targets = paths | {item: paths.get(other, other.path or "") for item, other in kept_by.items()}
+        kept_by = {item: merged[item.id] for item in paths if merged and item.id in merged}
+        targets = paths | kept_by
         if any(not item.trashed and not in_trash(path) for item, path in targets.items()):
             # Links that were written or edited since the move are repaired afresh.
             hashes = {step.id: step.versions[0].content for step in steps} | dict(originals or {})
             restored = {
                 e.id: Restored(text, blobs(hashes[undone[e].id]), bool(originals)) for e, (_, text) in texts.items()
             }
+            for item in paths.keys() - texts.keys() if originals is not None else ():
+                if item.revision not in ("", undone[item].latest.content):  # its own links may be new
+                    restored[item.id] = Restored(linking_text(self._links, item), b"", is_draft=True)
             skip = {note_id for step in steps for note_id in step.details.newly_linked}
             repairs = plan_repairs(self._links, targets, sees, skip, restored)
             plan.owner_notices = repairs.owner_notices

@@ -61,7 +61,13 @@ class Redo:
         """
         made = {folder for step in steps for folder in step.details.folders}
         opposites = [_opposite(s) for s in steps if s.before and not (s.details.directory and s.before.folder in made)]
-        plan = self._planner.undo(opposites, blobs, sees, self._originals, merged) if opposites else Plan[VaultStep]()
+        notes, placed = self._files.items.by_id, {s.id: s.latest.place for s in steps if s.moves or not s.before}
+        kept = {
+            drop: placed.get(keep) or notes[keep].path or ""
+            for drop, keep in merged.items()
+            if keep in placed or keep in notes
+        }
+        plan = self._planner.undo(opposites, blobs, sees, self._originals, kept) if opposites else Plan[VaultStep]()
         shown = {s.id: [plan.keep(blobs(key)) for key in s.details.shown] for s in steps if s.details.shown}
         plan.steps = [step.with_details(shown=shown[step.id]) if step.id in shown else step for step in plan.steps]
         for step in (step for step in steps if step.before is None):
