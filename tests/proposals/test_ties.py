@@ -117,6 +117,15 @@ def test_a_heading_goes_only_with_its_cards_and_says_which_links_stay(reviewing,
     assert {note.path for note in review.owner.list_notes().unwrap().notes} == {"A.md", "L.md", "H.md"}
 
 
+def test_a_card_stays_tied_to_its_heading_when_the_owner_renames_the_note(reviewing):
+    cards = json.loads(canvas(file="A.md", x=0, y=0, subpath="#One"))
+    review = reviewing({"A.md": "## One\n", "C.canvas": json.dumps(cards, indent=1)})
+    review.bot.rename("heading", "One", "First", id="A.md").unwrap()
+    review.bot.append_to_note("A.md", "more").unwrap()
+    review.owner.move_note("A.md", title="Z").unwrap()
+    assert len(review.accept(only=["C.canvas"])["accepted"]) == 2
+
+
 def test_a_new_link_to_a_missing_heading_says_so(reviewing, vault):
     review = reviewing({"A.md": "## One\n\n## Two\n\n## Three\n", "L.md": "l\n", "P.pdf": "x"})
     review.bot.create_note("New", "## Here\n", "/").unwrap()

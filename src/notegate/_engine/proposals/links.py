@@ -89,6 +89,8 @@ class Links:
             if hunk.edit and _MAY_BE_ANCHOR.search(hunk.old + b"\n" + hunk.new):
                 old, new = map(Anchors, self._texts(hunk))
                 self._anchoring[hunk.step.id].append((hunk, old, new))
+        self._drafted = {h.step.versions[0].place: h.step.id for h in hunks if h.step.id in self._anchoring}
+        self._as_drafted = Resolver(self._drafted)
         self._gains: dict[Target, list[Hunk]] = defaultdict(list)
         self._losses: dict[Target, list[Hunk]] = defaultdict(list)  # a hunk once for each link that it takes away
         self._read, self._links_in = cache(vault.linking_text), cache(self._links_of)
@@ -146,10 +148,15 @@ class Links:
     def _targets(self, hunk: Hunk) -> tuple[Counter[Target], Counter[Target]]:
         """Of its old text and of its new one. A repaired link has the same in both."""
         old, new = (_addresses(hunk.path, text) for text in self._texts(hunk))
-        was = ((self._now(hunk, target), subpath) for target, subpath in old)
+
+        def drafted(target: str) -> str:
+            """The owner may have moved or deleted the note since."""
+            return self._drafted.get(self._as_drafted.resolve(target, hunk.step.versions[0].place) or "", "")
+
+        was = ((self._now(hunk, target) or drafted(target), subpath) for target, subpath in old)
         return (
             Counter(Target(self._kept.get(note_id, note_id), _part(subpath)) for note_id, subpath in was),
-            Counter(Target(self._then(hunk, target), _part(subpath)) for target, subpath in new),
+            Counter(Target(self._then(hunk, target) or drafted(target), _part(subpath)) for target, subpath in new),
         )
 
     # Links and files
