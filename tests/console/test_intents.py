@@ -84,9 +84,9 @@ def test_accepting_stops_and_shows_what_the_owner_changed_meanwhile(page, open_c
     press(page, "Yes, accept")
     expect(page.get_by_text("Nothing was accepted.")).to_be_visible()
     expect(page.get_by_role("article")).to_contain_text(
-        ["Keep.md was deleted", "moved to Spared/Old.md", "folder Work"]
+        ["Keep.md was deleted", "moved to Spared/Old.md", "create New in Job"]
     )
-    expect(page.get_by_role("button", name="Accept 1 of 6")).to_be_visible()
+    expect(page.get_by_role("button", name="Accept 2 of 6")).to_be_visible()
     assert snapshot(vault) == before
 
 
