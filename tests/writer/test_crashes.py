@@ -40,9 +40,13 @@ def fresh(vault, home):
 
 
 def state(gate, vault):
-    time.sleep(0.025)  # a file written just now is looked at again by the next call, which would shift the steps
     notes = gate.list_notes().unwrap().notes + gate.list_notes("Recently Deleted").unwrap().notes
     return snapshot(vault), sorted((note.id, note.path) for note in notes), len(gate.history().unwrap().changes)
+
+
+def settled(gate, vault):
+    time.sleep(0.025)  # a file written just now is looked at again by the next call, which would shift the steps
+    return state(gate, vault)
 
 
 @pytest.mark.parametrize("op", WRITES)
@@ -56,7 +60,7 @@ def test_a_write_killed_at_any_step_happens_whole_or_not_at_all(dies, vault, hom
     for step in EVERY_STATE:
         with fresh(vault, home) as gate:
             args = {**WRITES[op](gate), "idempotencyKey": "k"}
-            assert state(gate, vault) == before
+            assert settled(gate, vault) == before
             if not dies(step, home, vault, op, args):
                 break
             whole = {*before[0].values(), *after[0].values()}
@@ -73,7 +77,7 @@ def test_a_write_killed_at_any_step_happens_whole_or_not_at_all(dies, vault, hom
 def test_recovery_killed_at_any_step_is_taken_up_again(dies, vault, home):
     def half_move(first_step):
         gate = fresh(vault, home)
-        before = state(gate, vault)
+        before = settled(gate, vault)
         dies(first_step, home, vault, "move_note", WRITES["move_note"](gate))
         return gate, before
 

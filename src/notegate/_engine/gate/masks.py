@@ -38,9 +38,10 @@ def as_shown(call: Call, steps: Iterable[Step], blobs: Blobs) -> tuple[list[Step
     """The same steps, from masked text to masked text."""
     texts, shown = Plan[Step](), []
     for step in steps:
-        if has_masks(call, step, blobs) or (step.before and _has_text(step)):
+        seen = {one: masked(call, step, one, blobs) for one in step.versions} if _has_text(step) else {}
+        if any(text.masks for text in seen.values()):
             before, after = (
-                version and structs.replace(version, content=texts.keep(masked(call, step, version, blobs).text))
+                version and structs.replace(version, content=texts.keep(seen[version].text))
                 for version in (step.before, step.after)
             )
             step = structs.replace(step, before=before, after=after)

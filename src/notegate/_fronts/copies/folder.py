@@ -144,7 +144,6 @@ class WorkingCopy:
     ) -> None:
         items = [*reader.named(), *reader.files.listed()]
         wanted = {item.path or "": item for item in items if not item.trashed and reader.may_read(item)}
-        deleted = {change.old for change in changes if not change.new}
         held = {path for change in changes for path in (change.old, change.new) if change.new}
         held_ids = {change.id for change in changes if change.new}
         for path in self._known.keys() - wanted.keys() - held:
@@ -164,14 +163,14 @@ class WorkingCopy:
         for path, item in wanted.items():
             if path not in held and item.id not in held_ids and not found.is_refused(path):
                 try:
-                    if self._write(reader, item, settings, is_missing=path in deleted):
+                    if self._write(reader, item, settings):
                         written.add(path)
                 except (NotegateError, OSError) as error:
                     left_out[path] = explain(error).message
         # Otherwise the first rename that is checked in would wait for the links of every note to be found.
         reader.facts(wanted[path] for path in written if path in wanted and is_note(path))
 
-    def _write(self, reader: Reader, item: Item, settings: str, *, is_missing: bool) -> bool:
+    def _write(self, reader: Reader, item: Item, settings: str) -> bool:
         path, known = item.path or "", self._known.get(item.path or "")
         if item.kind == "note":
             modified, version = item.modified, f"{item.id} {item.revision} {settings}"
