@@ -126,6 +126,15 @@ def test_a_card_stays_tied_to_its_heading_when_the_owner_renames_the_note(review
     assert len(review.accept(only=["C.canvas"])["accepted"]) == 2
 
 
+def test_a_card_is_not_given_the_heading_of_a_note_that_it_no_longer_shows(reviewing):
+    cards = json.loads(canvas(file="A.md", x=0, y=0, subpath="#One"))
+    review = reviewing({"A.md": "## One\n", "B.md": "b\n", "C.canvas": json.dumps(cards, indent=1)})
+    review.bot.rename("heading", "One", "First", id="A.md").unwrap()
+    review.bot.delete_note("A.md").unwrap()
+    review.owner.merge_notes("B.md", "A.md").unwrap()
+    assert all(hunk.conflict for hunk in review.hunks())
+
+
 def test_a_new_link_to_a_missing_heading_says_so(reviewing, vault):
     review = reviewing({"A.md": "## One\n\n## Two\n\n## Three\n", "L.md": "l\n", "P.pdf": "x"})
     review.bot.create_note("New", "## Here\n", "/").unwrap()

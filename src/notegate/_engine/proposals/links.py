@@ -209,8 +209,11 @@ class Links:
         had, has = self._targets(hunk) if any(part for _, part in old + new) else (Counter[Target](), Counter[Target]())
         for uses, text in zip((had, has), texts, strict=True) if hunk.step.has_item else ():
             uses.update(Target(hunk.step.id, label, True) for label in _labels(text)[1])
-        for gained in (gained for gained in has - had if gained.id and gained.part):
-            self._gains[gained].append(hunk)
+        for gained in (gained for gained in has - had if gained.part):
+            if gained.id:
+                self._gains[gained].append(hunk)
+            elif hunk.step.is_repair and not hunk.edit:  # the card may show another note by now
+                hunk.conflict = f"The note with {gained}, which {hunk.path} showed, was moved or deleted meanwhile."
         for lost in (had - has).elements():
             self._losses[lost].append(hunk)
 
