@@ -87,7 +87,7 @@ def test_what_it_would_reach_by_now_must_be_shown_first(asking, vault, job, was_
     with pytest.raises(NotegateError, match=r"more now|changed since"):
         approve(gate, asked)
     assert snapshot(vault) == before and "B.md" in [hunk.path for hunk in shown(gate, asked)]
-    approve(gate, asked)
+    assert "read the notes again" in approve(gate, asked)["warning"]
     assert (vault / "B.md").read_text() == ("#new [[A]]\n" if job == "tag" else "#old [[Z]]\n")
 
 

@@ -67,9 +67,11 @@ def _result(result: dict[str, Any], drafted: ChangeSet, made: ChangeSet, outcome
     steps = [(drafted.by_id[step_id], made.by_id.get(step_id)) for step_id in drafted.subjects]
     if others := [f"{one.intent}: {one.outcome}" for one in outcomes if one.outcome != "accepted"]:
         warning = f"The owner did not approve all of it as it stood ({listing(others, 20, separator='; ')})."
-    elif all(now and (now.after == step.after or deletes(now)) for step, now in steps):
+    elif made.by_id.keys() <= drafted.by_id.keys() and all(
+        now and (now.after == step.after or deletes(now)) for step, now in steps
+    ):
         return result
     else:
-        warning = "The change was fitted to what has happened since you asked."
+        warning = "The change was fitted to the notes as they stood when it was approved."
     warning = f"{result.get('warning') or ''} {warning} This reply tells of your draft, so read the notes again."
     return {**result, "warning": warning.strip()}
