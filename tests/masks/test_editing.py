@@ -149,6 +149,14 @@ def test_a_proposal_that_meets_other_edits_does_not_confirm_a_guess(open_gate, v
 
 
 @both_guesses
+def test_a_proposal_to_put_a_guess_in_sight_does_not_confirm_it(open_gate, guess):
+    gate = open_gate({"A.md": "password: zqone77\n"}, policy=PROPOSE, approver=lambda request: True)
+    note, _ = read(gate, "A.md")
+    gate.edit_note("A.md", new=f"{guess}\n", revision=note.revision).unwrap()
+    assert read(gate, "A.md")[0].body == f"{guess}\n"
+
+
+@both_guesses
 def test_an_undo_around_a_guess_in_sight_does_not_confirm_it(open_gate, vault, guess):
     gate = open_gate({"A.md": "the old password: zqone77 |\n"}, policy=APPROVE_ALL)
     added = gate.edit_note("A.md", old=" |", new=f" | {guess} |").unwrap()

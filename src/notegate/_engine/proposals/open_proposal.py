@@ -34,7 +34,8 @@ class OpenProposal:
             # Links that the owner has written since are repaired only when the proposal is accepted.
             plans = pending.plans(pending.fitting, lambda item: False)
             for plan in plans if store.kind == "note" else ():  # it must not uncover what the owner has marked since
-                steps = (step for step in plan.steps if step.rewrites)
+                drafted_on = {step.id: step.versions[0].content for step in own.steps}
+                steps = (s for s in plan.steps if s.rewrites and s.before.content != drafted_on.get(s.id))
                 pairs = [[store.masked(s.item(v), plan.blobs[v.content]) for v in s.versions] for s in steps]
                 questions_about(pairs, is_reviewed=True)
         except NotegateError:
