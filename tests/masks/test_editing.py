@@ -239,6 +239,15 @@ def test_the_chapters_of_a_split_have_their_passages(open_gate, vault):
         assert "\n".join((vault / path).read_text() for path in paths) == expected
 
 
+def test_the_repair_of_a_masked_link_is_no_edit_of_a_new_note(gate, vault):
+    write_files(vault, {"A.md": "# One\n<private>[[Clinic]]</private>\n# Two\n"})
+    created = gate.create_note("Copy", "", template="Home.md").unwrap()
+    gate.split_note_by_chapters("A.md").unwrap()
+    gate.move_note("Clinic.md", title="Ward").unwrap()
+    assert gate.split_note_by_chapters("A.md").unwrap().chapters[0].outcome == "updated"
+    assert gate.undo(created.change_id).ok
+
+
 def test_a_merge_asks_before_it_drops_a_masked_property(open_gate):
     gate = open_gate({f"{name}.md": f"---\npassword: zq{name}1234\n---\n" for name in "AB"}, policy=APPROVE_ALL)
     assert gate.merge_notes("A.md", "B.md").code == "approval_required"

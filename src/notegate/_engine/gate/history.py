@@ -232,7 +232,8 @@ class History:
     def _own_untouched(self, change: Change, plan: Plan[Any]) -> Iterator[str]:
         """The notes that the caller made unasked in this change, and that are still as and where it made them."""
         if change.profile == self._call.caller.name and not change.accepts:
-            made = {(s.id, s.latest.place, s.latest.content) for s in change.steps if not s.before and s.kind == "note"}
-            for step in (s for s in plan.steps if s.before and (s.id, s.before.place, s.before.content) in made):
+            made = {(s.id, s.latest.place) for s in change.steps if not s.before and s.kind == "note"}
+            # There is no plan for a note that was edited since.
+            for step in (s for s in plan.steps if s.before and (s.id, s.before.place) in made):
                 if self._call.view.verdict("create", step.item(step.before)) == "approve":
                     yield step.id

@@ -113,12 +113,13 @@ class _Files:
         self._copies = workspace.copies(source, relink)
         self._folder = folder
         self.split = f"{source.id} {fold(folder)}"
-        self._notes = workspace.maintenance.runs.chapters(self.split)
+        runs = workspace.maintenance.runs
+        self._notes = runs.chapters(self.split)
         self._claimed = {source.id, *self._notes.values()}
         # Decided before any renumbering, whose repairs to the table of contents are no edit of the user's.
         found = filter(None, map(self._find, self._notes.values()))
         present = (note for note in found if not self._copies.has_shifted_masks(note))
-        self._unedited = {note.id for note in present if workspace.maintenance.runs.is_unedited(note.id, note.revision)}
+        self._unedited = {note.id for note in present if runs.is_unedited(note.id, self._copies.fingerprint(note))}
 
     def _find(self, reference: str | None) -> Item | None:
         item = self._workspace.reader.find(reference) if reference else None
@@ -157,4 +158,4 @@ class _Files:
 
     def own(self) -> list[tuple[str, str, str]]:
         notes = ((key, self._find(note_id)) for key, note_id in self._notes.items() if note_id in self._unedited)
-        return [(key, note.id, note.revision) for key, note in notes if note]
+        return [(key, note.id, self._copies.fingerprint(note)) for key, note in notes if note]

@@ -12,7 +12,7 @@ from notegate._base.merge import merge, with_newlines
 from notegate._base.names import ROOT, fold, join, leaf, parent
 from notegate._formats.markdown.edits import Edit
 from notegate._formats.markdown.frontmatter import is_sound
-from notegate._formats.masks.masking import Masked, unsealed
+from notegate._formats.masks.masking import Masked, unsealed, without_links
 from notegate._stores.items import Item, Sees, StoreFolder
 from notegate._stores.steps import Blobs, Plan, Version
 from notegate._stores.vault import disk
@@ -88,7 +88,7 @@ class Planner:
         listed, files = self._files.listing.attachments, [step for step in steps if not step.details.directory]
         kept = (s for s in files if s.has_item or s.moves or s.details.edited or s.latest.place in listed)
         undone = {self._undoable(step): step for step in kept}
-        paths = self._earlier_paths(undone)
+        paths = self._earlier_paths(undone, blobs)
         texts = {}
         for item, step in undone.items():
             if step.rewrites and (earlier := self._without(item, step, blobs)):
@@ -162,7 +162,7 @@ class Planner:
         clashes = merged != earlier and is_sound(current) and is_sound(earlier) and not is_sound(merged)
         return None if clashes else (current, merged)
 
-    def _earlier_paths(self, undone: dict[Item, VaultStep]) -> dict[Item, str]:
+    def _earlier_paths(self, undone: dict[Item, VaultStep], blobs: Blobs) -> dict[Item, str]:
         """Where each note goes that the change had created or moved."""
         moved = {item: step for item, step in undone.items() if step.before is None or step.moves}
         leaving, paths = {item.id for item in moved}, dict[Item, str]()
@@ -173,7 +173,7 @@ class Planner:
                 raise NotegateError(
                     "conflict", "The note was moved, deleted or restored since.", "Undo that later change first."
                 )
-            if step.before is None and not self.has_content(item, step.latest.content):
+            if step.before is None and not self._is_as_created(item, step.latest.content, blobs):
                 raise NotegateError(
                     "conflict", "The note was edited after it was created.", "Undo the edits first, or delete the note."
                 )
@@ -187,6 +187,12 @@ class Planner:
 
     def _hash_of(self, file: Item) -> str:
         return content_hash(self._attached.text(file.path or ""))
+
+    def _is_as_created(self, item: Item, content: str, blobs: Blobs) -> bool:
+        if self.has_content(item, content):
+            return True
+        now = self._links.masked(item, linking_text(self._links, item))
+        return bool(now.masks) and fingerprint(now) == fingerprint(self._links.masked(item, blobs(content)))
 
     def has_content(self, item: Item, content: str) -> bool:
         """Whether the file still has this hash, or would if its line ends were converted back."""
@@ -272,6 +278,12 @@ class Planner:
         details["attachment"] = not is_note(before.place)
         plan.steps.append(VaultStep(item.account, item.id, before, after, Details(**details)))
         return plan
+
+
+def fingerprint(note: Masked) -> str:
+    """Of the true text but for the links in its passages, whose repair must not show as an edit. Never for agents."""
+    passages = (text for passage in note.passages.values() for text in without_links([passage]))
+    return content_hash(b"\0".join([note.text, *passages]))
 
 
 def editable(data: bytes) -> bytes:

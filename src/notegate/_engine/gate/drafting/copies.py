@@ -9,6 +9,7 @@ from notegate._engine.gate.reading.lookup import current
 from notegate._formats.markdown.edits import Replace
 from notegate._formats.masks.masking import SECRETS
 from notegate._stores.items import Item
+from notegate._stores.vault.planner import fingerprint
 
 
 class Copies:
@@ -34,6 +35,11 @@ class Copies:
         plan.mask_questions[note.id] = questions
         add_steps(call, plan)
         return step.item(step.latest)
+
+    def fingerprint(self, note: Item) -> str:
+        """Its revision, unless it has masks."""
+        vault = self._call.stores.vault
+        return note.revision if note.unreadable else fingerprint(vault.masked(note, vault.files.read(note)))
 
     def has_shifted_masks(self, note: Item) -> bool:
         """By another operation. Its bytes then do not tell whether it was edited."""
