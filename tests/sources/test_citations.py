@@ -269,3 +269,21 @@ def test_the_host_keeps_a_bib_file_current(gate, vault, tmp_path, home, start_ho
     wait_for(lambda: b"Zebras" not in bib.read_bytes())
     write_files(vault, {"Paper.md": "---\nai: false\n---\n[@a]"})
     wait_for(lambda: b"Ants" not in bib.read_bytes())
+
+
+def test_a_page_counts_wherever_the_sentence_gives_it(gate):
+    gate.edit_source_metadata("lee", {"authors": ["Lee, Ana"], "year": 2020}).unwrap()
+
+    def check(layouts, page):
+        body = "\n\n***\n\n".join(layouts).replace("Q", WORDS).replace("N", page)
+        result = gate.check_citations(gate.create_note(f"{len(layouts)} at {page}", body).unwrap().id).unwrap()
+        return result.verified, [each.kind for each in result.problems]
+
+    asides = ["Lee N", "Lee et al. N", "Lee, 2020, p. N", "Lee 2020: N", "2020, N"]
+    layouts = [f'@lee says "Q" ({aside}).' for aside in asides]
+    layouts += [f'"Q" [@lee{locator}]' for locator in (" N", ", Seite N", ", pág. N", ", p. Nn3")]
+    layouts += ['"Q" [@lee] (Lee N)', "> Q (Lee N) [@lee]", '@lee (2020: N) says "Q"', 'On p. N, @lee says "Q"']
+    assert check(layouts, "108") == (len(layouts), [])
+    assert check(layouts, "107") == (0, ["page"] * len(layouts))
+    others = [f'@lee says "Q" ({aside}).' for aside in ("Figure N", "Kim N", "Lee 2020", "Lee, 1999, p. N")]
+    assert check([*others, 'It opens on p. N. @lee says "Q"', '"Q" [@lee 2020]'], "107") == (6, [])

@@ -35,6 +35,11 @@ def test_an_author_list_is_whole(tmp_path, front, overleaf):
     assert "x-more-authors" not in work.fields
 
 
+@pytest.mark.parametrize("team", ["zoo Development Team", "The ATLAS Collaboration", "Cache Study Research Group"])
+def test_a_team_that_is_named_alone_is_the_author(tmp_path, team):
+    assert [(each.family, each.given) for each in read(tmp_path, [[TITLE, names(team), *BODY]]).authors] == [(team, "")]
+
+
 def test_a_list_that_may_be_cut_says_so_until_it_is_corrected(open_gate, tmp_path):
     gate = open_gate(approver=lambda request: True)
     source = add_pdf(gate, tmp_path, make_pdf([[TITLE, names("Ada King, Bo Roe,"), *BODY]])).id

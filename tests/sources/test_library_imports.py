@@ -171,6 +171,34 @@ def test_an_item_in_a_hidden_collection_stays_out(gate, zotero, home):
     assert (sync(gate, zotero).imported, sources_of(gate)) == (0, [])
 
 
+def test_importing_again_does_not_uncover_a_hidden_source(open_gate, zotero, tmp_path, home):
+    gate = open_gate(approver=lambda request: True)
+    zotero.item(TITLE, citationKey="k")
+    sync(gate, zotero)
+    import_text(gate, tmp_path, bib_entry("a", "Ants") + bib_entry("b", "Bees"))
+    gate.set_source_tags("a", add=["private"]).unwrap()
+    for key in "kb":
+        gate.move_source(key, "Reviews").unwrap()
+    write_ignore_file(home, "Reviews/\n")
+    assert "closed to agents" in sync(gate, zotero).skipped[0].reason
+    assert len(import_text(gate, tmp_path, bib_entry("a", "Ants") + bib_entry("b", "Bees", volume=2)).skipped) == 2
+    assert sources_of(gate) == []
+    # Another file cannot be used to ask whether the library has a work.
+    assert import_text(gate, tmp_path / "guess", bib_entry("a", "Ants")).imported == 1
+
+
+def test_a_zotero_note_keeps_its_meaning(gate, zotero):
+    note = (
+        '<p>10<sup>3</sup> <span style="text-decoration: line-through">wrong</span> <a href="http://a.test">x</a></p>\n'
+        "<ul>\n<li>\n<p>one</p>\n</li>\n</ul><table><tr>\n<td><p>1</p></td>\n<td>2</td></tr></table><img src=a>"
+    )
+    zotero.note(zotero.item("CO<sub>2</sub>", citationKey="k"), note)
+    sync(gate, zotero)
+    source = gate.get_source("k").unwrap()
+    lines = ["10³ ~~wrong~~ [x](http://a.test)", "- one", "| 1 | 2 |", "[a picture, which stays in Zotero]"]
+    assert (source.title, source.fields["annotation"].splitlines()) == ("CO₂", lines)
+
+
 def test_a_file_that_is_no_zotero_database_is_refused(gate, tmp_path):
     write_files(tmp_path, {"zotero.sqlite": "not a database" * 100})
     assert "Zotero database" in gate.import_zotero(str(tmp_path)).error.message

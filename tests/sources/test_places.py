@@ -35,8 +35,8 @@ def test_arabic_is_found_and_can_be_quoted(gate, tmp_path):
     assert gate.verify_quote(source.id, ARABIC).unwrap().match == "exact"
 
 
-@pytest.mark.parametrize("degrees", [90, 270])
-def test_arabic_on_its_side_is_in_reading_order(gate, tmp_path, degrees):
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_turned_arabic_is_in_reading_order(gate, tmp_path, degrees):
     with pdfium.PdfDocument(data_path("library", "arabic-chromium.pdf")) as turned:
         page, matrix = turned[0], pdfium.PdfMatrix().rotate(degrees).translate(1000, 1000)
         pdfium.raw.FPDFPage_TransFormWithClip(page, matrix.to_raw(), None)

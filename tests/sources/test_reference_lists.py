@@ -36,6 +36,13 @@ def test_page_ranges_keep_their_meaning(gate, tmp_path):
     assert list(zip(vancouver, apa, strict=True)) == [(f"{short}.", f"{whole}.") for short, whole in ranges.values()]
 
 
+def test_formulas_short_dois_and_open_dates_are_printed_as_given(gate, tmp_path):
+    import_text(gate, tmp_path, "@book{a, author={Fox, Al}, title={p53 and CO2 use}, date={2015/}, doi={10/abc}}")
+    assert lines(gate, "chicago") == ["Fox, Al. 2015–. p53 and CO2 Use. https://doi.org/10/abc."]
+    assert lines(gate, "vancouver")[0].endswith("doi:10/abc")
+    assert not import_text(gate, tmp_path / "again", gate.export_bibliography("csl-json").unwrap().text).warnings
+
+
 def test_each_kind_of_work_has_its_parts(gate, tmp_path):
     import_text(
         gate,

@@ -71,7 +71,7 @@ def zotero(tmp_path, monkeypatch):
         moss = rows.item("journalArticle", title="Moss", citationKey="moss")
         rows.insert("itemNotes", itemID=rows.item("note"), parentItemID=moss, note="<p>Ask about <b>lichen</b></p>")
         pdf = rows.link(moss, "attachments:2020/moss.pdf")
-        rows.highlight(pdf, "needs CO<sub>2</sub> and shade", "<i>Really</i> if x < y?", pageIndex=1)
+        rows.highlight(pdf, "needs CO<sub>2</sub> and shade", "<i>Really</i> if x < 10<sup>3</sup>?", pageIndex=1)
         ferns = rows.item("book", title="Ferns", citationKey="ferns")
         related = rows.insert("relationPredicates", predicate="dc:relation")
         rows.insert(
@@ -104,11 +104,24 @@ def test_notes_highlights_and_linked_files_arrive(zotero, open_gate):
     wait_for(lambda: all(source.extraction != "pending" for source in sources_of(gate)))
     assert [gate.get_source(key).unwrap().page_count for key in ("moss", "ferns")] == [2, 1]
     (anchor,) = gate.list_source_anchors("moss").unwrap().anchors
-    assert (anchor.page, anchor.quote, anchor.note) == (2, "needs CO2 and shade", "Really if x < y?")
+    assert (anchor.page, anchor.quote, anchor.note) == (2, "needs CO2 and shade", "Really if x < 10³?")
     for word, title in (("lichen", "Moss"), ("fronds", "Ferns")):
         assert [hit.title for hit in gate.search(word).unwrap().hits] == [title]
     again = gate.import_zotero(str(zotero)).unwrap()
     assert (again.imported, again.updated) == (0, 0)
+
+
+@pytest.mark.parametrize("table", ["itemNotes", "itemAttachments", "itemAnnotations"])
+def test_a_private_note_file_or_highlight_hides_its_source(zotero, open_gate, table):
+    with closing(sqlite3.connect(zotero / "zotero.sqlite")) as database, database:
+        rows = Rows(database)
+        query = f"SELECT itemID FROM {table} JOIN items USING (itemID) WHERE key LIKE 'TEST%' ORDER BY itemID"
+        (part,) = database.execute(query).fetchone()
+        rows.insert("itemTags", itemID=part, tagID=rows.insert("tags", name="private"), type=0)
+    gate = open_gate(approver=lambda request: True)
+    gate.import_zotero(str(zotero)).unwrap()
+    assert (gate.get_source("moss").ok, gate.get_source("ferns").ok) == (False, True)
+    assert gate.import_zotero(str(zotero)).unwrap().imported == 0
 
 
 def test_each_type_has_its_own_fields_in_the_reference(zotero, open_gate):

@@ -22,7 +22,7 @@ from notegate._stores.sources.files import MAX_PDF_BYTES, hash_of_pdf
 from notegate._stores.sources.library import STORE
 from notegate._stores.sources.origin import Origin
 from notegate._stores.sources.planner import add_folder_step, add_folders, add_step, folder_item, source_at
-from notegate._stores.sources.records import Citation, Source
+from notegate._stores.sources.records import ZOTERO, Citation, Source
 from notegate._stores.sources.step import SourceStep
 from notegate._stores.sources.store import SourceStore
 from notegate._stores.steps import Plan
@@ -122,6 +122,25 @@ class Sources:
         """The Zotero items whose sources are in the trash because someone deleted them."""
         trashed = (e for e in self._store.items.by_id.values() if e.trashed and self._call.view.may_name(e))
         return {record.imported_as for item in trashed if (record := self._whole(item).record).is_dismissed}
+
+    def kept_back(self, bibliography: str) -> set[str]:
+        """The entries and folded keys with which an import would uncover a source that is closed to the caller.
+
+        They count only for the file that the source came from, so that a file of guesses tells nothing.
+        """
+        library, names = self._store.library, set()
+        for item in self._store.items.by_id.values():
+            heir = library.survivor(item.id)
+            if self._call.view.shows("list", heir or item):
+                continue
+            source = library.source(item.id)
+            if not (heir or source.record.is_dismissed):
+                continue
+            if source.record.imported_from == bibliography:
+                names.update(map(fold, filter(None, (source.known.cite_key, *source.record.former_keys))))
+            if source.record.imported_from in (bibliography, "") or source.record.imported_as.startswith(ZOTERO):
+                names.add(source.record.imported_as)
+        return names - {""}
 
     def is_key_taken(self, key: str) -> bool:
         return bool(self.having("key", key))

@@ -46,7 +46,9 @@ def effects_of(view: View, step: Step, verb: str) -> Iterator[Raised]:
         if step.rewrites or not step.moves:
             yield raised("edit" if step.rewrites and verb != "append" else verb, before)
     if step.latest.private and not (step.before and step.before.private) and not view.rules.caller.owner:
-        yield raised("edit", step.item(step.latest), Decision("ask", "it would hide the note from every agent"))
+        decision = Decision("ask", "it would hide the note from every agent")
+        # A new source has another id when the approved call is made again.
+        yield raised("edit", step.item(step.latest), decision, id=step.id if before else "")
     if before and step.loss:  # no policy can approve this; only the owner can
         decision = Decision("ask", "the change cannot be undone in full")
         yield raised("edit", before, decision, loss=step.loss, revision=before.revision)

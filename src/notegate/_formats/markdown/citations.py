@@ -16,13 +16,16 @@ _GROUP = re.compile(rb"\[(?:[^\[\]\n]|\n(?![ \t>]*\r?\n)){1,2000}+\]")
 _AT = re.compile(rb"@(?<![\w\\@/]@)(?<!\w\.@)")
 # `@{2026-03-16}` is the date of a Kanban card.
 _KEY = re.compile(r"\{(?!\d+[./-]\d+[./-]\d+\})([^{}\s]+)\}|(\w+(?:(?:[:.#$%&+?<>~/-]|[:/]/+)\w+)*)")
-_PAGES = r"(?:[A-Za-z]?\d{1,9}|[ivxl]{1,8}\b)(?:\s?[-–—]+\s?(?:[A-Za-z]?\d{1,9}|[ivxl]{1,8}))?(?: ?ff?)?\b"
+_PAGES = r"(?:[A-Za-z]?\d{1,9}|[ivxl]{1,8}\b)(?:\s?[-–—]+\s?(?:[A-Za-z]?\d{1,9}|[ivxl]{1,8}))?(?: ?ff?)?(?=n\d|\b)"
 PAGE_LIST = rf"{_PAGES}(?:(?:,| and| &) ?{_PAGES}(?! \w))*"
-PAGE_WORD = r"[*_]?(?:[Pp][pg]?\.?|[Pp]ages?|S\.)[*_]?(?:\\ |&nbsp;|[\s>~])*"
+_OTHER_LANGUAGES = r"S\.|Seiten?|blz\.|p[aá]gs?\.|pagg\.|páginas?|str\.|[сС]\.|стр\.|σελ\."
+PAGE_WORD = rf"[*_]?(?:[Pp][pg]?\.?|[Pp]ages?|{_OTHER_LANGUAGES})[*_]?(?:\\ |&nbsp;|[\s>~])*"
+YEAR = r"(?:1[5-9]|20)\d\d[a-z]?"
 # A chapter, a table or a year may come before the page, and so may the closing bracket.
 _LOCATOR = re.compile(
-    r"(?:(?:, [A-Za-z]+\.? ?\w+| \(\d{4}[a-z]?)(?=,)|\](?=,| ?\())??(?:[,:]|\s?[\[(]|\{)?[\s>{]*"
-    rf"(?:(?P<word>{PAGE_WORD})|(?<=[^\]], )at |(?:(?<=[^\]][,:])\s*|(?<=[^\]][,:] ))(?=\d))"
+    rf"(?:, [A-Za-z]+\.? ?\w+(?=,)|(?P<year> \({YEAR})(?=[,:])|\](?=,| ?\())??(?:[,:]|\s?[\[(]|\{{)?[\s>{{]*"
+    rf"(?:(?P<word>{PAGE_WORD})|(?<=[^\]], )at |(?:(?<=[^\]][,:])\s*|(?<=[^\]][,:] ))(?=\d)"
+    rf"|(?<=\w )(?!{YEAR}\b)(?=\d[\d–-]*[\];]))"
     rf"(?P<pages>{PAGE_LIST})"
 )
 _LONGEST_KEY = 400
@@ -99,7 +102,8 @@ def _keys_in(prose: bytes) -> Iterator[Citation]:
         group = groups[index] if index >= 0 and at.start() < groups[index][1] else None
         locator = _LOCATOR.match(after, key.end())
         is_in_parentheses = locator and before.endswith("(") and after.startswith(")", locator.end())
-        if locator and not (group or locator["word"] or (is_in_parentheses and len(locator["pages"]) != 4)):  # a year
+        is_page = locator and (locator["word"] or (locator["year"] and not re.match(YEAR, locator["pages"])))
+        if locator and not (group or is_page or (is_in_parentheses and len(locator["pages"]) != 4)):  # a year
             locator = None
         last = locator.end() + after.startswith(("]", ")"), locator.end()) if locator else key.end()
         span = group or (at.start(), at.end() + len(after[:last].encode()))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from notegate._formats.markdown.citations import PAGE_LIST, PAGE_WORD, QUOTE_FENCE, Citation
+from notegate._formats.markdown.citations import PAGE_LIST, PAGE_WORD, QUOTE_FENCE, YEAR, Citation
 from notegate._formats.markdown.layout import Span, covers, masked
 from notegate._formats.markdown.page import Page
 
@@ -38,7 +38,10 @@ _PAGES_AFTER = re.compile(
     rf"[*_=.,]{{0,4}}\s?(?:[(\[](?:[Ii]bid\.?,? )?|\bon ){PAGE_WORD}({PAGE_LIST})(?:(?:[,;] [a-z ]+)?[)\]])?\.?"
 )
 # "…" (107), but not a year, or the (2) of a list
-_BARE_PAGES = re.compile(rf"[*_=.]{{0,4}}\s?\((?!(?:1[5-9]|20)\d\d[a-z]?\)|\D)({PAGE_LIST})\)(?! [\"“‘'«„])\.?")
+_BARE_PAGES = re.compile(rf"[*_=.]{{0,4}}\s?\((?!{YEAR}[),:]|\D)({PAGE_LIST})\)(?! [\"“‘'«„])\.?")
+# On p. 3 she writes "…", with no other quotation or sentence between them
+_PAGES_BEFORE = re.compile(rf"(?<![\"”’»][ ])(?<![\"”’»], )\b[Oo]n {PAGE_WORD}({PAGE_LIST})[^\"“”«».!?;]*\Z")
+_ASIDE = re.compile(rb"[*_=.,]{0,4}\s?(\([^()]{1,100}\))")
 _FENCE = re.compile(
     rb"^[ \t>]*+(?::::++|%s|(?:```|~~~)[`~]*+(?=\s*$))(.*)(?:\n(?:title|collapse): .*)*" % QUOTE_FENCE, re.MULTILINE
 )
@@ -80,6 +83,7 @@ class Quotation(NamedTuple):
     pages: str = ""  # if they are given apart from the citation
     is_block: bool = False
     may_be_own: bool = False  # it is set apart, but not as a quotation, and so may be the writer's own words
+    aside: str = ""  # the parenthesis after it or its citation, which may be as in (Lee 107)
 
 
 def find_quotations(page: Page, citations: list[Citation]) -> list[Quotation]:
@@ -155,7 +159,15 @@ class _Finder:
         near += self._between(quoted.start(), min(end, quoted.end() + _FURTHEST))[:_MOST_BESIDE]
         cited = _beside(self._prose, quoted, near, is_short=is_short) or ([] if is_short else otherwise)
         pages = self._pages_at(quoted.end()) or self._pages_after(cited, quoted.end())
-        return Quotation(text, quoted.start(), [] if quoted["unclosed"] else cited, self._nearby(*quoted.span()), pages)
+        if not (pages or any(each.pages for each in cited)):
+            lead = self._prose[max(start, quoted.start() - _FURTHEST) : quoted.start()].decode(errors="ignore")
+            pages = found[1] if (found := _PAGES_BEFORE.search(lead)) else ""
+        cited, aside = [] if quoted["unclosed"] else cited, self._aside(cited, quoted.end())
+        return Quotation(text, quoted.start(), cited, self._nearby(*quoted.span()), pages, aside=aside)
+
+    def _aside(self, cited: list[Citation], end: int) -> str:
+        places = [end, *(each.end for each in cited[:1] if each.start >= end)]
+        return next((_plain(found[1]) for place in places if (found := _ASIDE.match(self._prose, place))), "")
 
     def _pages_at(self, offset: int) -> str:
         text = self._prose[offset : offset + 60].decode(errors="ignore")
@@ -215,7 +227,7 @@ class _Finder:
         text, pages = _without_pages(_REMARK.sub("", _plain(self._data[start:end]).strip(" (—–-")).strip())
         if cited or len(text.split()) >= _LEAST_WORDS:
             pages = pages or self._pages_after(cited, end)
-            yield Quotation(text, start, cited, self._nearby(start, end), pages, is_block=True)
+            yield Quotation(text, start, cited, self._nearby(start, end), pages, True, aside=self._aside(cited, end))
 
 
 def _without_pages(text: str) -> tuple[str, str]:

@@ -117,6 +117,11 @@ def is_institution(name: str) -> bool:
     return bool(_GROUP.search(name) or (_INSTITUTION.search(name) and name.count(" ") > 1 and "." not in name))
 
 
+def is_team(line: str) -> bool:
+    """Such as "zoo Development Team" or "The ATLAS Collaboration"."""
+    return bool(re.fullmatch(rf"(?:[\w&/.-]+ ){{1,8}}{_BODY}", line)) and not line.rpartition(" ")[2].islower()
+
+
 def people(byline: str) -> list[Author]:
     """The people in a list like "Ada King1,2*, C. Babbage, PhD and Mary Somerville"; none if it is anything else."""
     byline = _LEGAL_FORM.sub("", _ORCID.sub(",", byline[:_LONGEST_BYLINE]))

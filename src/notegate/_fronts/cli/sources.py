@@ -77,7 +77,8 @@ def source_command(parser: Parser) -> None:
 
 
 def _name(author: Json) -> str:
-    return f"{author['given']} {author['family']}".strip()
+    given, *suffix = author["given"].split(", ")  # as in "Martin Luther, Jr."
+    return " ".join([given, author["family"], *suffix]).strip()
 
 
 def _row(source: Json) -> tuple[object, ...]:

@@ -4,12 +4,14 @@ import re
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from notegate._base.names import ROOT, fold, is_within, lineage
 from notegate._engine.workspace import Workspace
+from notegate._formats.research.identifiers import normal_doi
 from notegate._formats.research.metadata import Metadata
 from notegate._formats.research.quotes import find_quote
 from notegate._formats.research.words import words
@@ -53,7 +55,11 @@ def library(owner: Owner, given: Selection) -> Json:
         for entry, work in works.items()
     ]
     rows = [row for row in everything if is_within(row["folder"], given.folder) and given.tag in ("", *row["tags"])]
-    if asked := set(_plain_words(given.words)) - {"et", "al", "and"}:
+    key, doi = fold(given.words.strip("[@] ")), normal_doi(given.words)
+    if doi or given.words.lstrip("[ ").startswith("@"):
+        named = {item.id for item, work in works.items() if (work.doi == doi if doi else key in fold(work.cite_key))}
+        rows = [row for row in rows if row["id"] in named]
+    elif asked := set(_plain_words(given.words)) - {"et", "al", "and"}:
         texts = {item.id: _words_of(work) for item, work in works.items()}
         # Whole words if there are such, so that `He` finds that author alone. Otherwise the last may be half typed.
         whole = [row for row in rows if asked.issubset(texts[row["id"]])]
@@ -72,12 +78,13 @@ def library(owner: Owner, given: Selection) -> Json:
     }
 
 
-def _plain_words(text: str) -> list[str]:
+@lru_cache(50_000)  # each key that is typed asks for the words of every source
+def _plain_words(text: str) -> tuple[str, ...]:
     """The same for Müller, Mueller and Muller."""
-    return [re.sub("(?<=[aou])e", "", word) for word in words(text)]
+    return tuple(re.sub("(?<=[aou])e", "", " ".join(words(text))).split())
 
 
-def _words_of(work: Metadata) -> list[str]:
+def _words_of(work: Metadata) -> tuple[str, ...]:
     names = [f"{author.given} {author.family}" for author in work.authors]
     return _plain_words(
         " ".join([work.title, *names, work.fields.get("editor", ""), work.venue, str(work.year or ""), work.cite_key])

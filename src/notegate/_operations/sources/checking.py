@@ -12,7 +12,8 @@ from notegate._base.errors import NotegateError, clip
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import fitting, weight
 from notegate._engine.workspace import Workspace
-from notegate._formats.markdown.citations import Citation
+from notegate._formats.markdown.citations import PAGE_LIST, PAGE_WORD, YEAR, Citation
+from notegate._formats.research.metadata import Metadata
 from notegate._operations.shapes import Id, Name, order_of
 from notegate._operations.sources.manuscript import Part, labels_of, part_of, with_embedded
 from notegate._stores.sources.records import Source
@@ -219,6 +220,13 @@ def _problem(kind: Kind, citation: Citation, text: _Text, nearest: str | None, p
     return Problem("", 0, kind, clip(citation.written, 200), None, nearest, page, text.source.is_ocr and kind != "page")
 
 
+def _name_pattern(work: Metadata) -> str:
+    if not work.authors:
+        return "(?!)"
+    given, family = re.escape(work.authors[0].given), re.escape(work.authors[0].family)
+    return rf"(?:{given} |(?:[A-Z]\. ?)+)?(?i:{family})(?: et al\.?| (?:and|&) [^\W\d][\w-]+)?"
+
+
 def _compare(
     quotation: "Quotation", citation: Citation, text: _Text
 ) -> Problem | Literal["verified", "page_unknown"] | None:
@@ -228,13 +236,18 @@ def _compare(
     work, words = text.source.known, quotation.text
     if fold(words).strip(" .,") == fold(work.title).strip(" ."):
         return "verified"  # the work is named, and the page is for what is said of it
-    if quotation.is_block and work.authors:  # it may be signed: Lee et al. (2020)
-        given, family = re.escape(work.authors[0].given), re.escape(work.authors[0].family)
-        name = rf"(?:{given} |(?:[A-Z]\. ?)+)?{family}(?: et al| (?:and|&) [A-Z]\w+)?"
-        year = work.year or r"\d{4}"
+    name, year = _name_pattern(work), work.year or YEAR
+    # (Lee 107), (Lee, 2020, p. 107) or (2020: 107), but not (Figure 3) or another's work
+    reference = (
+        rf"\((?:{name}[, ]*(?:{year}[a-z]?[,:] ?)?|{year}[a-z]?[,:] ?)(?:{PAGE_WORD}|(?!{YEAR}\b))({PAGE_LIST})\)"
+    )
+    named = re.fullmatch(reference, quotation.aside)
+    if quotation.is_block:  # it may be signed: Lee et al. (2020)
+        if closing := re.search(rf" {reference}\W*$", words):
+            words, named = words[: closing.start()], closing
         words = re.sub(rf"(?<=\w)\W+{name}\W*(?:{year}\W*)?$", "", words)
     is_sources = quotation.pages and text.finder.find_edited(f"{words} ({quotation.pages})")  # its reference 12
-    pages = quotation.pages if quotation.pages and not is_sources else citation.pages
+    pages = quotation.pages if quotation.pages and not is_sources else named[1] if named else citation.pages
     cited = text.pagination.places(pages, printed=citation.source.startswith("@"))
     on_page = next(filter(None, (text.finder.find_edited(words, page) for page in cited)), None)
     if not (found := on_page or text.finder.find_edited(words)):

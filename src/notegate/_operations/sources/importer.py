@@ -1,5 +1,6 @@
 """From the entries of a bibliography to new and updated sources."""
 
+import os
 import re
 from collections import Counter
 from contextlib import suppress
@@ -26,6 +27,7 @@ _MOST_ENTRIES = 50_000
 _MOST_LETTERED = 27  # further entries with one key are numbered, since finding a free letter means trying each
 _LONGEST_HIGHLIGHT = 2500  # as for any anchor
 _KINDS: dict[str, Kind] = {"online": "webLink", "dataset": "dataset", "software": "codeRepository"}
+_CLOSED = "Its source, name or folder is closed to agents."
 # A source as single values, each of which can change alone: "title", "field:volume", "tag:cats", "anchor:h12".
 Values = dict[str, Any]
 
@@ -35,6 +37,7 @@ class Importer:
         self._workspace = workspace
         self._library = workspace.sources
         self._file = file
+        self._path_hash = content_hash(os.fsencode(file.origin.path))[:16]
         self._folder = folder
         self._update = update
         self._given: set[str] = set()  # keys, folded
@@ -54,13 +57,15 @@ class Importer:
         self.skipped, self.warnings = list(bibliography.skipped), list(bibliography.warnings)
         with self._workspace.unlocked():
             self._reserved, names = {fold(entry.metadata.cite_key) for entry in entries}, identities(entries)
-        dismissed = self._library.dismissed()
+        dismissed, kept_back = self._library.dismissed(), self._library.kept_back(self._path_hash)
         matches = Matcher(self._workspace, entries, update=self._update).matches(names)
         for index, (entry, name) in enumerate(zip(paced(self._workspace, entries), names, strict=True)):
             if index in matches:
                 self._renew(entry, name, matches[index])
             elif name in dismissed:
                 self.skipped.append(Skipped(entry.where, "Its source was deleted here. undo brings it back."))
+            elif name in kept_back or fold(entry.metadata.cite_key) in kept_back:
+                self.skipped.append(Skipped(entry.where, _CLOSED))
             else:
                 self._add(entry, name)
         unread = [source for source in self.added if source.record.material]
@@ -112,9 +117,10 @@ class Importer:
         is_bare = entry.identity and entry.files and not (entry.metadata.title or entry.metadata.cite_key)
         if source := self._as_source(entry, new_id("s"), "" if is_bare else self._key(entry)):
             given = hashes(_values(source, entry))
-            source = self._with_pdf(source, entry).changed(imported_as=name, imported_values=given)
+            source = source.changed(imported_as=name, imported_from=self._path_hash, imported_values=given)
+            source = self._with_pdf(source, entry)
         if source is None or self._library.is_closed(source):
-            self.skipped.append(Skipped(entry.where, "Its name or folder is closed to agents."))
+            self.skipped.append(Skipped(entry.where, _CLOSED))
         else:
             self.added.append(source)
             self.anchors += len(source.record.anchors)
@@ -152,7 +158,7 @@ class Importer:
         if origin.startswith(ZOTERO) and not is_own:
             after = after.changed(imported_values=before.record.imported_values)
         elif taken or kept or not is_own:
-            after = after.changed(imported_as=name)
+            after = after.changed(imported_as=name, imported_from=self._path_hash)
         else:
             after = before
         has_pdf = after.file or (after.record.material and after.record.material.origin)

@@ -55,6 +55,7 @@ class Record(Struct, frozen=True, omit_defaults=True):
     anchors: list[Anchor] = []
     former_keys: list[str] = []
     imported_as: str = ""  # the fingerprint of the bibliography entry that it came from
+    imported_from: str = ""  # a hash of that bibliography's path
     merged_into: str = ""
     is_dismissed: bool = False  # it came from Zotero and was deleted here, so the next import leaves it out
     imported_values: dict[str, str] = {}  # a hash of each value as it was last imported, to tell who has changed it

@@ -127,6 +127,8 @@ def _metadata(entry: RawEntry, fields: Record) -> Metadata:
     record = {name: _text(name, value) for name, value in fields.items()}
     if authors[1:] and authors[-1] == Author("others"):
         record[MORE_AUTHORS] = authors.pop().family
+    if re.fullmatch(r"[\d-]+/", record.get("date", "")):  # a range with no end; in RIS the same is one date
+        record["date"] += ".."
     for old, new in OLD_NAMES.items():
         if old in record and new not in record:
             record[new] = record.pop(old)

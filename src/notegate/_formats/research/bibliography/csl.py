@@ -180,6 +180,8 @@ def _take_date(item: _Item, variable: str) -> str:
     if not isinstance(date, _Date):
         return str(date or "")
     ends = ["-".join(str(part).zfill(2) for part in parts if part) for parts in date.date_parts]
+    if len(ends) == 2 and ends[0] and not ends[1].strip("0"):
+        ends[1] = ".."  # it has not ended
     return "/".join(filter(None, ends)) or date.raw or date.literal or ""
 
 
@@ -283,7 +285,8 @@ def _name(person: Author) -> dict[str, str]:
 
 
 def _date(text: str) -> _Item:
-    ends = text.split("/")
+    ends = text.removesuffix("/..").split("/")
     if len(ends) <= 2 and all(re.fullmatch(r"[1-9]\d{3}(?:-(?!00)\d\d){0,2}", end) for end in ends):
-        return {"date-parts": [[int(part) for part in end.split("-")] for end in ends]}
+        no_end = [[0]] if text.endswith("/..") else []
+        return {"date-parts": [[int(part) for part in end.split("-")] for end in ends] + no_end}
     return {"raw": text}

@@ -27,6 +27,7 @@ _MOST_SECONDS = 40
 _MOST_STEPS = 50_000  # elements of a style that one entry may go through
 _CSL = "{http://purl.org/net/xbiblio/csl}"
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+_UNSEEN = "\u2060"
 _FEWER = "Choose fewer with `note`, `tag`, `folder` or `ids`."
 _INSTALL = {"darwin": "brew install pandoc", "win32": "winget install JohnMacFarlane.Pandoc"}
 _PLAIN_TERMS = (
@@ -125,7 +126,17 @@ def _avoid_pandocs_faults(style: Element, items: list[dict[str, Any]]) -> None:
             if isinstance(value, list) and value[-1:] == [{"literal": "others"}]:  # they print the word
                 value[-1] = {"literal": "et al."}
             elif "title" in variable:  # they pair the marks of 5'-end and '08 as quotation marks
-                item[variable] = re.sub(r"(?<=\d)'(?=-)|'(?=\d\ds?\b)", "’", str(value))
+                text = re.sub(r"(?<=\d)'(?=-)|'(?=\d\ds?\b)", "’", str(value))
+                item[variable] = re.sub(r"<[^<>]*>|\w+", _with_case_kept, text)
+        if str(item.get("DOI")).startswith("10/"):  # they cut the 10/ off a short DOI, and leave "doi:gfzrww"
+            item["DOI"] = _UNSEEN + item["DOI"]
+
+
+def _with_case_kept(found: re.Match[str]) -> str:
+    """Title case would make Co2 of CO2, and P53 of p53."""
+    word = found[0]
+    is_mixed = word.isalnum() and not (word.isalpha() or word.isdigit())
+    return f'<span class="nocase">{word}</span>' if is_mixed else word
 
 
 def _add_newer_terms(style: Element) -> None:
@@ -179,4 +190,4 @@ def _pandoc(items: str, style: Element, name: str) -> list[str]:
     if done.returncode:
         message = f"Pandoc could not apply the style {name}: {clip(done.stderr.decode(errors='replace').strip(), 300)}"
         raise NotegateError("unsupported", message, "Try another style, or the latest Pandoc from pandoc.org.")
-    return [" ".join(line.split()) for line in done.stdout.decode().splitlines() if line.strip()]
+    return [" ".join(line.split()) for line in done.stdout.decode().replace(_UNSEEN, "").splitlines() if line.strip()]

@@ -79,6 +79,15 @@ def from_latex(source: str) -> str:
     return _TOKEN.sub(_printed, source)
 
 
+def with_scripts(html: str) -> str:
+    """10³ for `10<sup>3</sup>`, which without its tags would read as 103."""
+
+    def shifted(found: re.Match[str]) -> str:
+        return found[2].replace("−", "-").translate(_SCRIPTS["^" if found[1].lower() == "sup" else "_"])
+
+    return re.sub(r"(?i)<(sup|sub|inf)>([0-9+−-]+)</\1>", shifted, html)
+
+
 def _printed(token: re.Match[str]) -> str:
     match token.lastgroup:
         case "address":

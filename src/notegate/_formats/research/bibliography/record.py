@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from notegate._base.names import normalized
+from notegate._formats.research.bibliography.latex import with_scripts
 from notegate._formats.research.bylines import normal_name
 from notegate._formats.research.identifiers import normal_doi
 from notegate._formats.research.metadata import Author, Metadata
@@ -70,7 +71,7 @@ def one_line(text: str) -> str:
 
 def _without_html(text: str) -> str:
     """Publishers' sites and Zotero leave it in every format. A tag that nothing closes is the title's own text."""
-    text = without_markup(text) if "</" in text else text
+    text = without_markup(with_scripts(text)) if "</" in text else text
     return one_line(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
 
 

@@ -20,6 +20,7 @@ from msgspec import convert, structs
 
 from notegate._base.errors import NotegateError
 from notegate._formats.research.bibliography.entries import BibEntry, Bibliography, Highlight, Skipped, check_count
+from notegate._formats.research.bibliography.latex import with_scripts
 from notegate._formats.research.bibliography.zotero_items import LONE_NOTE, Creator, collection_path, metadata_of
 from notegate._formats.research.structure import Box
 
@@ -152,7 +153,17 @@ class _Library:
             """SELECT itemID, creatorType, IFNULL(lastName, ''), IFNULL(firstName, '') FROM itemCreators
             JOIN creators USING (creatorID) JOIN creatorTypes USING (creatorTypeID) ORDER BY itemID, orderIndex"""
         )
-        self._tags = rows("SELECT itemID, name FROM itemTags JOIN tags USING (tagID) ORDER BY name")
+        # An item gains the tags of its notes, files and highlights, so that a private one hides it.
+        self._tags = rows(
+            f"""SELECT COALESCE(note.parentItemID, file.parentItemID, itemID), name
+            FROM itemTags JOIN tags USING (tagID) LEFT JOIN itemNotes note USING (itemID)
+            LEFT JOIN itemAttachments file USING (itemID) WHERE {_KEPT} ORDER BY name"""
+        )
+        self._highlight_tags = rows(
+            f"""SELECT parentItemID, name FROM itemAnnotations JOIN itemTags USING (itemID) JOIN tags USING (tagID)
+            WHERE {_KEPT} ORDER BY name""",
+            "itemAnnotations",
+        )
         self._notes = rows(f"SELECT IFNULL(parentItemID, itemID), IFNULL(note, '') FROM itemNotes WHERE {_KEPT}")
         self._attachments = rows(
             f"""SELECT IFNULL(parentItemID, itemID), itemID, key, contentType, IFNULL(path, '')
@@ -206,18 +217,19 @@ class _Library:
         if related := sum(len(self._related[owner]) for owner in owners):
             warnings.append(Skipped(where, f"Its links to related items ({related}) stay in Zotero."))
         notes = [note for owner in owners for note in self._notes[owner]] + [
-            escape(_FORMATTING.sub("", f"“{text}” {note}" if text else note)) for *_, text, note in unplaced
+            escape(_plain(with_scripts(f"“{text}” {note}" if text else note))) for *_, text, note in unplaced
         ]
         fields["links"] = "\n".join(link for link in links if link != fields.get("url"))
         if kind == "attachment" and pdfs:
             fields.pop("title", None)  # it is the file's name; extraction finds the real one
         creators = [Creator(*row) for row in self._creators[item]]
+        tags = self._tags[item] + [tag for owner in owners for tag in self._highlight_tags[owner]]
         highlights = [
-            Highlight(key, int(index or 0) + 1, _plain(text), _plain(note), _boxes(position))
+            Highlight(key, int(index or 0) + 1, _plain(text), _plain(with_scripts(note)), _boxes(position))
             for key, index, position, text, note in (pdfs[0][1] if pdfs else ())
         ]
         return BibEntry(
-            metadata_of(kind, fields, creators, next(iter(self._main_roles[kind]), "author"), self._tags[item], notes),
+            metadata_of(kind, fields, creators, next(iter(self._main_roles[kind]), "author"), tags, notes),
             where,
             [path for path, _ in pdfs],
             [self._paths[key] for key in self._collections[item] if key in self._paths],

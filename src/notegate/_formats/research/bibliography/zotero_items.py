@@ -12,6 +12,7 @@ from msgspec import Struct
 from notegate._base.errors import NotegateError
 from notegate._formats.research.bibliography.csl_variables import SUBTYPES
 from notegate._formats.research.bibliography.entries import Bibliography, Skipped
+from notegate._formats.research.bibliography.latex import with_scripts
 from notegate._formats.research.bibliography.names import write_names
 from notegate._formats.research.bibliography.record import entry_type_of, record_of, to_metadata
 from notegate._formats.research.metadata import Author, Metadata
@@ -50,6 +51,14 @@ _AUTHORS = "author artist cartographer director interviewee inventor performer p
 _ROLES = {"editor": "editor", "translator": "translator", "bookAuthor": "bookauthor"}
 _BOOKKEEPING = ("key", "itemKey", "libraryID", "uri", "select", "version", "dateAdded", "dateModified")
 _DEEPEST = 20
+_SIGNS = {
+    "li": ("\n- ", "\n"),
+    "tr": ("\n|", "\n"),
+    "td": (" ", " |"),
+    "th": (" ", " |"),
+    "sup": ("^", ""),
+    "img": ("[a picture, which stays in Zotero]", ""),
+}
 LONE_NOTE = "It is a note that belongs to no item. Export it from Zotero as Markdown, into your vault."
 
 
@@ -61,21 +70,37 @@ class Creator(Struct, rename="camel"):
 
 
 class _Text(HTMLParser):
+    """A note as lines of text, with Markdown's signs where plain words would say less or something else."""
+
     def __init__(self, source: str) -> None:
         super().__init__()
         self.parts: list[str] = []
-        self.feed(source)
+        self._closings: dict[str, list[str]] = {}  # what ends each open element, by its tag
+        self.feed(with_scripts(source))
         self.close()
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.handle_endtag(tag)
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        given = {name: value or "" for name, value in attrs}
+        opening, closing = _SIGNS.get(tag, ("", ""))
+        if tag in ("s", "del", "strike") or "line-through" in given.get("style", ""):
+            opening = closing = "~~"
+        elif tag == "a" and given.get("href", "").startswith(("http://", "https://")):
+            opening, closing = "[", f"]({given['href']})"
+        elif re.fullmatch(r"p|div|br|h\d|blockquote|pre", tag):
+            is_in_cell = self._closings.get("td") or self._closings.get("th")
+            opening = closing = " " if is_in_cell else "\n"
+        if opening != "\n" or self.parts[-1:] != ["\n- "]:
+            self.parts.append(opening)
+        self._closings.setdefault(tag, []).append(closing)
 
     def handle_endtag(self, tag: str) -> None:
-        if re.fullmatch(r"p|div|br|li|tr|td|th|h\d|blockquote|pre", tag):
-            self.parts.append("\n")
+        if closings := self._closings.get(tag):
+            self.parts.append(closings.pop())
 
     def handle_data(self, data: str) -> None:
-        self.parts.append(data)
+        is_layout = data.isspace() and "\n" in data  # Zotero puts a line break between any two blocks
+        if not (is_layout and self.parts[-1:] == ["\n- "]):
+            self.parts.append(" " if is_layout and not self._closings.get("pre") else data)
 
 
 def metadata_of(
@@ -125,6 +150,12 @@ class _Attachment(Struct):
     path: str | None = None
     url: str | None = None
     annotations: list[Any] = []
+    tags: list[str | dict[str, Any]] = []
+
+
+class _Note(Struct):
+    note: str | None = None
+    tags: list[str | dict[str, Any]] = []
 
 
 class _Item(Struct, rename="camel"):
@@ -132,7 +163,7 @@ class _Item(Struct, rename="camel"):
     id: int | str = msgspec.field(name="itemID", default="")
     creators: list[Creator] = []
     tags: list[str | dict[str, Any]] = []
-    notes: list[str | dict[str, Any]] = []
+    notes: list[str | _Note] = []
     attachments: list[_Attachment] = []
     collections: list[str] = []
 
@@ -186,8 +217,7 @@ def _exported(item: _Item, given: dict[str, Any]) -> Metadata:
     roles = (creator.creator_type for creator in item.creators)
     main_role = next((role for role in roles if role in _AUTHORS.split()), "author")
     fields["links"] = "\n".join(each.url for each in item.attachments if each.url)
-    tags, notes = (
-        [each if isinstance(each, str) else str(each.get(label, "")) for each in values]
-        for label, values in (("tag", item.tags), ("note", item.notes))
-    )
+    inner_tags = [tag for part in (*item.notes, *item.attachments) if not isinstance(part, str) for tag in part.tags]
+    tags = [tag if isinstance(tag, str) else str(tag.get("tag", "")) for tag in item.tags + inner_tags]
+    notes = [note if isinstance(note, str) else note.note or "" for note in item.notes]
     return metadata_of(item.item_type, fields, item.creators, main_role, tags, notes)

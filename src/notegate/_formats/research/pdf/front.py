@@ -4,9 +4,9 @@ import datetime
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 
-from notegate._formats.research.bylines import before_institution, is_institution, people
+from notegate._formats.research.bylines import before_institution, is_institution, is_team, people
 from notegate._formats.research.metadata import Author
 from notegate._formats.research.pdf.layout import body_size, follows
 from notegate._formats.research.pdf.lines import Line, Page
@@ -211,7 +211,8 @@ def find_authors(pages: list[Page], title: list[Line], unmarked: Unmarked) -> tu
     # "Acme Robotics" looks like a name, but people's addresses end in it.
     domains = {found.lower() for line in page.lines if "@" in line.text for found in _DOMAIN.findall(line.text)}
     persons = [a for a in authors if domains.isdisjoint((letters(a.given), letters(a.given + a.family)))]
-    return list(dict.fromkeys(persons or authors)), is_open
+    teams = (Author(name) for block in blocks[:2] if is_team(name := unmarked(block[0], "").strip(" *†")))
+    return list(dict.fromkeys(persons or authors or islice(teams, 1))), is_open
 
 
 def _goes_on(block: list[Line], used: int, names: list[Author]) -> bool:

@@ -145,7 +145,13 @@ class PageText:
         self._spans = [found.span() for found in _LINE.finditer(self.characters)]
 
     def _place(self, index: int) -> Place:
-        (x, y), box = self.origin(index), self._owner.get_charbox(index, loose=True)
+        x, y = self.origin(index)
+        if self._turn == 2:
+            # PDFium shares a ligature's box out among its letters as if the page were upright.
+            near = range(max(index - 3, 0), min(index + 4, len(self.characters)))
+            pieces = [at for at in near if self.origin(at) == (x, y) and not self.characters[at].isspace()] or [index]
+            index = pieces[0] + pieces[-1] - index if index in pieces else index
+        box = self._owner.get_charbox(index, loose=True)
         left, right = sorted(self._upright(*corner)[0] for corner in (box[:2], box[2:]))
         return Place(min(x, left), right, y, self._style(index)[0])
 

@@ -26,9 +26,15 @@ export function sourceView(root, { id = "", page, printed, anchor, ...hit }) {
   return keptCurrent("source", { id }, open, (error) => fill(root, problem(error.code === "not_found" ? gone : error)));
 }
 
+// A suffix is stored after the given name: "Martin Luther, Jr."
+function fullName({ given, family }) {
+  const [name, ...suffix] = given.split(", ");
+  return [name, family, ...suffix].join(" ").trim();
+}
+
 function show(root, source, start) {
   const { extraction, pageCount, anchors, fields } = source;
-  const names = source.authors.slice(0, MOST_AUTHORS).map(({ given, family }) => `${given} ${family}`.trim());
+  const names = source.authors.slice(0, MOST_AUTHORS).map(fullName);
   const authors = names.join(", ") + (source.authors.length > MOST_AUTHORS ? " and others" : "");
   const doi = `https://doi.org/${encodeURIComponent(source.doi).replaceAll("%2F", "/")}`;
   const facts = [
