@@ -256,7 +256,7 @@ WHO = Author("World Health Organization")
         (ris("KW Humans; Aged, 80 and over"), "tags", AGED),
         ("@book{endnote, author = {World Health Organization, and Jo Doe,}}", "authors", [WHO, Author("Doe", "Jo")]),
         (ris("AU Müller JÖ", "AU King ML Jr"), "authors", [Author("Müller", "J. Ö."), Author("King", "M. L., Jr")]),
-        ("@article{k, title = {<i>Canis</i> &amp; CO<sub>2</sub>}}", "title", "Canis & CO2"),
+        ("@article{k, title = {<i>Canis</i> &amp; CO<sub>2</sub>}}", "title", "Canis & CO₂"),
         (ris("TI The <b> tag of AT&T; R&D"), "title", "The <b> tag of AT&T; R&D"),
         (ris("JO Ecology &amp; Evolution"), "venue", "Ecology & Evolution"),
         (ris("C3 Proceedings of Things", kind="CONF"), "venue", "Proceedings of Things"),

@@ -128,7 +128,7 @@ class Sources:
 
         They count only for the file that the source came from, so that a file of guesses tells nothing.
         """
-        library, names = self._store.library, set()
+        library, names = self._store.library, set[str]()
         for item in self._store.items.by_id.values():
             heir = library.survivor(item.id)
             if self._call.view.shows("list", heir or item):
