@@ -81,7 +81,8 @@ def test_every_answer_is_as_if_hidden_sources_did_not_exist(seed, tmp_path_facto
         folder = {"folder": "Work/Private/Deep", "key": "Work/Sub/Empty", "confinement": "Home"}[how]
         text = entries(hidden, "hushed{}" if how == "key" else "k{}", keywords="hushed", volume=1, year=2022)
         # Confined, or it would take these for corrections of the sources that are shown.
-        references = [import_text(gate.restrict(folder=folder), root, text).change_id]
+        # From the owner's own file: importing that very file again skips what is hidden.
+        references = [import_text(gate.restrict(folder=folder), root / "owner", text).change_id]
         secrets = [source.id for source in sources_of(gate, tag="hushed")]
         references += [*secrets, gate.create_anchor(secrets[0], page=1).unwrap().id]
         gate.search("hushed").unwrap()

@@ -128,10 +128,10 @@ class Sources:
 
         They count only for the file that the source came from, so that a file of guesses tells nothing.
         """
-        library, names = self._store.library, set[str]()
+        library, view, names = self._store.library, self._call.view, set[str]()
         for item in self._store.items.by_id.values():
             heir = library.survivor(item.id)
-            if self._call.view.shows("list", heir or item):
+            if not (held := heir or item).hidden and not (view.sees(held) and view.verdict("list", held) == "reject"):
                 continue
             source = library.source(item.id)
             if not (heir or source.record.is_dismissed):
