@@ -160,6 +160,69 @@ def test_no_half_of_a_refused_change_goes_through(notegate, copy, vault):
     assert "Fora" in (copy / "Travel/Rome.md").read_text()
 
 
+def test_text_stays_where_it_was_if_its_new_place_is_refused(notegate, copy):
+    edit(copy / "Work/Plan.md", "two\n\n", "")
+    edit(copy / "AGENTS.md", "Be brief.", "")
+    edit(copy / "Work/Plan.md", "one", "Be brief.\n\none")
+    write_files(copy, {"Bad#.md": "two\n"})
+    (copy / "Travel").rename(copy / "Tra#vel.")
+    result = notegate("checkin", copy)
+    assert {"Bad#.md", "Work/Plan.md", "AGENTS.md", "Travel"} <= refusals(result).keys() and "proposalId" not in result
+
+
+CHAPTERS = {
+    "1.md": "Apples grow on tall trees. Next: [[2]]\n",
+    "2.md": "Bananas ripen in bags.\n\n<private>walrus</private>\n",
+    "Contents.md": "[[1]] [[2]]\n",
+    "Other.md": "See [[1]]\n",
+    "Diary.md": "---\nai: false\n---\n[[1]]\n",
+}
+
+
+@pytest.mark.parametrize("options", [(), ("--apply", "--yes")])
+@pytest.mark.parametrize("mends_links", [False, True])
+@pytest.mark.parametrize("last", ["1", "3"])
+def test_links_follow_a_swap_or_a_chain_of_renames(notegate, vault, tmp_path, accept, last, mends_links, options):
+    write_files(vault, CHAPTERS)
+    before = notes_in(vault)
+    notegate("--vault", vault, "checkout", copy := tmp_path / "copy")
+    for old, new in (("2", "aside"), ("1", "2"), ("aside", last)):
+        (copy / f"{old}.md").rename(copy / f"{new}.md")
+    write_files(copy, added := {"1.md": b"A new start, before [[2]]\n"} if last == "3" else {})
+    if mends_links:
+        write_files(copy, {"Contents.md": f"[[2]] [[{last}]]\n"})
+        edit(copy / "2.md", "[[2]]", f"[[{last}]]")
+    result = notegate("checkin", copy, *options)
+    assert not result["refused"] and not notegate("checkin", copy)["taken"]
+    change = result["changeId"] if options else accept(result)
+    assert notes_in(vault) == added | {
+        "2.md": f"Apples grow on tall trees. Next: [[{last}]]\n".encode(),
+        f"{last}.md": before["2.md"],
+        "Contents.md": f"[[2]] [[{last}]]\n".encode(),
+        "Other.md": b"See [[2]]\n",
+        "Diary.md": before["Diary.md"],
+    }
+    notegate("checkout", copy)
+    assert (copy / "Other.md").read_text() == "See [[2]]\n" and "Apples" in (copy / "2.md").read_text()
+    notegate("undo", change)
+    assert notes_in(vault) == before
+
+
+def test_a_chain_is_refused_whole_and_a_kept_copy_is_no_rename(notegate, vault, tmp_path, accept):
+    write_files(vault, CHAPTERS)
+    before = notes_in(vault)
+    notegate("--vault", vault, "checkout", copy := tmp_path / "copy")
+    (copy / "2.md").rename(copy / "#3.md")
+    (copy / "1.md").rename(copy / "2.md")
+    edit(copy / "2.md", "[[2]]", "[[3]]")
+    assert refusals(result := notegate("checkin", copy)).keys() == {"#3.md", "2.md"} and "proposalId" not in result
+    shutil.rmtree(copy)
+    notegate("checkout", copy)
+    write_files(copy, rewritten := {"1 old.md": before["1.md"], "1.md": b"Quite another text\n"})
+    accept(notegate("checkin", copy))
+    assert notes_in(vault) == before | rewritten
+
+
 def test_files_that_are_no_notes_can_be_changed_too(notegate, vault, tmp_path, accept):
     card = '{"nodes":[{"id":"a","type":"text","text":"old","x":0,"y":0,"width":9,"height":9}],"edges":[]}'
     write_files(vault, {"t.csv": "a\n<private>walrus</private>\n", "gone.png": b"\0", "B.canvas": card})
@@ -207,7 +270,7 @@ def test_a_rejected_script_is_refused_alone(notegate, vault, tmp_path, policy_fi
     (copy / "Work/Plan.md").rename(copy / "Plan.md")
     (copy / "Bots").rename(copy / "Robots")
     result = notegate("checkin", copy, *options)
-    assert refusals(result).keys() == {"Bad.md", "Plan.md", "Robots/AGENTS.md"}
+    assert refusals(result).keys() == {"Bad.md", "Plan.md", "Robots/AGENTS.md", "Bots"}
     assert "rejects std::notes::script" in refusals(result)["Bad.md"]
     assert options or accept(result)
     before["Robots/List.md"] = before.pop("Bots/List.md")

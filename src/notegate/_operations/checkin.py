@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
-from notegate._base.merge import merge
-from notegate._base.names import clean_folder, fold, is_within, leaf, nfc, parent
+from notegate._base.merge import BOM, merge
+from notegate._base.names import clean_folder, fold, is_within, leaf, lineage, nfc, parent
 from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.edits import Replace
@@ -20,6 +20,7 @@ from notegate._stores.vault.scan import is_note
 
 _REDO = "Move your version out of the copy, check out again, and redo the change."
 _EVERY_STEP = ""
+_SENTENCE = 40  # bytes; less than this may be in two notes by chance
 _Errors = dict[tuple[str, str], NotegateError]  # by the name of the step that was refused, and the path
 
 
@@ -55,7 +56,6 @@ class CheckedIn(Result):
 
 @operation(toolsets=("notes",), tier="internal")
 def check_in(workspace: Workspace, args: CheckIn) -> CheckedIn:
-    """Edits come before moves, so that a move repairs the links in the new texts too."""
     errors: _Errors = {}
     while True:
         known, work = len(errors), _CheckIn(workspace, args, errors)
@@ -74,15 +74,24 @@ class _CheckIn:
         self._reader, self._draft, self._args, self._errors = workspace.reader, workspace.draft, args, errors
         self._renames = workspace.draft.renames(accept_broken_links=False)
         self._placed = {name for change in args.changes for name in PLACEHOLDER.findall(change.data or b"")}
-        self._left_out: list[bytes] = []
+        stopped = {path for step, path in errors if step != "move"}
+        self._left_out = {line for one in args.changes if one.path in stopped for line in _only_in(one.data, one.base)}
+        self._reused = {one.old for one in args.changes if one.moves} & {one.new for one in args.changes}
+        refused = {path for _, path in errors}
+        self._in_use = {above for one in args.changes if one.path in refused for above in lineage(one.old)} - {""}
+        self._late_edits: list[tuple[FileChange, bytes, bytes]] = []
         self._moves: list[tuple[Item, str]] = []
         self.result = CheckedIn({}, {}, [], [])
 
     def draft_all(self) -> None:
+        """Edits come before moves, so that a move repairs the links in the new texts too.
+
+        Not if a name passes to another note: then a link that the agent wrote means the note that has it now.
+        """
         changes, folders = self._args.changes, self._args.folders
         self._draft.name("Changes in a working copy")
         created = [change for change in changes if not change.old]
-        late = {change.new for change in created if any(is_within(change.new, new) for new in folders.values())}
+        late = {one.new for one in created if self._reused or any(is_within(one.new, new) for new in folders.values())}
         self.each(self.edit, [change for change in changes if change.old and change.data is not None])
         self.each(self.create, [change for change in created if change.new not in late])
         self.each(self.delete, [change for change in changes if not change.new])
@@ -94,6 +103,11 @@ class _CheckIn:
                     moves = [change for change in moves if not is_within(change.old, old)]
         self.each(self.move, moves)
         self._move_together(self._moves)
+        for change, before, data in self._late_edits:
+            try:
+                self._edit_after_moves(change, before, data)
+            except NotegateError as error:
+                self._errors["edit", change.path] = error
         self.each(self.create, [one for one in created if one.new in late])  # a folder moves only to a free path
         self.each(self.set_folder, self._args.bare)
 
@@ -111,7 +125,6 @@ class _CheckIn:
                 self._errors[key] = error
                 self.result.refused[change.path] = f"{error.message} {error.hint}"
                 if step != self.move and change.data is not None:
-                    self._left_out.append(change.data)
                     self.result.unsaved.append(change.path)
 
     def _move_together(self, moves: list[tuple[Item, str]]) -> None:
@@ -132,6 +145,11 @@ class _CheckIn:
         if (set(PLACEHOLDER.findall(change.base or b"")) - set(PLACEHOLDER.findall(change.data or b""))) & self._placed:
             raise NotegateError("bad_argument", "One of its placeholders went to another note.", "Put it back.")
 
+    def _require_text_arrives(self, old: bytes | None, new: bytes | None) -> None:
+        removed = _only_in(old, new) if self._left_out else set()
+        if removed and sum(map(len, removed & self._left_out)) >= min(sum(map(len, removed)), _SENTENCE):
+            raise NotegateError("conflict", "Its text went into a file that was refused.", "Mend that one first.")
+
     def warn(self, warning: str | None) -> None:
         if warning and warning not in self.result.warnings:
             self.result.warnings.append(warning)
@@ -147,6 +165,9 @@ class _CheckIn:
 
     def edit(self, change: FileChange) -> None:
         item, data = self._open(change), change.data or b""
+        self._require_text_arrives(change.base, data)
+        if self._reused and (error := self._errors.get(("move", change.path))):
+            raise error  # its links are written for the new names
         if content_hash(current := self._reader.content(item)) != change.digest and current != data:
             # Placeholders are numbered, so if both sides changed them, one could come to mean another passage.
             was, *sides = (PLACEHOLDER.findall(text) for text in (change.base or b"", data, current))
@@ -155,12 +176,25 @@ class _CheckIn:
             data = merged
         if data == current:
             return
-        if item.kind == "note":
-            self.warn(self._draft.edit_minding_links(item, Replace(_text(data), exact=True), None).warning)
+        if item.kind == "note" and self._reused:
+            self._late_edits.append((change, current, data))
+        elif item.kind == "note":
+            self._replace(item, data)
         elif change.old.lower().endswith(WRITABLE):
             self._draft.files.write(change.old, _text(data), content_hash(current))
         else:
             self._draft.files.put(change.old, data, replaces=item)
+
+    def _edit_after_moves(self, change: FileChange, before: bytes, data: bytes) -> None:
+        if (merged := merge(before, data, repaired := self._reader.content(item := self._open(change)))) is None:
+            self.warn(
+                f"Check the links in {change.path}: it was edited where they needed repair, and stays as written."
+            )
+        if merged != repaired:
+            self._replace(item, data if merged is None else merged)
+
+    def _replace(self, note: Item, data: bytes) -> None:
+        self.warn(self._draft.edit_minding_links(note, Replace(_text(data), exact=True), None).warning)
 
     def create(self, change: FileChange) -> None:
         path, data = change.new, change.data or b""
@@ -181,13 +215,14 @@ class _CheckIn:
             return
         if content_hash(current := self._reader.content(item)) != change.digest:
             raise NotegateError("conflict", "It was changed in the vault since.", "Check out again to get it back.")
-        if current.strip() and any(current.strip() in data for data in self._left_out):
-            raise NotegateError("conflict", "Its text went into a file that was refused.", "Mend that one first.")
+        self._require_text_arrives(current, None)
         (self._draft.delete if item.kind == "note" else self._draft.files.delete)(item)
 
     def set_folder(self, change: FileChange) -> None:
         if clean_folder(change.path) != change.path and change.new:
             raise NotegateError("bad_argument", "That name would not work on every system.", "Choose another.")
+        if change.old in self._in_use:
+            raise NotegateError("conflict", "A change to a file in it was refused.", "Mend that one first.")
         self._draft.set_folder(change.path, exists=bool(change.new))
 
     def move(self, change: FileChange) -> None:
@@ -199,6 +234,11 @@ class _CheckIn:
             _require_portable(change.new)
         self._renames.place_for(item, change.new)
         self._moves.append((item, change.new))
+
+
+def _only_in(text: bytes | None, other: bytes | None) -> set[bytes]:
+    lines, others = ({line.strip() for line in (one or b"").removeprefix(BOM).splitlines()} for one in (text, other))
+    return lines - others - {b""}
 
 
 def _require_portable(path: str) -> None:

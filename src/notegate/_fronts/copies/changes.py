@@ -12,6 +12,7 @@ from notegate._stores.vault.scan import is_decodable, is_junction
 
 _LEAST_LIKENESS = 60  # per cent of its words, for a file that was both renamed and edited
 _MOST_COMPARED = 250_000
+Contents = Mapping[str, tuple[str, bytes | None]]  # by path: the hash, and the text of a note
 
 
 class Scan(NamedTuple):
@@ -76,10 +77,34 @@ def read_scanned(root: Path, path: str, found: Scan) -> bytes | None:
         return None
 
 
-def renames(
-    gone: Mapping[str, tuple[str, bytes | None]], new: Mapping[str, tuple[str, bytes | None]]
-) -> dict[str, str]:
-    """The new path of each file that has gone, given hashes and texts. Inodes would not do: `sed -i` changes them."""
+def renames(before: Contents, after: Contents) -> dict[str, str]:
+    """The new path of each changed file that has moved. Inodes would not do: `sed -i` changes them."""
+    gone, new = ({path: one[path] for path in one.keys() - other} for one, other in ((before, after), (after, before)))
+    digests, chains = {digest for digest, _ in before.values()}, dict[str, str]()
+    if replaced := {
+        p for p in before.keys() & after if _is_replaced(before[p][1], after[p][1], after[p][0] in digests)
+    }:
+        chains = _pairs(gone | {p: before[p] for p in replaced}, new | {p: after[p] for p in replaced})
+    # A note that was overwritten is edited, unless it has moved on first.
+    origins = {target: origin for origin, target in chains.items()}
+    for path in replaced - chains.keys():
+        while path in origins:
+            del chains[path := origins.pop(path)]
+    # So is one that was rewritten after a copy of it was made.
+    chains = {origin: target for origin, target in chains.items() if origin in origins or target in chains}
+    taken = set(chains.values())
+    return chains | _pairs({p: gone[p] for p in gone.keys() - chains}, {p: new[p] for p in new.keys() - taken})
+
+
+def _is_replaced(old: bytes | None, new: bytes | None, was_elsewhere: bool) -> bool:
+    """Whether another note may have taken this one's name."""
+    was, now = (set((text or b"").split()) for text in (old, new))
+    return bool(was and now) and (was_elsewhere or 200 * len(was & now) < _LEAST_LIKENESS * (len(was) + len(now)))
+
+
+def _pairs(gone: Contents, new: Contents) -> dict[str, str]:
+    if not (gone and new):
+        return {}
     from rapidfuzz.distance import Indel
 
     pairs: dict[str, str] = {}
@@ -97,11 +122,11 @@ def renames(
                 candidates.setdefault(key(path, digest), {})[path] = [] if content else (text or b"").split()
         for path in sorted(gone.keys() - pairs.keys()):
             digest, text = gone[path]
-            if fitting := candidates.get(key(path, digest)):
-                best = next(iter(fitting))
+            fitting = candidates.get(key(path, digest), {})
+            if best := next((one for one in fitting if one != path), None):
                 if not content:
-                    words = (text or b"").split()
-                    score, best = max((Indel.normalized_similarity(words, own), one) for one, own in fitting.items())
+                    words, others = (text or b"").split(), fitting.keys() - {path}
+                    score, best = max((Indel.normalized_similarity(words, fitting[one]), one) for one in others)
                     if 100 * score < least:
                         continue
                 pairs[path] = best

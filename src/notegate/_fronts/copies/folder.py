@@ -100,11 +100,14 @@ class WorkingCopy:
         self._record.run("DELETE FROM files WHERE path = ?", path)
 
     def _changes(self, found: Scan) -> list[FileChange]:
+        def base(path: str) -> bytes | None:
+            data: bytes | None = self._record.value("SELECT base FROM files WHERE path = ?", path)
+            return data
+
         def change(old: str, new: str) -> FileChange:
             known = self._known.get(old, _Known("", "", 0, ""))
             data = read_scanned(self._folder, new, found) if new and touched[new][0] != known.digest else None
-            base = self._record.value("SELECT base FROM files WHERE path = ?", old)
-            return FileChange(old, new, data, known.id, known.digest, base)
+            return FileChange(old, new, data, known.id, known.digest, base(old))
 
         known, touched = self._known, dict[str, tuple[str, bytes | None]]()
         for path, status in sorted(found.files.items()):
@@ -112,13 +115,15 @@ class WorkingCopy:
             if is_touched and (data := read_scanned(self._folder, path, found)) is not None:
                 touched[path] = (content_hash(data), data if is_note(path) else None)
         # A file that became a link, or whose folder did, is no deletion.
-        gone = {p: change(p, "") for p in sorted(known.keys() - found.files.keys()) if not found.is_refused(p)}
-        new = {path: content for path, content in touched.items() if path not in known}
-        moves = renames({path: (one.digest, one.base) for path, one in gone.items()}, new) if gone and new else {}
-        origins = {path: path for path in touched if path in known} | {new: old for old, new in moves.items()}
+        gone = [path for path in sorted(known.keys() - found.files.keys()) if not found.is_refused(path)]
+        touched = {path: one for path, one in touched.items() if path not in known or known[path].digest != one[0]}
+        edited = touched.keys() & known
+        moves = renames({path: (known[path].digest, base(path)) for path in (*gone, *edited)}, touched)
+        origins = {path: path for path in edited - moves.keys()} | {new: old for old, new in moves.items()}
         changes = (change(origins.get(path, ""), path) for path in touched)
-        kept = [one for one in changes if (one.moves or one.data is not None) and one.new not in found.refused]
-        return kept + [one for path, one in gone.items() if path not in moves]
+        return [one for one in changes if one.new not in found.refused] + [
+            change(p, "") for p in gone if p not in moves
+        ]
 
     def check_out(self) -> Json:
         """What has changed in the copy, and is not checked in, stays as it is."""
@@ -218,17 +223,14 @@ class WorkingCopy:
         with self._record.transaction():
             arrived = {above for one in taken for above in lineage(one.path)} & found.folders
             self._remember_folders((self._folders - {one.old for one in taken}) | arrived)
+            for change in (change for change in changes if change.path not in refused):
+                self._forget(change.old)
             for change in changes:
-                path = change.new
-                if change.path not in refused:
-                    self._forget(change.old)
-                elif change.data is None or change.path in unsaved:
-                    continue
-                else:  # its text was taken, and only its move was not
-                    path = change.old
-                if path:
+                # Of a refused change, only the move may have been refused, and its text taken.
+                path = change.old if change.path in refused else change.new
+                if path and change.path not in unsaved:
                     digest = change.digest if change.data is None else content_hash(change.data)
                     data = change.base if change.data is None else change.data
-                    self._remember(path, _Known(ids.get(path, change.id), "", 0, digest), data)
+                    self._remember(path, _Known(change.id or ids.get(path, ""), "", 0, digest), data)
         reasons = [{"path": path, "reason": why} for path, why in sorted((found.refused | refused).items())]
         return result | {"taken": [one.path for one in taken], "refused": reasons}

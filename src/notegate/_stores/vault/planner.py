@@ -99,7 +99,7 @@ class Planner:
                     f"{quoted(item.title)} was edited later in the same place.",
                     "Undo the later change first, or edit the note directly.",
                 )
-        plan = Plan[VaultStep]()
+        plan, repairs = Plan[VaultStep](), Repairs()
         made = {folder for step in steps for folder in step.details.folders}
         for step in (step for step in steps if step.details.directory):
             old, now, folders = step.versions[0].folder, step.latest.folder, self._files.listing.folders
@@ -134,7 +134,9 @@ class Planner:
                 edited = details.edited or not (paths or undone[item].is_repair)
                 how = {"edited": edited, "shifts_masks": details.shifts_masks}
                 self.add(plan, item, paths.get(item), texts.get(item), has_old_names=True, **how)
-        plan.steps[:1] = [step.with_details(tidy=sorted(made.union(step.details.tidy))) for step in plan.steps[:1]]
+        for step in plan.steps[:1]:
+            tidy = sorted(made.union(step.details.tidy))
+            plan.steps[0] = step.with_details(tidy=tidy, newly_linked=repairs.newly_linked)
         return plan
 
     def _undoable(self, step: VaultStep) -> Item:

@@ -26,7 +26,7 @@ class Repairs(Struct):
     beyond_repair: set[Item] = field(default_factory=set)  # no link can spell the path they need
     stale_files: set[Item] = field(default_factory=set)  # bases and canvases that keep the old name
     owner_notices: list[str] = field(default_factory=list)
-    newly_linked: list[str] = field(default_factory=list)  # ids of notes whose dead link the new name brings to life
+    newly_linked: list[str] = field(default_factory=list)  # ids of notes whose untouched link now leads to a moved note
 
     def new_plan(self) -> Plan[VaultStep]:
         return Plan([], {}, self.owner_notices, list(self.beyond_repair), list(self.stale_files))
@@ -97,6 +97,7 @@ def plan_repairs(
             if not (sees(item) and sees(files[meant])):
                 # Writing the hidden file's path into a visible note would give it away.
                 repairs.owner_notices.append(f"{source}: the link to {link.target!r} no longer reaches {wanted}")
+                repairs.newly_linked += [item.id] if reached in arrivals else []
             elif text := after.respell(link, old_source, meant, source, wanted):
                 replacements.append((link.start, link.end, text))
             elif index.masked(item, data).covers(link.start):

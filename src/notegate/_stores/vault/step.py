@@ -11,7 +11,7 @@ from notegate._stores.steps import Blobs, Step, Version
 class Details(Struct, frozen=True, omit_defaults=True, rename="camel"):
     folders: list[str] = []  # to make first
     tidy: list[str] = []  # to remove afterwards, if they are empty
-    newly_linked: list[str] = []  # ids of notes whose dead link the new name brings to life
+    newly_linked: list[str] = []  # ids of notes whose untouched link now leads to a moved note
     attachment: bool = False  # it is no note, and the step's id is the path that it had first
     edited: bool = False  # the caller asked for the new text; otherwise it only repairs links
     directory: bool = False  # it is a folder, whose place ends in `/`; the files in it have steps of their own
