@@ -287,3 +287,9 @@ def test_a_page_counts_wherever_the_sentence_gives_it(gate):
     assert check(layouts, "107") == (0, ["page"] * len(layouts))
     others = [f'@lee says "Q" ({aside}).' for aside in ("Figure N", "Kim N", "Lee 2020", "Lee, 1999, p. N")]
     assert check([*others, 'It opens on p. N. @lee says "Q"', '"Q" [@lee 2020]'], "107") == (6, [])
+
+
+def test_a_title_may_be_quoted_without_its_subscripts(gate):
+    gate.edit_source_metadata("lee", {"title": "Caches and their CO₂"}).unwrap()
+    note = gate.create_note("N", '"Caches and their CO2" [@lee]').unwrap()
+    assert gate.check_citations(note.id).unwrap().verified == 1

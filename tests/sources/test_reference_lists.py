@@ -43,6 +43,16 @@ def test_formulas_short_dois_and_open_dates_are_printed_as_given(gate, tmp_path)
     assert not import_text(gate, tmp_path / "again", gate.export_bibliography("csl-json").unwrap().text).warnings
 
 
+def test_only_english_titles_get_capitals_and_a_span_of_years_stays_one(gate, tmp_path):
+    import_text(
+        gate,
+        tmp_path,
+        """@book{a, author = {Fox, Al}, title = {Über das Leben}, langid = {ngerman}, year = {1990--1992}}
+        @book{b, author = {Gox, Al}, title = {On long life}, language = {English}, year = 2020}""",
+    )
+    assert lines(gate, "chicago") == ["Fox, Al. 1990–1992. Über das Leben.", "Gox, Al. 2020. On Long Life."]
+
+
 def test_each_kind_of_work_has_its_parts(gate, tmp_path):
     import_text(
         gate,

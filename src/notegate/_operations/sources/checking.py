@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 from msgspec import Meta, structs
 
 from notegate._base.errors import NotegateError, clip
+from notegate._base.names import normalized
 from notegate._engine.operation import Arguments, Result, operation
 from notegate._engine.paging import fitting, weight
 from notegate._engine.workspace import Workspace
@@ -234,7 +235,7 @@ def _compare(
     from notegate._formats.research.quotes import QuoteFinder, fold, nearest_passage
 
     work, words = text.source.known, quotation.text
-    if fold(words).strip(" .,") == fold(work.title).strip(" ."):
+    if fold(normalized("NFKC", words)).strip(" .,") == fold(normalized("NFKC", work.title)).strip(" ."):
         return "verified"  # the work is named, and the page is for what is said of it
     name, year = _name_pattern(work), work.year or YEAR
     # (Lee 107), (Lee, 2020, p. 107) or (2020: 107), but not (Figure 3) or another's work

@@ -56,6 +56,7 @@ _WORDS = {
         }.items()
     },
 }
+_ENGLISH = re.compile(r"(?i)eng|(?:u[sk])?english|american|british|canadian|australian|newzealand")
 _EPRINTS = {
     "arxiv": "arxiv.org/abs/",
     "jstor": "www.jstor.org/stable/",
@@ -117,7 +118,9 @@ def for_styles(item: dict[str, Any], entry_type: str, record: Record, year: int 
         new["issue"] = ", ".join(filter(None, (item.get("issue"), record["issue"])))
     new["genre"] = item.get("genre") or (entry_type if entry_type in ("phdthesis", "mastersthesis") else None)
     date = item.get("issued", {}).get("raw") or record.get("year", "")
-    if year and ("raw" in item.get("issued", {}) or _circa(date)):
+    if (span := re.fullmatch(r"(\d{4}) ?[-–/]+ ?(\d{4})", date)) and span[1] < span[2]:
+        new["issued"] = {"date-parts": [[int(span[1])], [int(span[2])]]}
+    elif year and ("raw" in item.get("issued", {}) or _circa(date)):
         new["issued"] = {"date-parts": [[year]]} | _circa(date)
     elif re.fullmatch(r"[^\d]{5,}", date):  # such as "in press"
         new |= {"issued": None, "status": date}
@@ -125,6 +128,9 @@ def for_styles(item: dict[str, Any], entry_type: str, record: Record, year: int 
     if found := re.fullmatch(r"(-?\d{4})[~%]?", original):  # ISO 8601 has a year 0, which is 1 BC
         new["original-date"] = {"date-parts": [[int(found[1]) - found[1].startswith("-")]]} | _circa(original)
     new |= {name: _WORDS[new[name]] for name in ("genre", "status") if new.get(name) in _WORDS}
+    # Styles give English titles their capitals, and leave others alone.
+    language = record.get("langid") or record.get("hyphenation") or item.get("language", "")
+    new["language"] = "en" if _ENGLISH.fullmatch(language) else language or None
     if "URL" not in item and "eprint" in record:
         site = _EPRINTS.get((record.get("eprinttype") or record.get("archiveprefix", "")).lower())
         new["URL"] = site and f"https://{site}{record['eprint']}"
