@@ -1,12 +1,17 @@
 """The index parses each revision once, and keeps nothing of what is hidden or deleted."""
 
+import sqlite3
+import subprocess
+from contextlib import closing
+
 import pytest
 import tantivy
 
 from notegate._stores.vault import parsing, store
-from support import APPROVE_ALL, write_files
+from support import APPROVE_ALL, run_cli, wait_for, write_files
 
 NOTES = {f"Note {n}.md": f"---\nrank: {n}\n---\nplain words #tag [[Note {n + 1}]]\n- [ ] task\n" for n in range(12)}
+CANVAS = '{"nodes": [{"id": "1", "type": "text", "text": "zanzibar", "x": 0, "y": 0, "width": 9, "height": 9}]}'
 
 
 def is_kept(home, word):
@@ -34,11 +39,61 @@ def test_the_words_of_a_note_leave_the_files_with_it(open_gate, vault, home, how
 
 
 def test_the_words_of_the_only_canvas_leave_although_it_was_hidden_between_two_runs(open_gate, vault, home):
-    gate = open_gate({**NOTES, "Map.canvas": '{"nodes": [{"id": "1", "type": "text", "text": "zanzibar"}]}'})
+    gate = open_gate({**NOTES, "Map.canvas": CANVAS})
     assert gate.search("zanzibar").unwrap().hits and is_kept(home, "zanzibar") == (True, True)
     gate.close()
     write_files(vault, {".aiignore": "Map.canvas\n"})
     assert open_gate().search("plain").unwrap().hits and is_kept(home, "zanzibar") == (False, False)
+
+
+def test_indexing_removes_a_hidden_canvas_too(open_gate, vault, home):
+    with open_gate({**NOTES, "Map.canvas": CANVAS}) as gate:
+        assert gate.search("zanzibar").unwrap().hits
+    write_files(vault, {".aiignore": "Map.canvas\n"})
+    assert run_cli("--vault", vault, "index").returncode == 0 and is_kept(home, "zanzibar") == (False, False)
+
+
+def test_the_index_of_the_former_language_goes(open_gate, vault, home):
+    gate = open_gate({**NOTES, "Diary.md": "zanzibar"})
+    assert gate.search("zanzibar").unwrap().hits
+    assert run_cli("--vault", vault, "config", "language", "german").returncode == 0
+    (vault / "Diary.md").unlink()
+    assert gate.search("plain").unwrap().hits and is_kept(home, "zanzibar") == (False, False)
+
+
+@pytest.mark.parametrize("text", ["---\nai: false\n---\nzanzibar", "plain <private>zanzibar</private>"])
+def test_words_leave_although_another_process_was_writing_just_then(open_gate, vault, home, text):
+    gate = open_gate({**NOTES, "Diary.md": "zanzibar"})
+    assert gate.search("zanzibar").unwrap().hits
+    with closing(sqlite3.connect(next(home.glob("projects/*/index/parses-*.db")))) as other:
+        other.execute("BEGIN IMMEDIATE")
+        write_files(vault, {"Diary.md": text})
+        assert not gate.search("zanzibar").unwrap().hits
+    wait_for(lambda: gate.search("plain").unwrap().hits and is_kept(home, "zanzibar") == (False, False), 5)
+
+
+def test_a_draft_is_found_by_its_author_alone_and_is_never_written_down(open_gate, vault, home):
+    other = open_gate(NOTES)
+    assert run_cli("--vault", vault, "profile", "set", "bot", "--preset", "review").returncode == 0
+    bot = open_gate(profile="bot")
+    assert other.search("plain").unwrap().hits
+    bot.append_to_note("Note 1.md", "zanzibar").unwrap()
+    bot.write_file("Map.canvas", CANVAS).unwrap()
+    bot.add_source_ref(title="zanzibar").unwrap()
+    assert len(bot.search("zanzibar").unwrap().hits) == 3 and is_kept(home, "zanzibar") == (False, False)
+    assert not other.search("zanzibar").unwrap().hits
+
+
+def test_helper_processes_end_if_nobody_asks_for_their_work(open_gate, monkeypatch):
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1])
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    monkeypatch.setattr(parsing, "_WORTH_HELPERS", 2)
+    monkeypatch.setattr(parsing, "_UNASKED_SECONDS", 0)
+    gate = open_gate(NOTES)
+    assert gate.list_folders().ok and len(started) == 2
+    wait_for(lambda: all(helper.returncode is not None for helper in started), 5)
+    assert len(gate.search("plain", limit=50).unwrap().hits) == len(NOTES)
 
 
 def test_each_revision_is_parsed_once(open_gate, monkeypatch):

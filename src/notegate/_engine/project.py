@@ -186,21 +186,25 @@ class Project:
         with self.index_lock:
             self.require_open()
             stores = [self.stores[name] for name in self.quiet_stores() if names is None or name in names]
-            for store in stores:
-                with store.lock:
-                    store.refresh()
-            self.corpus.sync(stores, commit=True)
-            self.corpus.purge(stores, _PURGED_AT_ONCE)
+            self._index(stores, _PURGED_AT_ONCE)
             self.embed_in_background(stores)
+
+    def _index(self, stores: list[Store[Any]], most_purged: int | None = None) -> None:
+        for store in stores:
+            with store.lock:
+                store.refresh()
+        self.corpus.sync(stores, commit=True)  # first, since the notes' links tell which files are hidden
+        searchable: list[Searchable] = list(stores)
+        for store in stores:
+            with store.lock:
+                searchable += store.searchable_files()
+        self.corpus.sync(searchable, commit=True)
+        self.corpus.purge(searchable, most_purged)
 
     def build_index(self, *, semantic: bool) -> dict[str, Any]:
         with self.index_lock:
             stores = list(self.stores.values())
-            for store in stores:
-                with store.lock:
-                    store.refresh()
-            self.corpus.sync(stores, commit=True)
-            self.corpus.purge(stores)
+            self._index(stores)
             states = [self.corpus.state(store) for store in stores]
             keys = {key for state in states for key in state.by_key}
             if not semantic:

@@ -129,8 +129,9 @@ class KeywordIndex:
 
     def update(self, remove: Collection[int], add: Iterable[tuple[Filing, Document]]) -> None:
         self._path.mkdir(parents=True, exist_ok=True)
-        for older in of_older_formats(self._shared.parent, r"keyword-(\d+)-.*"):
-            shutil.rmtree(older, ignore_errors=True)
+        other_languages = set(self._shared.parent.glob(f"keyword-{FORMAT}-*")) - {self._shared}
+        for unused in (*of_older_formats(self._shared.parent, r"keyword-(\d+)-.*"), *other_languages):
+            shutil.rmtree(unused, ignore_errors=True)
         # A writer that met a busy file is of no more use, so a new one takes over what it had not committed.
         remaining = iter(add)
         uncommitted: dict[int, tuple[Filing, Document]] = {}

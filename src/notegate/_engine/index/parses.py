@@ -32,6 +32,7 @@ _MIGRATIONS = [
 ]
 _AMONG = "store = ? AND id IN (SELECT value FROM json_each(?))"
 _AT_ONCE = 100
+_RETRY_SECONDS = 0.5
 _PAGE_BYTES = 2**14  # a usual note would fill half of a smaller one, and leave the rest empty
 _decode_document = msgspec.msgpack.Decoder(Document).decode
 _decode_facts = msgspec.msgpack.Decoder(Facts).decode
@@ -50,6 +51,8 @@ class ParseFile:
         self._lock = threading.RLock()
         self._database: Database | None = None
         self._inode = 0
+        self._to_forget: list[tuple[str, str, str]] = []
+        self._retry_at = 0.0
 
     def _opened(self) -> Database:
         if self._database and not (os.path.exists(self._path) and os.stat(self._path).st_ino == self._inode):
@@ -70,7 +73,7 @@ class ParseFile:
         return list(self._path.parent.glob(self._path.name + "*"))
 
     def query(self, sql: str, *values: object, rows: Sequence[Sequence[object]] | None = None) -> list[Any]:
-        """With `rows`, the statement is run for each of them."""
+        """With `rows`, the statement is run for each of them, and they are returned. Empty after a failure."""
         with self._lock:
             try:
                 database = self._opened()
@@ -78,11 +81,25 @@ class ParseFile:
                     return database.rows(sql, *values)
                 with database.transaction():
                     database.run_many(sql, rows)
+                return list(rows)
             except (sqlite3.OperationalError, OSError):
                 pass
             except (sqlite3.DatabaseError, NotegateError):
                 self.erase()
             return []
+
+    def forget(self, notes: Iterable[tuple[str, str, str]]) -> None:
+        """Each is a store, an id, and the one version that may stay. What a busy file keeps goes a little later."""
+        with self._lock:
+            self._to_forget += notes
+            if not self._to_forget or time.monotonic() < self._retry_at:
+                return
+            sql = "DELETE FROM parses WHERE store = ? AND id = ? AND version != ?"
+            is_deleted = self.query(sql, rows=self._to_forget)
+            if is_deleted and self.query("PRAGMA wal_checkpoint(TRUNCATE)") == [(0, 0, 0)]:  # the log has old pages
+                self._to_forget = []
+            else:
+                self._retry_at = time.monotonic() + _RETRY_SECONDS
 
     def is_intact(self) -> bool:
         return self.query("PRAGMA quick_check(1)") == [("ok",)]
@@ -179,7 +196,7 @@ class StoredParses(Parses):
             return {}
 
     def _parsed(self, items: list[Item]) -> Iterator[Parsed | None]:
-        store, rows, has_masks = self._store, [], False
+        store, rows, masked = self._store, [], []
         sql = f"SELECT id FROM parses WHERE {_AMONG}"
         known = {row[0] for row in self._file.query(sql, store.name, _ids(items))} if items else set()
         for number, (item, parsed) in enumerate(zip(items, store.parse_many(items), strict=True), 1):
@@ -189,12 +206,12 @@ class StoredParses(Parses):
             if parsed and is_real and _may_be_stored(item):
                 packed = parsed.packed_facts, msgspec.msgpack.encode(parsed.document)
                 rows.append((store.name, item.id, store.version(item), *packed))
-                has_masks |= OPENING in parsed.document.text
+                if OPENING in parsed.document.text:  # an earlier version may have what is masked now
+                    masked.append((store.name, item.id, store.version(item)))
             if rows and (number % _AT_ONCE == 0 or number == len(items)):
                 self._file.query("REPLACE INTO parses VALUES (?, ?, ?, ?, ?)", rows=rows)
-                if has_masks:  # the log may have the same text from before it was masked
-                    self._file.query("PRAGMA wal_checkpoint(TRUNCATE)")
-                rows, has_masks = [], False
+                self._file.forget(masked)
+                rows, masked = [], []
             yield parsed
 
     def _date_lines(self, item: Item, document: Document, *, is_known: bool) -> None:
@@ -207,6 +224,7 @@ class StoredParses(Parses):
         items, name = self._store.items, self._store.name
         last_look, self._looked_at = self._looked_at, time.time()
         if self._pruned_at == items.generation:
+            self._file.forget([])
             return
         if self._pruned_at is None:
             ids = [item_id for (item_id,) in self._file.query("SELECT id FROM parses WHERE store = ?", name)]
@@ -215,9 +233,7 @@ class StoredParses(Parses):
             for item_id in ids:
                 self._unchanged_at.setdefault(item_id, last_look)
         real = (i for i in ids if i not in items.by_id or not self._store.is_drafted(items.by_id[i]))
-        if gone := [(name, i) for i in real if i not in items.by_id or not _may_be_stored(items.by_id[i])]:
-            self._file.query("DELETE FROM parses WHERE store = ? AND id = ?", rows=gone)
-            self._file.query("PRAGMA wal_checkpoint(TRUNCATE)")  # the log has the old pages too
+        self._file.forget((name, i, "") for i in real if i not in items.by_id or not _may_be_stored(items.by_id[i]))
         self._pruned_at = items.generation
 
 

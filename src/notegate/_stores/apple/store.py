@@ -137,6 +137,9 @@ class AppleStore(NoteStore[AppleStep]):
     def preview(self, plan: Plan[AppleStep]) -> None:
         self._preview.add(plan)
 
+    def is_drafted(self, item: Item) -> bool:
+        return item.id in self._preview.steps
+
     def end_preview(self) -> None:
         self._preview.end()
 

@@ -48,6 +48,9 @@ class Library:
             self._put(source.id, Row.of(source, 0))
         self._previewed_folders |= dict.fromkeys(made, True) | dict.fromkeys(removed, False)
 
+    def is_previewed(self, source_id: str) -> bool:
+        return source_id in self._real_rows
+
     def end_preview(self) -> None:
         for source_id, row in self._real_rows.items():
             self._put(source_id, row)

@@ -120,6 +120,9 @@ class SourceStore(Store[SourceStep]):
     def preview(self, plan: Plan[SourceStep]) -> None:
         self.library.preview(self._changed(plan.steps, plan.blobs.__getitem__), *folder_changes(plan.steps))
 
+    def is_drafted(self, item: Item) -> bool:
+        return self.library.is_previewed(item.id)
+
     def end_preview(self) -> None:
         self.library.end_preview()
 

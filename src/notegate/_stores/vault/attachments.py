@@ -57,6 +57,9 @@ class Attachments:
         taken = set(self.ids.values()) if path in self._files.previewed else ()
         return next(name for marks in count() if (name := path + "*" * marks) not in taken)
 
+    def is_drafted(self, path: str) -> bool:
+        return path in self._files.previewed
+
     def has_left(self, place: str) -> bool:
         """Whether a preview has moved this folder away."""
         return place in self._files.previewed and place not in self.ids

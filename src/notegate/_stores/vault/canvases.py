@@ -40,6 +40,9 @@ class Canvases(Searchable):
                 revision = content_hash(text.encode())
                 self.items.put(path, structs.replace(file, revision=revision) if text else None)
 
+    def is_drafted(self, item: Item) -> bool:
+        return self._attached.is_drafted(item.id)
+
     def _text(self, path: str) -> str:
         with suppress(NotegateError):
             return Canvas(self.masking.apply(self._attached.text(path), path, "canvas").text).words()

@@ -23,6 +23,7 @@ Order = tuple[str, str, str]  # a note's file, title and id
 Answer = tuple[str, Parsed]  # with the revision that was parsed
 _WORTH_HELPERS = 1000  # notes; fewer are parsed sooner than a process starts
 _HELPERS = 2  # more would only wait for the index
+_UNASKED_SECONDS = 30  # then nobody needs their work, or another process has done it
 _CHUNK_BYTES, _CHUNKS_AHEAD = 2**16, 64
 
 
@@ -36,6 +37,7 @@ class Helpers:
         self._running = ExitStack()
         self._pipes: list[IO[bytes]] = []
         self._places: dict[Order, int] = {}  # of what they have begun, and nobody has asked for yet
+        self._timer: threading.Timer | None = None
 
     def begin(self, orders: list[Order]) -> None:
         """They work ahead of `answers`, so that a first scan and the parsing use different cores."""
@@ -44,6 +46,9 @@ class Helpers:
             with suppress(OSError, UnicodeError):
                 self._pipes = [self._started(orders[first::_HELPERS]) for first in range(_HELPERS)]
                 self._places = {order: place for place, order in enumerate(orders)}
+            self._timer = threading.Timer(_UNASKED_SECONDS, self._end)
+            self._timer.daemon = True
+            self._timer.start()
 
     def _started(self, orders: list[Order]) -> IO[bytes]:
         # Not multiprocessing, which would import the main module of the application that embeds Notegate.
@@ -65,9 +70,11 @@ class Helpers:
         if len(orders) < _WORTH_HELPERS / 2:
             yield from repeat(None, len(orders))
             return
+        self._stop_timer()
         begun = [self._places[order] for order in orders if order in self._places]
         if len(begun) < 0.9 * len(orders) or begun != sorted(begun):
             self.begin(orders)
+            self._stop_timer()
         pipes, places, received = self._pipes, self._places, 0
         self._places = {}
         with self._running.pop_all():
@@ -77,7 +84,16 @@ class Helpers:
                     answer, received = _received(pipes[received % _HELPERS]), received + 1
                 yield answer
 
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer.join()
+
     def close(self) -> None:
+        self._stop_timer()
+        self._end()
+
+    def _end(self) -> None:
         self._running.close()
         self._places = {}
 
