@@ -75,6 +75,12 @@ def test_codes_keys_and_pairs_are_found(ending):
         "export SMTP_PASS='«mail me 2»'\nALTER ROLE app WITH PASSWORD '«tuskers»';",
         'echo "pi:«raspberry»" | sudo chpasswd\nnet use Z: /user:jo «Nas#2020»',
         "WPA2 key: «7721 9034 1182 5566»\n2FA secret: «JBSW Y3DP EHPK 3PXQ»",
+        "$p = ConvertTo-SecureString \"«tulip fields»\" -AsPlainText\n'«tulips»' | ConvertTo-SecureString -Force",
+        "ConvertTo-SecureString -AsPlainText -String '«$tulips»'\nhtpasswd -bc users jo «tulips»",
+        'Use «Tr0ub4dor» as the password. Type "«blue tulips»" as your wifi password when asked.',
+        "«Tr0ub4dor» is the password for the shed\nEnter «4827» as the PIN\n«Tr0ub4dor» als Passwort eingeben",
+        "router pass: «Tr0ub4dor»\n\n| Test user | Pass |\n|-|-|\n| jo | «tulips» |",
+        "| Box | Pass |\n|-|-|\n| nas | «Tr0ub4dor» |",
         "Backup codes:\n- «4821 9930»\n- «1177 2045»",
     ]:
         assert shown(re.sub("[«»]", "", marked) + ending) == re.sub("«.*?»", "@", marked) + ending
@@ -86,6 +92,14 @@ def test_a_stricter_label_is_refused_whatever_the_password(label, password):
     masked = MASKING.apply(b"pw " + password, "n")
     with pytest.raises(NotegateError, match="would not be masked"):
         masked.restored(masked.text.replace(b"pw ", label))
+
+
+@pytest.mark.parametrize("form", ["[password:: §]", "Go (wifi password:: §), [a:: b]", "Password: **§**"])
+@pytest.mark.parametrize("password", ["tulips", "Xk3[vq(2L7*", "4821 9930"])
+def test_a_password_may_move_into_a_field_or_bold_type(form, password):
+    masked = MASKING.apply(f"Password: {password}".encode(), "n")
+    written = form.encode().replace("§".encode(), *masked.passages)
+    assert masked.restored(written) == (form.replace("§", password).encode(), [])
 
 
 def test_whether_a_placeholder_may_move_does_not_depend_on_its_password():
@@ -127,6 +141,10 @@ def test_talk_about_secrets_is_not_masked():
         "user: bob\nfirst pass: skim headings\nrunas /user:admin cmd.exe\nscp me@box.lan:Backup2024 .",
         'jo@mail.test - Room101B\nli@mail.test / Building12\n{"pass": "always"}\n{"pass": "sequential"}',
         "const password = req.body.password;\nDas Passwort ist abgelaufen.",
+        "Boarding pass: LH1234\nSki pass 20394857\n\n| Name | Bus pass |\n|-|-|\n| Jo | AB123456 |",
+        "| Test | Pass |\n|-|-|\n| parser | passed |\n| sums | 98.50% |\n\n| Pupil | Pass |\n|-|-|\n| Jo | merit |",
+        "Use Argon2id as the password hash. Never use birthdays as the password. What is the password?",
+        'ConvertTo-SecureString "$plain" -AsPlainText\nConvertTo-SecureString $plain\nhtpasswd -c users jo',
         "## Passwords\n\nUse a different one for each site.",
         "Write `<private>` or `#private`; ssh -i <private key>\n```\n> [!private]\n<private>\n```\nend",
         "Order 4111 1111 1111 1112, https://img.test/simple-password/total?color=573E7A #privateer %% aside %%",

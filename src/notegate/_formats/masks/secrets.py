@@ -61,6 +61,8 @@ _SHAPES = {
     "curl ": ("password", rb"""[^\r\n]{0,300}? (?:-u ?|--user[ =])["']?[^\s:]{1,100}:""" + _ARGUMENT),
     "smbclient,rpcclient": ("password", rb"""[^\r\n]{0,200}? -U ?["']?[^\s%]{1,100}%""" + _ARGUMENT),
     "net user ": ("password", rb"net user \S{1,100}+ (?![/*])" + _ARGUMENT),
+    "convertto-securestring": ("password", rb"""(?i)[\w-]++(?: +-\w++){0,3} +(?=['"])(?!"\$)""" + _ARGUMENT),
+    "htpasswd -": ("password", rb"htpasswd -(?=\w{0,5}b)(?:(?=\w{0,5}n)\w++|\w++ \S{1,200}+) \S{1,100}+ " + _ARGUMENT),
     "identified by": ("password", rb"(?i)identified by (?=['\"])" + _ARGUMENT),
     "echo ": (
         "password",
@@ -70,7 +72,11 @@ _SHAPES = {
     "u:,user:": ("password", rb"(?i)\b\w+: ?\S{1,60}[\s,/|]{1,4}p: ?" + _ARGUMENT),
     "@": ("password", rb"(?<=\w)@[\w-]{1,60}+(?:\.\w{1,20}+){1,4}(?:: ?| [-/|:] |\t)" + _MIXED),
 }
-_IN_ADDRESS = re.compile(rb"://[^\s/:@]*:([^\s/]+)\Z")
+# For a secret that stands before the text that announces it.
+_BEHIND = {
+    b"@": re.compile(rb"://[^\s/:@]*:([^\s/]+)\Z"),
+    b"convertto-securestring": re.compile(rb"""(?:'|"(?!\$))([^"'\r\n]+)["'] ?\| ?\Z"""),
+}
 _FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ123456789", b"abcdefghijklmnopqrstuvwxyz000000000")
 _NEAR = 600  # bytes
 _MOST_LINES_BELOW = 50
@@ -92,6 +98,17 @@ _LATER = re.compile(r"(?:,? \(?[^\W\d]++\)?){1,8}[,:]? [`*]{0,2}(?=\S*\d)(?=\S*[
 _FOR_WHAT = re.compile(
     r"(?: (?:for|für|zum|d[eoua]l?|pour|para|от|для)(?: [^\W\d]++){1,3}) (?=\S*+[ \t]*+(?:[\r\n]|\Z))"
 )
+# `Use … as the password`, but not `… as the password manager`.
+_AS_THE = re.compile(
+    rb" (?:as|is|als|ist|comme|como) (?:(?:the|your|my|our|das|mein) (?:[\w-]+ ){0,2}|(?<!is )(?<!ist ))\Z"
+)
+_IS_NOUN = re.compile(r"(?m)[.,;!)]|[ \t\r]*$| (?:for|to|of|at|on|in|and|when|if|für|pour|para|\w+en)\b")
+_TICKET = re.compile(
+    rb"\b(?:boarding|bus|rail|train|metro|transit|travel|ski|lift|season|day|annual|museum|park|parking|festival|press"
+    rb"|backstage|visitor|first|second|third|final|mountain)[ -]\Z"
+)
+_ACCOUNT = re.compile(rb"(?i)user|login|account|mail|site|service|host|ssid|network|wi-?fi")
+_FIELD = re.compile(rb"(?:(\[)|\()[\w -]*\Z")
 _NETWORK = re.compile(rb"ssid|(?:network|wi-?fi|wlan)(?: name)?\W{0,2}:")
 _STYLE = re.compile(r"</?(?:[biu]|em|strong|code|kbd|mark)>")
 _USER_AND = re.compile(rb"(?:user|name|login|mail|\bu|\bid) ?(?:[/&+]|and) ?\Z")
@@ -101,7 +118,7 @@ _ENDS_LINE = re.compile(r"s?(?: (?:for|to|of) [\w .-]{1,40}| \(.{1,40}\))?[*_: \
 _OWNS = re.compile(r"(?i)\W*(?:\(|\d|(?:for|to|of|at|on|für|vom|zum|d[eoua]l?|pour|para|per|voor|от|для|wi-?fi)\b|$)")
 _VALUE = re.compile(
     r"""(?:[*_]{1,3}(?=\s))?[ \t]*+
-    (?: (?:\*\*|==)?(?P<quote>["'`]|\*\*|==)(?P<quoted>[^\r\n]{1,200}?)(?P=quote)
+    (?: (?:\*\*|==)?(?P<quote>["'`]|\*\*|==)(?P<quoted>[^\r\n]{1,200}?)(?P=quote)(?!(?<=\*)\*)
       | [“„«‘][ ]?(?P<curly>[^\r\n]{1,200}?)[ ]?[”“»’]
       | (?P<word>(?:[^\s|`"<，。、;&]|[;&](?![\w ]{1,20}=)|<(?!/))++) )""",
     re.VERBOSE,
@@ -169,8 +186,8 @@ def find_secrets(data: bytes) -> list[Secret]:
                 spans = _in_column(data, start, end, kind) or _after_label(data, start, end, kind)
                 labelled += [(first, last, _SHOWN_AS.get(found_kind, found_kind)) for first, last, found_kind in spans]
         elif not shaped or start >= shaped[-1][1] or data[start:end] == b"@":
-            in_address = _IN_ADDRESS.search(data, max(start - 200, 0), start) if data[start:end] == b"@" else None
-            found = in_address or shape.match(data, start)
+            behind = _BEHIND.get(data[start:end].lower())
+            found = (behind and behind.search(data, max(start - 200, 0), start)) or shape.match(data, start)
             if found and _is_real(found[1].decode(errors="replace"), kind):
                 shaped.append((*found.span(1), kind))
     return labelled + shaped
@@ -195,10 +212,15 @@ def _is_real(value: str, kind: str) -> bool:
 def _after_label(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
     text = _STYLE.sub(lambda tag: " " * len(tag[0]), data[end : end + _NEAR].decode(errors="surrogateescape"))
     before = data[max(start - 80, 0) : start].lower()
+    if data[start:end].lower() == b"pass" and _TICKET.search(before):
+        return []
     if kind == "key" and _NETWORK.search(before):  # a network's key is a password
         kind = "password"
     is_plain = kind == "password" and _is_plain(data[start:end], before)
     joint, spans = _JOINT.match(text), []
+    if joint and joint["sign"] == "::" and (field := _FIELD.search(before)):  # it ends at its own bracket
+        closing = r"\]" if field[1] else r"\)"
+        text = joint[0] + re.split(closing + r"[.,;]?(?:\s|\Z)", text[joint.end() :], maxsplit=1)[0]
     if kind == "code" and joint and not _OWNS.match(joint["about"]):  # such as `API key created:`
         kind = "key"
     if joint and (kind != "key" or joint["sign"] or not joint["about"]):
@@ -218,8 +240,24 @@ def _after_label(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
     if not spans and (ending := _ENDS_LINE.match(text)) and kind != "login":
         text = data[end : end + 4 * _NEAR].decode(errors="surrogateescape")
         spans = list(_below(text, ending.end(), kind, is_sure=is_plain and _is_caption(before[-60:], ending[0])))
-    offsets = ([end + len(text[:place].encode(errors="surrogateescape")) for place in span] for span in spans)
-    return [(first, last, kind) for first, last in offsets]
+    if not spans and (is_plain or kind == "pin") and (link := _AS_THE.search(before)) and _IS_NOUN.match(text):
+        return _before_label(data, start - len(link[0]), kind)
+    return _in_bytes(text, end, spans, kind)
+
+
+def _before_label(data: bytes, end: int, kind: str) -> list[Secret]:
+    """The last word or quotation before `end`."""
+    line = data[max(end - _NEAR, 0) : end].rpartition(b"\n")[2]
+    if not (last := re.search(rb"""(?<!\S)(?:(["'`]|\*\*)[^"'`]+\1|\S++)\Z""", line)):
+        return []
+    text, start = last[0].decode(errors="surrogateescape"), end - len(last[0])
+    return _in_bytes(text, start, _value(text, 0, kind, is_sure=bool(last[1])), kind)
+
+
+def _in_bytes(text: str, offset: int, spans: list[tuple[int, int]], kind: str) -> list[Secret]:
+    """For spans of a text that was decoded from `offset` on."""
+    places = ([offset + len(text[:place].encode(errors="surrogateescape")) for place in span] for span in spans)
+    return [(first, last, kind) for first, last in places]
 
 
 def _is_plain(label: bytes, before: bytes) -> bool:
@@ -321,12 +359,13 @@ def _in_column(data: bytes, start: int, end: int, kind: str) -> list[Secret]:
     cells = re.compile(rb'(?:(?:"[^"]*+"|\\.|[^%s])*+%s){%d}((?:"[^"]*+"|\\.|[^%s\r\n])*+)' % (
         bar, re.escape(bar), data.count(bar, line_start, start), bar))  # fmt: skip
     found, position = [], rule.end() if rule else line_end
-    is_sure = kind == "password" and not re.match(rb"s?[ \t]+\w", data[end:line_end])
+    is_everyday = data[start:end].lower() == b"pass" and not _ACCOUNT.search(head)
+    if is_everyday and (re.search(rb"(?i)\b(?:fail|test)", head) or _TICKET.search(data[line_start:start].lower())):
+        return []
+    is_sure = kind == "password" and not (is_everyday or re.match(rb"s?[ \t]+\w", data[end:line_end]))
     while (row := _ROW.match(data, position)) and bar in row[0] and not _TABLE_RULE.match(row[0]):
         position = row.end()
         if cell := cells.match(data, *row.span()):
             text = cell[1][:_NEAR].decode(errors="surrogateescape")
-            for span in _value(text, 0, kind, is_sure=is_sure):
-                first, last = (cell.start(1) + len(text[:place].encode(errors="surrogateescape")) for place in span)
-                found.append((first, last, kind))
+            found += _in_bytes(text, cell.start(1), _value(text, 0, kind, is_sure=is_sure), kind)
     return found
