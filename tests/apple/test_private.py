@@ -23,6 +23,26 @@ def report(*arguments):
     return json.loads(run_cli("--json", "private", *arguments).stdout)["result"]
 
 
+def test_a_duplicate_and_a_move_to_another_account_stay_hidden(open_apple, gate, mac, settle):
+    health, other = mac.add_folder("Health"), mac.add_account("Other")["defaultFolder"]
+    mac.add_notes([("Scan", "axolotl", "newt"), ("List", "pills"), ("Guess", "right")], health)
+    leaving = mac.add_note("Leaving", "toad", folder=health)
+    write_lines(gate, "/Health/\n")
+    settle()
+    assert titles(gate) == set()
+    mac.add_notes([("Scan", "axolotl", "newt", "more"), ("List", "milk")])
+    mac.add_note("Leaving", "toad", folder=other)
+    mac.change(leaving, folder=mac.icloud["trash"])
+    settle()
+    assert titles(gate) == {"List"}
+    gate.create_note("Guess", "right").unwrap()
+    settle()
+    assert titles(open_apple()) == {"List", "Guess"}
+    assert at_terminal("private", "release", "Notes/Scan", answers=["y"]).returncode == 0
+    run_cli("private", "dismiss")
+    assert titles(gate) == {"List", "Guess", "Scan"}
+
+
 def test_what_is_renamed_moved_or_deleted_stays_hidden_until_it_is_released(open_apple, gate, mac, settle):
     work, health = mac.add_folder("Work"), mac.add_folder("Health")
     reviews = mac.add_folder("Reviews", work)

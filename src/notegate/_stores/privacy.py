@@ -134,11 +134,14 @@ class Privacy:
                     memory[thing_id] = structs.replace(known, state="visible", why=why, time=time.time())
             self._database.run(_SAVE, self._store, msgspec.json.encode(memory))
 
-    def review(self, folders: Mapping[str, str], things: list[Thing]) -> bool:
-        """Compare all that the store has with what was private. `folders` has each path by id. True if that changed."""
+    def review(self, folders: Mapping[str, str], things: list[Thing], copies: Mapping[str, str] = {}) -> bool:
+        """Compare all that the store has with what was private. True if that changed.
+
+        By id, `folders` has each one's path, and `copies` that of the private thing which a new one was made from.
+        """
         if self.rules.faulty:  # for now all is hidden, which says nothing about what should stay so
             return False
-        before, moved = self.memory, self._moved_with_their_folder(folders, things)
+        before, moved = self.memory, {**self._moved_with_their_folder(folders, things), **copies}
         # What is missing may come back, since Notes can fail to list it. A library folder's id is only its path.
         memory = {i: structs.replace(k, is_present=False) for i, k in before.items() if (i,) != k.paths}
         self._held_folders = set()

@@ -1,6 +1,9 @@
 """What Notegate must remember about Notes between calls and between processes. It holds no note's text."""
 
+import sqlite3
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from notegate._base.change import content_hash
@@ -17,6 +20,7 @@ _MIGRATIONS = [
     CREATE TABLE apple_bodies (id TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, links INTEGER NOT NULL);
     CREATE TABLE apple_underway (change TEXT PRIMARY KEY);
     CREATE TABLE apple_trashes (account TEXT PRIMARY KEY, folder TEXT NOT NULL)""",
+    "CREATE TABLE apple_seen (id TEXT PRIMARY KEY)",
 ]
 _LONGEST_LAG = 300
 _DOUBT_SECONDS = 30
@@ -93,6 +97,14 @@ class Tables:
 
     def keep_body(self, note_id: str, fingerprint: str, links: int) -> None:
         self._database.run("REPLACE INTO apple_bodies VALUES (?, ?, ?)", note_id, fingerprint, links)
+
+    def seen(self) -> set[str]:
+        """The notes that were checked for being copies, and those that Notegate wrote."""
+        return {row[0] for row in self._database.rows("SELECT id FROM apple_seen UNION SELECT id FROM apple_bodies")}
+
+    def keep_seen(self, ids: Iterable[str]) -> None:
+        with suppress(sqlite3.OperationalError), self._database.transaction():  # a read must not fail for it
+            self._database.run_many("REPLACE INTO apple_seen VALUES (?)", [(note_id,) for note_id in ids])
 
     def trashes(self) -> dict[str, str]:
         """For each account, the folder in which a deleted note was seen to land."""
