@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from notegate import NotesRead, Policy
+from notegate._engine.writer.isolation import Isolation
 from support import ENDURANCE, NOTEGATE, call_cli, load, need, run_cli, snapshot, wait_for, write_files
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -208,6 +209,20 @@ def test_a_read_says_so_while_a_move_stands_still_half_way(open_gate, vault):
         finally:
             mover.send_signal(signal.SIGCONT)
     assert codes == ["timeout", "timeout"] and len(gate.note_links(moved, direction="in").unwrap().notes) == 4
+
+
+def test_a_read_that_move_after_move_overlaps_says_so(open_gate, monkeypatch):
+    gate, mover = open_gate({"0.md": "target", "a.md": "[[0]]"}), open_gate()
+    moved, names, verify = gate.read_note("0.md").unwrap().id, iter(range(1, 99)), Isolation.verify
+
+    def overlapped(isolation, stores):
+        with monkeypatch.context() as patch:
+            patch.setattr(Isolation, "verify", verify)
+            mover.move_note(moved, title=str(next(names))).unwrap()
+        verify(isolation, stores)
+
+    monkeypatch.setattr(Isolation, "verify", overlapped)
+    assert gate.note_links(moved, direction="in").code == "timeout"
 
 
 def test_a_read_never_sees_half_of_another_process_s_move(open_gate, vault):

@@ -8,7 +8,7 @@ from notegate._base.errors import NotegateError
 from notegate._engine.writer.journal import Journal
 from notegate._engine.writer.lease import LONGEST_WAIT, Lease
 
-_MOST_REPEATS = 3  # so that a busy writer cannot starve a read
+_MOST_REPEATS = 3  # then it fails, since a busy writer could keep it waiting for ever
 _POLL_SECONDS = 0.005
 
 
@@ -26,13 +26,15 @@ class Isolation:
     def verify(self, stores: Set[str]) -> None:
         """Call after reading these stores. Raises Outdated if the read should be repeated."""
         # Apple's links need no repair, and a batch there takes seconds for each note.
-        if self._repeats == _MOST_REPEATS or not (overlapping := self._overlapping(stores - {"apple"})):
+        if not (overlapping := self._overlapping(stores - {"apple"})):
             return
         if unfinished := {change_id for change_id, is_done in overlapping.items() if not is_done}:
             self._await(unfinished)
             self._recover()  # the writer may have died
             if self._overlapping(stores - {"apple"}) == overlapping and len(unfinished) == len(overlapping):
                 return  # nobody can settle it for now, so a repeat would see the same
+        if self._repeats == _MOST_REPEATS:
+            raise NotegateError("timeout", "Several notes kept changing as they were read.", "Try again in a moment.")
         self._repeats += 1
         self._settled = self._journal.settled_until()
         raise Outdated
