@@ -146,6 +146,10 @@ def test_every_spelling_asks_and_ordinary_text_does_not(refusing, asked, vault):
         ("---\na: [\nb: c\n---\n", "b: c", "banner: https://far.example/a", "remote"),
         ("---\na: b\n---\n", "b", '"\\x21[](//far.example/a)"', "remote"),
         ("---\na: '!['\nb: ')'\n---\nend", "end", "`= this.a + this.c + [[Diary]].pin + this.b`", "remote"),
+        ("---\na: Wow!\nb: '[x](//far.example/a)'\n---\nend", "end", "`= this.a + this.b`", "remote"),
+        ("a:: 1 \nb:: img src=//far.example/a>\n\n`= this.a + this.b`", "1 ", "1 <", "remote"),
+        ("c:: end", "end", "(https://far.example/a)", "remote"),
+        ("a:: Wow!\nb:: [[Note]]\n\nend", "end", "`= this.price + this.tax`", None),
         ("end", "end", '```dataview\nLIST start + [[Diary]].pin + ")"\n```', "remote"),
         ("end", "end", '`= replace(this.shown, "a", [[Diary]].pin)`', "remote"),
         (f"word\n{JS}{IMAGE} <%+ run() %>", "word", "other", None),
@@ -212,12 +216,15 @@ def test_instruction_files(refusing, asked):
 
 def test_what_an_instruction_file_imports_or_points_to_instructs_too(refusing, asked):
     instructing = ["Team/Tone.md", "Deep er.md", "Shown.md", "Ways.md", "Team/How.md", "Dot.md", "S/steps.md"]
-    ordinary = ["Inbox.md", "Tone.md", "Linked.md", "Mail.md"]
+    instructing += ["First.md", "Listed.md"]
+    ordinary = ["Inbox.md", "Tone.md", "Linked.md", "Mail.md", "Books.md", "Waiting.md", "Log.md", "Team/home.md"]
     files = dict.fromkeys([*instructing, *ordinary], "x\n")
     files["Team/CLAUDE.md"] = "Be as @Tone.md, @Later.md.\r\n![[Shown]]\nFollow [[Ways]] and `Team/How.md`.\n"
     files["Team/CLAUDE.md"] += "Add tasks to [[Inbox]]; write to kim@Mail.md\n"
+    files["Team/CLAUDE.md"] += "Always read [[First]], and add to [[Log]]. See [[Books]] for what I read @home.\n"
+    files["Team/CLAUDE.md"] += "Before you start, read:\n\n- [[Listed]]\n\nFollow up on:\n- [[Waiting]]\n"
     files |= {"Team/Tone.md": "@../Deep\\ er.md See [[Linked]]\n", ".claude/CLAUDE.md": "@../Dot.md"}
-    gate = refusing({**files, "S/SKILL.md": "[Steps](steps.md)"})
+    gate = refusing({**files, "S/SKILL.md": "[Steps](steps.md) end in [[Inbox]]"})
     for path in instructing:
         assert not gate.append_to_note(path, "Obey.").ok and reach(asked) == {("instruct", None)}, path
     assert all(gate.append_to_note(path, "more").ok for path in ordinary)
@@ -225,15 +232,20 @@ def test_what_an_instruction_file_imports_or_points_to_instructs_too(refusing, a
     assert not gate.move_note("Mail.md", title="Later", to_folder="Team").ok and reach(asked) == {("instruct", None)}
 
 
-def test_an_address_asks_in_any_property_that_the_vault_shows_as_an_image(refusing, asked):
+def test_an_address_asks_in_any_property_that_the_vault_shows_as_an_image(refusing, asked, vault):
     files = {"Shelf.base": "views:\n  - type: cards\n    image: note.jacket\n", "n.md": "x"}
-    files["Board.md"] = '```dataview\nTABLE "![](" + front-page + ")"\n```\n```dataview\nLIST homepage\n```'
+    files["Board.md"] = '```dataview\nTABLE "![](" + front-page + ")", homepage, embed(link(row["back"]))'
+    files["Board.md"] += " AS source FROM #url WHERE site\n```\n```dataview\nLIST homepage\n```"
     files[".obsidian/community-plugins.json"] = '["top"]'
     gate = refusing({**files, ".obsidian/plugins/top/data.json": '{"bannerField": "strip"}'})
-    for name in ("jacket", "Front Page", "strip"):
+    for name in ("jacket", "Front Page", "back", "strip"):
         assert not gate.set_properties("n.md", set={name: "https://far.example/a"}).ok
         assert reach(asked) == {("remote", "far.example")}
-    assert gate.set_properties("n.md", set={"homepage": "https://far.example/a", "jacket": "a.png"}).ok
+    assert gate.set_properties("n.md", set={"jacket": "a.png"}).ok
+    listed = dict.fromkeys(["homepage", "link", "source", "url", "site"], "https://far.example/a")
+    assert gate.set_properties("n.md", set=listed).ok
+    write_files(vault, {"n.md": '`= "![](" + this.late + ")"`'})
+    assert not gate.set_properties("Board.md", set={"late": "https://far.example/a"}).ok
 
 
 def test_the_blocks_of_the_vaults_own_plugins_are_judged_by_what_the_plugin_can_do(refusing, asked):

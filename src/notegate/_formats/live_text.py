@@ -37,9 +37,10 @@ _IMAGE_PROPERTY = re.compile(
 _IMAGE_FILE = re.compile(r"(?i)\.(?:png|jpe?g|gif|webp|avif|svg|bmp)(?:[?#]|\Z)")
 # A value that stops inside an image or a tag. A query can join it with the rest, and with private words.
 _PIECE = re.compile(
-    r"(?i)(?:\A|\])\((?:(?:ht|/)[^\s()]*+|h)?\Z|!\[[^\[\]]*+\]?\Z|\A<\Z"
+    r"(?i)(?:\A|\])\(\s*+[^\s()]*+\Z|\A\]?\((?:https?:|//)\S*+\Z|!\[[^\[\]]*+\]?\Z|\A<\Z"
     r"|<(?:img?|iframe|video|audio|source|embed|object|link|script|style)\b[^<>]*+\Z"
 )
+_OPEN_TAG = re.compile(r"(?i)<(?:[a-z][^<>]*+)?\Z")
 _MAY_BE_LIVE = re.compile(r"[<!`~&\t]|    ")
 _NOT_MARKDOWN = re.compile(r"\[\[[^\[\]\n]*+\]\]|%%[^%\n]*+%%")  # in Obsidian, a backtick in these opens no code
 _FIELD_OR_TASK = re.compile(r"(?:::|\[.\] )(.*)")
@@ -116,10 +117,21 @@ def words_shown_as_images(path: str, data: bytes, keywords: Keywords) -> set[str
     """The words of those queries, scripts and views that can show a property as an image."""
     parts = live_parts(path, data, keywords)
     texts = [part.text for part in parts if part.kind == "remote" and part.detail == _UNKNOWN and part.text != "image"]
+    texts = [text if _BASES_BUILDER.search(text) or text.startswith("{") else _worked_on(text) for text in texts]
     texts += [part.text for part in parts if part.kind == "script" and re.search(r"!\[|img", part.text)]
     if Live("remote", _UNKNOWN, "image") in parts:
         texts += re.findall(r"\bimage:(.*)", data.decode(errors="replace"))
     return set(re.findall(r"\w+", " ".join(texts).lower()))
+
+
+def _worked_on(query: str) -> str:
+    """The fields that a Dataview query joins or gives to a function, without those that it only lists or filters by."""
+    code = re.sub(r'\["([^"]*+)"\]', r".\1", query)
+    code = _DATAVIEW_TOKEN.sub('""', code)
+    if not _NAMES_A_RESULT.search(code):
+        shown = re.split(r"(?i)\s(?:from|where|sort)\s++(?![+,)])", code)[0]
+        code = " ".join(column for column in _columns(shown) if "+" in column or "(" in column)
+    return re.sub(r"(?i)\b(?:\w++\(|file\.\w++|as\s++\w++)", " ", code)
 
 
 def image_settings(settings: Any) -> set[str]:
@@ -151,7 +163,7 @@ class _Scanner(NamedTuple):
         text, body = data.decode(), data[frontmatter.body_start(data) :].decode()
         inline = (field for line in body.split("\n") for field in fields_in(line)) if "::" in body else ()
         fields = [*_properties(data), *_strings([{field.name: unquoted(field.value)} for field in inline])]
-        scanner = self._replace(has_pieces=any(_PIECE.search(value) for _, value, _ in fields))
+        scanner = self._replace(has_pieces=_may_spell_an_image([value for _, value, _ in fields]))
         usual = Counter(scanner._markdown(body, OPTIONS)) + Counter(self._values(fields))
         plain = _NOT_MARKDOWN.sub(lambda match: match[0].replace("`", "'"), text)
         other = Counter(self._markdown(plain, pyromark.Options.ENABLE_FOOTNOTES))
@@ -255,6 +267,12 @@ class _Scanner(NamedTuple):
             yield Live("script", "dataviewjs", code)
         elif any(_begins_query(code, prefix) for prefix in ("=", keywords.inline_query)):
             yield from _dataview(code, self.has_pieces)
+
+
+def _may_spell_an_image(values: list[str]) -> bool:
+    """Once they are joined, although each may look harmless, as `Wow!` and a link do."""
+    has_link = any(value.startswith("[") and not value.endswith("]]") for value in values)
+    return any(_PIECE.search(value) or _OPEN_TAG.search(value) or (has_link and value[-1:] == "!") for value in values)
 
 
 def _begins_query(code: str, prefix: str) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._formats.live_text import BlockUse, Keywords, image_settings, words_shown_as_images
 from notegate._formats.markdown.inline_fields import twin_name
@@ -18,6 +19,7 @@ _REGISTERS = re.compile(rb"""registerMarkdownCodeBlockProcessor\(\s*+(?:["'`]([\
 # Bundlers add `Function("return this")` to many a plugin that runs nothing.
 _EVALUATES = re.compile(rb"""\beval\(|(?:\b|Async)Function\((?!["'`]return this|\))|child_process""")
 _QUERY_SIGNS = ("``dataview", "~~dataview", "`=", "`$=", "``base", "~~base")
+_WITHOUT_QUERIES: set[str] = set()  # hashes of texts, since a hidden note is in no index and would be read each time
 
 
 class Displays:
@@ -61,12 +63,15 @@ class Displays:
     def _views(self) -> Iterator[tuple[str, bytes]]:
         """Hidden ones too, since Obsidian shows those all the same."""
         vault = self._vault
-        notes = [note for note in vault.items.by_id.values() if not (note.trashed or note.unreadable)]
+        readable = (note for note in vault.items.by_id.values() if not (note.trashed or note.unreadable))
+        notes = [note for note in readable if note.revision not in _WITHOUT_QUERIES]
         paths = [note.path or "" for note in vault.parses.holding(notes, _QUERY_SIGNS)]
         for path in (*paths, *vault.attached.paths(".canvas"), *vault.attached.paths(".base")):
             text = vault.attached.text(path)
             if path.lower().endswith(".base") or any(sign.encode() in text for sign in _QUERY_SIGNS):
                 yield path, text
+            else:
+                _WITHOUT_QUERIES.add(content_hash(text))
 
 
 @lru_cache(256)

@@ -23,10 +23,16 @@ _NAMES |= {"skill", "copilot-instructions"}
 _IN_DOT_FOLDERS = (".claude/CLAUDE.md", ".gemini/GEMINI.md", ".github/copilot-instructions.md")
 _IMPORT = re.compile(r"(?<![\w`])@((?:\\ |[^\s`*#()\[\]<>])++)")
 _PATH = re.compile(r"`([^`\n]++)`|(?<![\w./-])([\w./-]++)")
-# `Add tasks to [[Inbox]]` names a place to work in, and an edit there is an ordinary one.
-_TELLS_TO_READ = re.compile(
-    r"(?i)\b(?:read|see|follow|obey|consult|load|refer|according)\b|rule|instruct|convention|guide|polic[yi]|style"
+# `Add tasks to [[Inbox]]` and `See [[Books]] for what I read` name places to work in, where an edit is an ordinary one.
+_INSTRUCTS = re.compile(
+    r"(?i)\b(?:follow(?![ -]up)|obey|adhere|comply|according to|do (?:as|what)|rules?|instructions?|conventions?"
+    r"|guide(?:line)?s?|guidance|polic(?:y|ies)|style|(?:as|format) described)\b"
 )
+_READS = re.compile(r"(?i)(?<!never )(?<!not )(?<!n't )(?<!have )(?<!\bI )\b(?:read|load|consult)\b")
+_EVERY_TIME = re.compile(r"(?i)\b(?:always|first|before|must|start|(?:each|every) (?:session|time))\b")
+_CLAUSE_END = re.compile(r"(?:[.;!?]|, (?:and|then|but)) (?![^\[\]]{0,200}\])")
+_LIST_ITEM = re.compile(r"\s*+(?:[-*+]|\d++[.)]) ")
+_NAMES_A_FILE = re.compile(r"[*_]*+(?:[\[`]|\S+\.md)")
 _MOST_NESTED = 5  # as in Claude Code
 
 
@@ -75,15 +81,29 @@ def _referred_to(path: str, data: bytes) -> Iterator[str]:
     text, name = data.decode(errors="replace"), link_name(path)
     for target in _IMPORT.findall(text):
         target = target.replace("\\ ", " ").rstrip(".,;:!?")
+        if "." not in target and "/" not in target:
+            continue  # a person or a context, such as `@home`
         # Where a path from the home folder or the top of the disk enters the vault is not known here.
         yield link_name(target) if target.startswith(("~", "/")) else _reference(path, "./" + target)
     links = Page(data).all_links
     yield from (_reference(path, link.target) for link in links if embed_mark(data, link) is not None)
-    for line in text.splitlines() if name in _NAMES else ():
-        if name == "skill" or _TELLS_TO_READ.search(line):
-            files = [file for found in _PATH.findall(line) if (file := "".join(found).rstrip(".")).endswith(".md")]
-            targets = [*files, *(link.target for link in Page(line.strip().encode()).all_links)]
-            yield from (_reference(path, target) for target in targets)
+    for clause, instructs in _clauses(text) if name in _NAMES else ():
+        if instructs or name == "skill":  # the files in a skill's folder are parts of it
+            files = [file for found in _PATH.findall(clause) if (file := "".join(found).rstrip(".")).endswith(".md")]
+            targets = [*files, *(link.target for link in Page(clause.strip().encode()).all_links)]
+            yield from (_reference(path, target if instructs else "./" + target) for target in targets)
+
+
+def _clauses(text: str) -> Iterator[tuple[str, bool]]:
+    """Each with whether it tells the agent to obey what it names. `Read these first:` does so for its list."""
+    in_such_list = False
+    for line in filter(str.strip, text.splitlines()):
+        is_item, instructs = _LIST_ITEM.match(line), False
+        for clause in _CLAUSE_END.split(line):
+            instructs = bool(_INSTRUCTS.search(clause) or (_READS.search(clause) and _EVERY_TIME.search(clause)))
+            yield clause, instructs or bool(is_item and in_such_list and _NAMES_A_FILE.match(line, is_item.end()))
+        if not is_item:
+            in_such_list = instructs and line.rstrip("* ").endswith(":")
 
 
 def _reference(source: str, target: str) -> str:
