@@ -40,6 +40,8 @@ MARKED = [
     *(f"---\n{line}\n---\n" for line in ["agent: no", "claude: false", "aiignore: true", "ai: opt-out", "privé: oui"]),
     *(f"---\n{line}\n---\n" for line in ["ai-read: false", "private: only me", "classification: confidential"]),
     "---\nvisibility: Private\n---\n",
+    *(f"---\n{line}\n---\n" for line in ["status: private", "Status:\n  - Confidential", "ai: {read: false}"]),
+    *(f"---\nAI:\n  model: a\n  {line}\n---\n" for line in ["access: none", "Exclude: true"]),
     "---\nbroken: [\nprivate: true\n---\n",
     "# Title\nprivate:: true\n",
 ]
@@ -55,6 +57,8 @@ UNMARKED = [
     *(f"---\n{line}\n---\n" for line in ["agent: none", "agents: 0", "llm: none", "agent: No Name", "secret: sauce"]),
     *(f"---\nprivate: {value}\n---\n" for value in ["f", "flase", "nope", "public", "kim@home.example", "555 1234"]),
     "Example:\n\nai: false\n",
+    *(f"---\n{line}\n---\n" for line in ["status: private beta", "hidden: true", "ai: {generated: false}"]),
+    *(f"---\nphone:{value}\n---\n" for value in ["\n  private: mobile", " {work: desk, private: mobile}"]),
     *(f"---\n{line}\n---\n" for line in ["private: false", "private: on request", "ai-generated: false", "private:"]),
     *(f"---\n{line}\n---\n" for line in ["tags: [privateer, not/private]", "title: private", "tags: a # not private"]),
     "A private word: true. `#private`, [[Note#private]], #private-equity and https://host/#private\n",

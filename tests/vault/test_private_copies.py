@@ -4,6 +4,7 @@ import datetime
 import json
 import os
 import random
+import re
 import shutil
 import sqlite3
 import textwrap
@@ -124,6 +125,46 @@ def test_the_filled_in_lines_of_a_template_make_no_copy(open_gate, vault):
     listed(gate)
     write_files(vault, {"Kim.md": template.replace("{{title}}", "Kim")})
     assert listed(gate) == {"Templates/T.md", "Kim.md"}
+
+
+def test_days_share_the_dates_that_their_template_fills_in(open_gate, vault):
+    template = "# <% tp.date.now('dddd, MMMM Do YYYY') %>\n[[{{yesterday}}|Yesterday]] | [[{{tomorrow}}|Tomorrow]]\n"
+    template += "Made on {{date}} at {{time}} for the review of the week.\nDue on {{date}} or before, and not done.\n"
+    template += "Created on {{date}} or changed on {{date}} in any folder.\n{{time}}.\nPIN: <% tp.system.prompt() %>\n"
+
+    def day(date):
+        text = re.sub(r"{{\w+}}", date, re.sub("<% tp.date.*%>", "Wednesday, September 30th 2026", template))
+        return text.replace("<% tp.system.prompt() %>", "")
+
+    private = {"Private/a.md": day("2026-09-30"), "Private/b.md": "PIN: the name of the first cat, backwards\n"}
+    private["Private/c.md"] = "The safe is behind the picture.\n"
+    gate = open_gate({".aiignore": "Private/", "Templates/T.md": template, **private})
+    listed(gate)
+    days = {f"{date}.md": day(date) for date in ("2026-09-30", "2026-10-01")}
+    write_files(vault, {**days, "Pin.md": private["Private/b.md"], "Safe.md": private["Private/c.md"]})
+    assert listed(gate) == {"Templates/T.md", *days}
+
+
+def test_a_form_that_private_days_share_needs_no_template(open_gate, vault):
+    form = "## What am I grateful for today?\n- [ ] Meditate for ten minutes before breakfast\n"
+    form += "**What would make today a really great day?**\nThree things that I want to remember:\n"
+    asks = "Is the lump in my neck anything to worry about?\nHow long would the treatment take?\n"
+    days = {f"Private/{n}.md": f"{form}Secret number {n}, which is long enough to tell.\n" for n in range(3)}
+    gate = open_gate({".aiignore": "Private/", "Private/Doctor.md": asks, **days})
+    listed(gate)
+    write_files(vault, {"Today.md": form, "Copy.md": days["Private/0.md"]})
+    for number in range(4):  # copies make no form
+        write_files(vault, {f"Asks {number}.md": f"{asks}{number}\n"})
+        assert listed(gate) == {"Today.md"}
+
+
+def test_a_reshaped_copy_is_compared_with_the_private_note_as_it_is_now(open_gate, vault):
+    gate = open_gate({".aiignore": "Private/", "Private/a.md": "nothing yet"})
+    for change in ({}, {"Open.md": DIARY[::-1]}, {"Private/a.md": DIARY}):
+        write_files(vault, change)
+        listed(gate)
+    write_files(vault, {"Copy.md": DIARY.upper()})
+    assert listed(gate) == {"Open.md"}
 
 
 def test_taking_the_mark_out_shares_a_note_although_its_twin_keeps_it(open_gate, vault):

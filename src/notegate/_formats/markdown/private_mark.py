@@ -53,21 +53,23 @@ _AI = r"ai|(?:allow|use|share[-_ ]?with)[-_ ]?ai|ai[-_ ]?(?:access|allow(?:ed)?|
 _BARS_AI = r"is[-_ ]?private|(?:no|(?:hide|exclude)(?:[-_ ]?from)?)[-_ ]?ai|ai[-_ ]?(?:ignore|exclude|hide|hidden)"
 
 
-def _mark(separator: str) -> str:
+def _mark(separator: str, after_private: str = _ANY_WORD) -> str:
     forms = {
         f"{_AI}|llms?|agents?|claude|chatgpt|mcp|notegate": _REFUSES,
         _AI: _MAY_REFUSE,
         f"{_PRIVATE}|{_BARS_AI}|do[-_ ]?not[-_ ]?share": _AFFIRMS,
-        f"private|confidential|{_BARS_AI}": _ANY_WORD,
+        f"private|confidential|{_BARS_AI}": after_private,
         "visibility|privacy|access|classification": f"(?:{_PRIVATE}){_VALUE_END}",
+        "status": rf"(?:private|confidential){_VALUE_END}",
     }
     return "(?:" + "|".join(f"(?:{key}){_SPACE}{separator}{_SPACE}{value}" for key, value in forms.items()) + ")"
 
 
 _MARK = _mark("(?:::?|[=：])")
+_INNER_MARK = _mark("(?:::?|[=：])", _AFFIRMS)  # under `phone`, `private: mobile` is a contact's
 _PROPERTY = (
-    rf"(?m)^{_MARK}|^{_SPACE}(?:- +)?{_MARK}{_SPACE}(?:[,.;]{_SPACE})?(?:#.*)?$"
-    rf"|^[^{{\n]*+\{{(?:.*[,{{])? *+{_MARK} *[,}}]"
+    rf"(?m)^{_MARK}|^{_SPACE}(?:- +)?{_INNER_MARK}{_SPACE}(?:[,.;]{_SPACE})?(?:#.*)?$"
+    rf"|^[^{{\n]*+\{{(?:.*[,{{])? *+{_INNER_MARK} *[,}}]"
 )
 _FIELD = _mark("::") + _SPACE  # as Dataview writes a property in the text
 _INLINE_FIELD = rf"(?m)^{_SPACE}(?:[->] +|%% *)?{_FIELD}(?:%%{_SPACE})?$|\[{_FIELD}\]|\({_FIELD}\)"
@@ -97,6 +99,9 @@ def _has_mark(head: bytes) -> bool:
 
 
 def _has_property(properties: dict[str, Any]) -> bool:
+    for name, inner in list(properties.items()):
+        if str(name).lower() == "ai" and isinstance(inner, dict):  # `ai: {read: false}` is `ai-read: false`
+            properties = properties | {f"ai-{key}": value for key, value in inner.items()}
     lines = (f"{name}: {value}" for name in map(str.lower, properties) for value in text_values(properties, name))
     return any(re.fullmatch(_MARK, line.lower()) for line in lines)
 

@@ -5,8 +5,8 @@ import re
 import sys
 import zlib
 from array import array
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -31,9 +31,17 @@ _FS_IOC_GETVERSION = 0x80087601
 _TEMPLATE_FOLDER = re.compile(r"[\W\d_]*(?:\w+ )?(?:templates?|templater|vorlagen|modèles|plantillas|шаблоны|模板)\W*")
 _OUTLINE = re.compile(rb"#+ |\[.\]|\W*$")  # a heading, a task or a rule
 _PROPERTY = re.compile(rb"[\w-]+::?(?: |$)")
+_PROMPT = re.compile(rb"(?:[?:]|\xef\xbc[\x9a\x9f])[*_]*$")  # `What went well?`, also with a full-width mark
+# What a template fills in by itself. An answer that it asks the owner for may be a secret.
+_VARIABLE = re.compile(
+    rb"(?i)\{\{\s*(?:date|time|title|yesterday|tomorrow|\w+day)\b[^{}]*\}\}"
+    rb"|<%[-_+\s]*(?:tp\.date\.|tp\.file\.(?:title|\w+_date)|moment\()[^%]*%>"
+)
+_ANY_VARIABLE = re.compile(rb"\{\{[^{}]*\}\}|<%[^%]*%>")
+_ONLY_A_DATE = rb"[ -/:-@\[\]]*\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d)?[ -/:-@\[\]]*"
 _TELLING_BYTES = 30  # two notes rarely share this much text by chance
 _FORM_LINE_BYTES = 6  # what a short heading, task or property counts for
-_EVERYDAY_NOTES = 3  # in this many private notes, such a line counts for nothing
+_EVERYDAY_NOTES = 3  # in this many private notes, a heading, task, prompt or short property is part of their form
 _WORD = re.compile(r"[^\W\d_\u3040-\u9fff]+|[\u3040-\u9fff]")  # in Chinese and Japanese, a character
 _PHRASE_WORDS = 4
 _TELLING_PHRASES = 4
@@ -99,11 +107,16 @@ class Templates:
             places = (settings.templates().folder, *periodic, templater)
             self._named = {fold(place).strip("/").removesuffix(".md") for place in places if isinstance(place, str)}
         self._named -= {"", ROOT}
+        self._are_in = cache(self._is_their_folder)
 
     def include(self, path: str) -> bool:
-        folders = lineage(parent(path := fold(path)))
-        is_named = not self._named.isdisjoint([path.removesuffix(".md"), *folders])
-        return is_named or any(_TEMPLATE_FOLDER.fullmatch(leaf(folder)) for folder in folders)
+        return self._are_in(parent(path)) or (bool(self._named) and fold(path).removesuffix(".md") in self._named)
+
+    def _is_their_folder(self, folder: str) -> bool:
+        return any(above in self._named or _TEMPLATE_FOLDER.fullmatch(leaf(above)) for above in lineage(fold(folder)))
+
+
+PhraseCache = dict[str, tuple[int, "array[int]"]]  # by a note's id: a hash of its own lines, and those of their phrases
 
 
 class PrivateTexts:
@@ -115,12 +128,17 @@ class PrivateTexts:
         common: Callable[[], list[Record]],
         read: Callable[[str], bytes | None],
         is_template: Callable[[str], bool],
+        held: Container[str],
+        phrases: PhraseCache,
     ) -> None:
+        """`held` are the ids of notes that are private as copies of others, or since they were moved."""
+        self._held = held
+        self._known_phrases = phrases
         self._private = private
         self._common = cache(common)
         self._read = read
         self._is_template = cache(is_template)
-        self._usual: dict[str, set[str]] = {}
+        self._usual: dict[str, set[int]] = {}
         self._private_lines = _lines(*private)
 
     @cached_property
@@ -151,8 +169,10 @@ class PrivateTexts:
     def _by_phrases(self, file: Record, gained: set[int]) -> Record | None:
         """For a copy in which the lines were wrapped anew, formatted, or reworded here and there."""
         phrases = _phrases(self._words(file, gained))
-        shared: dict[Record, set[str]] = defaultdict(set)
-        for phrase in phrases if len(phrases) >= _PHRASE_WORDS * _TELLING_PHRASES else ():
+        if len(phrases) < _PHRASE_WORDS * _TELLING_PHRASES or len(phrases & self._all_phrases) < _TELLING_PHRASES:
+            return None
+        shared: dict[Record, set[int]] = defaultdict(set)
+        for phrase in phrases:
             for record in self._private_phrases.get(phrase, ()):
                 shared[record].add(phrase)
         for source in sorted(shared, key=lambda record: (-len(shared[record]), record.path)):
@@ -164,16 +184,32 @@ class PrivateTexts:
                 return source
         return None
 
+    def _own_phrases(self, record: Record) -> "array[int]":
+        """Reading every private note for each new one would take long."""
+        lines = self.own_lines(record)
+        key, known = hash(frozenset(lines)), self._known_phrases.get(record.id)
+        if known and known[0] == key:
+            return known[1]
+        texts = self._texts(record) if lines else {}
+        phrases = array("q", _phrases(_words_in(texts[line] for line in texts if line in lines), step=_PHRASE_WORDS))
+        if lines <= texts.keys():
+            self._known_phrases[record.id] = key, phrases
+        return phrases
+
     @cached_property
-    def _private_phrases(self) -> dict[str, list[Record]]:
-        having: dict[str, list[Record]] = defaultdict(list)
+    def _all_phrases(self) -> set[int]:
+        return set().union(*map(self._own_phrases, self._private))
+
+    @cached_property
+    def _private_phrases(self) -> dict[int, list[Record]]:
+        having: dict[int, list[Record]] = defaultdict(list)
         for record in self._private:
-            for phrase in _phrases(self._words(record, self.own_lines(record)), step=_PHRASE_WORDS):
+            for phrase in self._own_phrases(record):
                 if len(having[phrase]) < _EVERYDAY_NOTES:
                     having[phrase].append(record)
         return having
 
-    def _usual_phrases(self, folder: str) -> set[str]:
+    def _usual_phrases(self, folder: str) -> set[int]:
         """Those of templates and visible neighbours. A filled-in line is no line of its template, but has its words."""
         if folder not in self._usual:
             nearest = sorted(self._common(), key=lambda r: (not self._is_template(r.path), parent(r.path) != folder))
@@ -183,7 +219,26 @@ class PrivateTexts:
 
     def _words(self, note: Record, lines: set[int]) -> list[str]:
         texts = self._texts(note) if lines else {}
-        return _WORD.findall(fold(b" ".join(texts[line] for line in texts if line in lines).decode(errors="replace")))
+        return _words_in(text for line, text in texts.items() if line in lines and not self._is_boilerplate(line, text))
+
+    def _is_boilerplate(self, line: int, text: bytes) -> bool:
+        """A template's line as it is filled in, or one of a form that has no template in the vault."""
+        is_everyday = line in self._everyday and (_is_form_line(text) or _OUTLINE.match(text) or _PROMPT.search(text))
+        return bool(is_everyday or self._filled_line.fullmatch(text))
+
+    @cached_property
+    def _everyday(self) -> set[int]:
+        sketches = {record.sketch for record in self._private if record.id not in self._held}
+        counts = Counter(array("I", b"".join(sketches)))
+        return {line for line, count in counts.items() if count >= _EVERYDAY_NOTES}
+
+    @cached_property
+    def _filled_line(self) -> re.Pattern[bytes]:
+        templates = (record for record in self._common() if self._is_template(record.path))
+        texts = {text for record in templates for text in self._texts(record).values() if _ANY_VARIABLE.search(text)}
+        filled = (_with_gaps(*pieces) for pieces in map(_VARIABLE.split, texts) if pieces[1:])
+        left_empty = (re.escape(_ANY_VARIABLE.sub(b"", text).strip()) for text in texts)
+        return re.compile(b"|".join([_ONLY_A_DATE, *filled, *left_empty]))
 
     def _by_lines(self, file: Record, gained: set[int], earlier: Record | None) -> Record | None:
         gained = gained - self._common_lines
@@ -207,7 +262,12 @@ class PrivateTexts:
         own = max(len(self.own_lines(source)) - source.is_marked, 1)  # a copy may lack the line with the mark
         if not texts.keys() >= set(shared):  # it cannot be read just now
             return 2 * len(shared) > min(own, gained)
-        if sum(self._weight(line, texts[line]) for line in shared) >= _TELLING_BYTES:
+        form = {line for line in shared if self._is_boilerplate(line, texts[line])}
+        if not (shared := [line for line in shared if line not in form]):
+            return False
+        is_new, own, gained = len(texts) == gained, own - len(form), gained - len(form)
+        weights = (_FORM_LINE_BYTES if _is_form_line(texts[line]) else len(texts[line]) for line in shared)
+        if sum(weights) >= _TELLING_BYTES:
             return 2 * len(shared) >= min(own, gained)
         # A few words tell only if they are all of the source, or all of the note.
         if is_edit and len(shared) == 1:
@@ -215,12 +275,7 @@ class PrivateTexts:
         has_words = not all(_OUTLINE.match(texts[line]) for line in shared)
         if len(shared) >= own:
             return has_words or 2 * len(shared) > gained
-        return has_words and len(texts) == gained and 2 * len(shared) > min(own, gained)
-
-    def _weight(self, line: int, text: bytes) -> int:
-        if not _is_form_line(text):
-            return len(text)
-        return _FORM_LINE_BYTES if len({record.revision for record in self._having[line]}) < _EVERYDAY_NOTES else 0
+        return has_words and is_new and 2 * len(shared) > min(own, gained)
 
     def shares_only_form(self, file: Record, source: Record) -> bool:
         """Whether the two have lines in common, but only short headings, tasks and properties, and common lines."""
@@ -230,8 +285,20 @@ class PrivateTexts:
         )
 
 
-def _phrases(words: list[str], step: int = 1) -> set[str]:
-    return {" ".join(words[start : start + _PHRASE_WORDS]) for start in range(0, len(words) - _PHRASE_WORDS + 1, step)}
+def _words_in(lines: Iterable[bytes]) -> list[str]:
+    return _WORD.findall(fold(b" ".join(lines).decode(errors="replace")))
+
+
+def _phrases(words: list[str], step: int = 1) -> set[int]:
+    return set(map(hash, zip(*(words[place::step] for place in range(_PHRASE_WORDS)), strict=False)))
+
+
+def _with_gaps(first: bytes, *others: bytes) -> bytes:
+    """A pattern for these pieces with a date or a title between them. It never goes back to try another place."""
+    *middle, last = (b".{0,40}?" + re.escape(piece) for piece in others)
+    # Or else `{{time}}.` would fit any short sentence.
+    mostly_fixed = b"" if first.startswith(b"#") else b"(?=.{0,%d}$)" % (3 * len(first + b"".join(others)))
+    return mostly_fixed + re.escape(first) + b"".join(b"(?>%b)" % piece for piece in middle) + last
 
 
 def _is_form_line(text: bytes) -> bool:

@@ -11,7 +11,7 @@ from notegate._base.database import Database
 from notegate._stores.ignore import IgnoreRules
 from notegate._stores.vault.identity import Identities, Record
 from notegate._stores.vault.privacy.attachments import stamps_of
-from notegate._stores.vault.privacy.copy_detection import folder_identity
+from notegate._stores.vault.privacy.copy_detection import PhraseCache, folder_identity
 from notegate._stores.vault.privacy.memory import FORMAT, Memory, MemoryTable
 from notegate._stores.vault.privacy.outer_vaults import outer_vaults, with_outer_holds
 from notegate._stores.vault.privacy.review import Review, is_placed_privately
@@ -33,6 +33,7 @@ class Privacy:
         self._meant = self.rules  # without the hiding of a whole folder for the time that its file cannot be read
         self._ids_to_recheck: set[str] = set()  # of notes that may not be as the memory has them
         self._stamps: Callable[[], dict[str, int]] = dict
+        self._phrases: PhraseCache = {}
         self._outer_vaults = outer_vaults(root, projects)
 
     def hides(self, record: Record) -> bool:
@@ -137,7 +138,7 @@ class Privacy:
         )
         if changed == set():
             return self.memory
-        look = Look(self._root, listing, self._meant.ignore, known, changes, time.time(), self._stamps)
+        look = Look(self._root, listing, self._meant.ignore, known, changes, time.time(), self._stamps, self._phrases)
         return Review(look, self.memory).result(changed)
 
 

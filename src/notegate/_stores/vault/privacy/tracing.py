@@ -12,7 +12,13 @@ from notegate._base.names import ROOT, is_within, leaf, lineage, parent
 from notegate._stores.ignore import IgnoreRules
 from notegate._stores.vault.identity import NEVER_READ, Identities, Record, resemble
 from notegate._stores.vault.privacy.attachments import AttachmentSources, private_attachments, read_head
-from notegate._stores.vault.privacy.copy_detection import PrivateTexts, Templates, folder_identity, numbered_originals
+from notegate._stores.vault.privacy.copy_detection import (
+    PhraseCache,
+    PrivateTexts,
+    Templates,
+    folder_identity,
+    numbered_originals,
+)
 from notegate._stores.vault.privacy.memory import Hold, Memory
 from notegate._stores.vault.privacy.rules import VaultRules
 from notegate._stores.vault.scan import TRASH_FOLDER, Listing, in_trash
@@ -28,6 +34,7 @@ class Look(NamedTuple):
     updates: list[Record]  # and what has changed
     time: float
     stamps: Callable[[], dict[str, int]]  # of the attachments
+    phrases: PhraseCache
 
 
 class Trace(NamedTuple):
@@ -111,7 +118,8 @@ class Tracing:
         return self._texts_of(private, common)
 
     def _texts_of(self, private: list[Record], common: Callable[[], list[Record]]) -> PrivateTexts:
-        return PrivateTexts(private, common, partial(read_head, self._look.root), self._templates.include)
+        read = partial(read_head, self._look.root)
+        return PrivateTexts(private, common, read, self._templates.include, self._old.held_notes, self._look.phrases)
 
     @cached_property
     def _common(self) -> list[Record]:
