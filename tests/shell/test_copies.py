@@ -216,6 +216,10 @@ def test_a_chain_is_refused_whole_and_a_kept_copy_is_no_rename(notegate, vault, 
     (copy / "1.md").rename(copy / "2.md")
     edit(copy / "2.md", "[[2]]", "[[3]]")
     assert refusals(result := notegate("checkin", copy)).keys() == {"#3.md", "2.md"} and "proposalId" not in result
+    (copy / "#3.md").rename(copy / "3.md")
+    (vault / "2.md").unlink()
+    assert refusals(result := notegate("checkin", copy)).keys() == {"3.md", "2.md"} and "proposalId" not in result
+    write_files(vault, CHAPTERS)
     shutil.rmtree(copy)
     notegate("checkout", copy)
     write_files(copy, rewritten := {"1 old.md": before["1.md"], "1.md": b"Quite another text\n"})
@@ -240,6 +244,12 @@ def test_files_that_are_no_notes_can_be_changed_too(notegate, vault, tmp_path, a
     }
     notegate("undo", change)
     assert notes_in(vault) == before
+
+
+def test_a_rename_may_change_the_case_of_an_extension(notegate, copy, vault):
+    (copy / "Travel/map.png").rename(copy / "Travel/Italy.PNG")
+    notegate("checkin", copy, "--apply")
+    assert "![[Italy.PNG]]" in (vault / "Index.md").read_text()
 
 
 def test_the_policy_judges_each_change_and_with_apply_the_whole(notegate, copy, vault, policy_file):

@@ -122,6 +122,9 @@ def test_the_state_stays_closed_until_the_last_project_is_removed(notegate, user
     ("own", "profile", "extends", "needs_asking"),
     [
         (QUIET_CODEX, "notegate", ":workspace", False),
+        ('model = "a"\n[features]\napps = false\n', "notegate", ":workspace", False),
+        ("# mine\n[features]\napps = false\n", "notegate", ":workspace", False),
+        ('model = "a"\n\n# why\n[features]\napps = false\n', "notegate", ":workspace", False),
         ('default_permissions = ":read-only"\n', "notegate", ":read-only", False),
         ('default_permissions = "mine"\n\n[permissions.mine.filesystem]\n"/a" = "read" # why\n', "mine", None, False),
         ('sandbox_mode = "read-only"\n', "notegate", ":read-only", True),
@@ -141,7 +144,7 @@ def test_codex_keeps_the_owners_own_limits(notegate, user, vault, own, profile, 
     assert (settings["default_permissions"], rules.get("extends")) == (profile, extends)
     assert rules["filesystem"][str(vault)] == "deny" and "sandbox_mode" not in settings
     notegate("connect", "codex", "--remove")
-    assert file.read_text().split() == own.split()
+    assert file.read_text() == own
 
 
 def test_codex_is_not_called_closed_where_its_sandbox_stays_open(notegate, user, vault, odd_vault):
@@ -151,6 +154,16 @@ def test_codex_is_not_called_closed_where_its_sandbox_stays_open(notegate, user,
     write_files(odd_vault, {f"{number}.txt": "" for number in range(1000)})  # too many for a pattern, on Linux
     fence = notegate("connect", "codex", "--vault", odd_vault)["fence"]
     assert fence["reachesNotes"] and (str(odd_vault) in fence["closed"]) == (sys.platform != "linux")
+
+
+def test_the_owner_is_told_what_the_sandbox_leaves_open_and_what_it_costs(notegate, tmp_path):
+    assert "`git`" not in notegate("connect", "codex")["fence"]["why"]
+    write_files(tmp_path, {".git/old": "walrus"})
+    notegate("checkout", tmp_path / "theirs")
+    notegate("--profile", "codex", "checkout", tmp_path / "own")
+    why = notegate("connect", "codex")["fence"]["why"]
+    assert f"`git` does not work in {tmp_path}," in why and why.endswith(f"delete them: {tmp_path}/theirs.")
+    assert direct_access(notegate)["Codex"] == why
 
 
 def test_cursor_is_closed_as_far_as_it_can_be(notegate, user, vault):

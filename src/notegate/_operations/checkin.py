@@ -19,6 +19,7 @@ from notegate._stores.vault.filenames import portable_name, portable_title
 from notegate._stores.vault.scan import is_note
 
 _REDO = "Move your version out of the copy, check out again, and redo the change."
+_FIRST = "Mend that one first."
 _EVERY_STEP = ""
 _SENTENCE = 40  # bytes; less than this may be in two notes by chance
 _Errors = dict[tuple[str, str], NotegateError]  # by the name of the step that was refused, and the path
@@ -118,6 +119,8 @@ class _CheckIn:
             try:
                 if key in self._errors:
                     raise self._errors[key]
+                if change.path in self._in_use and change.old != change.new:
+                    raise NotegateError("conflict", "A file whose change was refused is still there.", _FIRST)
                 if step != self.move:
                     self._require_passages_stay(change)
                 step(change)
@@ -148,7 +151,7 @@ class _CheckIn:
     def _require_text_arrives(self, old: bytes | None, new: bytes | None) -> None:
         removed = _only_in(old, new) if self._left_out else set()
         if removed and sum(map(len, removed & self._left_out)) >= min(sum(map(len, removed)), _SENTENCE):
-            raise NotegateError("conflict", "Its text went into a file that was refused.", "Mend that one first.")
+            raise NotegateError("conflict", "Its text went into a file that was refused.", _FIRST)
 
     def warn(self, warning: str | None) -> None:
         if warning and warning not in self.result.warnings:
@@ -221,8 +224,6 @@ class _CheckIn:
     def set_folder(self, change: FileChange) -> None:
         if clean_folder(change.path) != change.path and change.new:
             raise NotegateError("bad_argument", "That name would not work on every system.", "Choose another.")
-        if change.old in self._in_use:
-            raise NotegateError("conflict", "A change to a file in it was refused.", "Mend that one first.")
         self._draft.set_folder(change.path, exists=bool(change.new))
 
     def move(self, change: FileChange) -> None:

@@ -114,7 +114,7 @@ def _pairs(gone: Contents, new: Contents) -> dict[str, str]:
         """Files of one type, with the same content or not, and so many equal names at the end of their paths."""
 
         def key(path: str, digest: str) -> tuple[object, ...]:
-            return (os.path.splitext(path)[1], content and digest, *(path.split("/")[-names:] if names else ()))
+            return (os.path.splitext(path)[1].lower(), content and digest, *(path.split("/")[-names:] if names else ()))
 
         candidates: dict[object, dict[str, list[bytes]]] = {}
         for path, (digest, text) in free.items():

@@ -18,6 +18,7 @@ from notegate._base.errors import NotegateError, listing
 from notegate._base.files import write_atomic
 from notegate._engine.config import Config, read_config
 from notegate._engine.home import Home
+from notegate._fronts.copies.folder import recorded_copies
 from notegate._fronts.setup.clients import Client, clients, folder_named_by
 from notegate._fronts.setup.entries import serves
 from notegate._fronts.setup.obsidian import settings_folders
@@ -126,7 +127,7 @@ def _rules_file(client: Client) -> Path | None:
 class Fence:
     def __init__(self, client: Client, home: Home, folder: Path, file: Path | None = None) -> None:
         config, file = read_config(folder), file or _rules_file(client)
-        self._client = client
+        self._client, self._home = client, home
         self._project = folder.name
         self._paths = [str(path) for path in closed_paths(home, config)]
         # One user may have several settings of a client, such as for work and for home.
@@ -220,8 +221,16 @@ class Fence:
         if gap := next(self._gaps(settings), None):
             why = f"The notes are denied to it, but its setting `{gap}` lets commands in."
             return Reach(True, why, "Take that setting out, or use `notegate run`.")
-        unless = "unless it is started inside the vault, or a project's settings, an option or you lift its sandbox"
-        return Reach(False, f"Its file tools and its commands are kept out, {unless}.")
+        return Reach(False, " ".join(self._limits()))
+
+    def _limits(self) -> Iterator[str]:
+        yield "Its file tools and commands are kept out, unless a project's settings, an option or you let them in."
+        yield "Do not start it in a folder inside the vault: it could read and change all in there, private notes too."
+        if repositories := [str(Path(path).parent) for path in self._paths if Path(path).name == ".git"]:
+            yield f"Its `git` does not work in {listing(repositories, 5)}, whose history may hold your notes."
+        copies = recorded_copies(self._home)
+        if others := [str(path) for path, _, caller in copies if caller.name != self._client.name and path.is_dir()]:
+            yield f"It can read other profiles' working copies until you delete them: {listing(others, 5)}."
 
     def _gaps(self, settings: Json) -> Iterator[str]:
         """The owner's exceptions to the sandbox. A folder in which commands may write is open to reading too."""

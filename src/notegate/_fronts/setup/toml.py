@@ -32,6 +32,10 @@ def with_value(text: str, path: Sequence[str], value: object) -> str:
         del table[path[-1]]
     else:
         table[path[-1]] = value
+        line = tomlkit.dumps({path[-1]: value})
+        before, _, after = tomlkit.dumps(document).partition(line + "\n")
+        if before + after == text:  # without the blank line that tomlkit adds, which would outlast a removal
+            return before + line + after
     return tomlkit.dumps(document)
 
 

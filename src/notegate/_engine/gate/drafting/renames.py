@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import structs
@@ -52,6 +53,7 @@ class Renames:
         self._call = call
         self._vault = call.stores.vault
         self._accept = accept_broken_links
+        self._searches = count()
 
     def _draft(self, plan: Plan[Any], subjects: list[str], verb: str = "edit") -> Repaired:
         # First the subjects, so that it is known whether the call asks anyway.
@@ -63,7 +65,7 @@ class Renames:
         return repaired
 
     def _mentioning(self, renamed: Renamed, old: str, new: str, *, in_prose: bool = False) -> Renamed:
-        mentions = remaining_mentions(self._call, old, new, in_prose=in_prose)
+        mentions = remaining_mentions(self._call, old, new, in_prose=in_prose, earlier=next(self._searches))
         return renamed._replace(repairs=renamed.repairs._replace(mentions=mentions))
 
     def tag(self, old: str, new: str) -> Renamed:
@@ -190,8 +192,8 @@ class Renames:
         found = [self._draft(plan, [item.id for item in moves], "move")]
         call.changes.intents[-1:] = _each_move(plan)
         renamed = (step.versions for step in plan.steps if step.versions[0].title != step.latest.title)
-        for number, (old, new) in enumerate(renamed):
-            mentions = remaining_mentions(call, old.title, new.title, in_prose=True, earlier=number)
+        for old, new in renamed:
+            mentions = remaining_mentions(call, old.title, new.title, in_prose=True, earlier=next(self._searches))
             found.append(Repaired(0, 0, [], 0, mentions))
         return found
 
@@ -203,20 +205,24 @@ class Renames:
         if source.path == ROOT:
             raise NotegateError("bad_argument", "The top folder cannot be renamed.", "Name a folder in it.")
         call.require("move", place)
-        contents = [e for e in (*vault.items.by_id.values(), *vault.attachments()) if not e.trashed]
-        contents = sorted((e for e in contents if call.view.shows("list", e)), key=lambda e: e.path or "")
+        everything = (*vault.items.by_id.values(), *vault.attachments())
+
+        def shown_in(folder: str) -> list[Item]:
+            inside = (e for e in everything if (e.path or "").startswith(folder + "/") and not e.trashed)
+            return sorted((e for e in inside if call.view.shows("list", e)), key=lambda e: e.path or "")
+
+        moved = shown_in(source.path)
         shown = {f.path for f, _ in folders_of(call, "vault")}
-        shown |= {above for item in contents for above in lineage(item.folder) if call.view.contains("vault", above)}
+        shown |= {above for item in moved for above in lineage(item.folder) if call.view.contains("vault", above)}
         if source.path not in shown:
             hint = did_you_mean(source.path, named_folders(call)) + "list_folders lists them."
             raise NotegateError("not_found", "There is no such folder.", hint)
         path = self._new_folder(source.path, new)
         call.require("move", structs.replace(place, folder=path, title=leaf(path)))
         call.view.require_inside("vault", path)
-        if any(is_within(item.folder, path) and not is_within(item.folder, source.path) for item in contents):
+        if shown_in(path):
             raise NotegateError("conflict", "That folder exists, and is not empty.", "Give a path that is free.")
         folders = sorted(folder for folder in shown if is_within(folder, source.path))
-        moved = [item for item in contents if is_within(item.folder, source.path)]
         plan = vault.reshaper.move_folder(folders, moved, path, may_repair(self._call, *moved))
         subjects, first = [step.id for step in plan.steps if step.moves], plan.steps[0]
         repairs = self._draft(plan, subjects, "move")

@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { el, fill, remember } from "./dom.js";
 import { privateRows } from "./hiding.js";
-import { agentChoice, agentOptions, button, heading, problem, toast } from "./parts.js";
+import { agentChoice, agentOptions, button, heading, problem, quoted, toast } from "./parts.js";
 import { askAboutPrivacyAgain } from "./privacy.js";
 import { settingsCard } from "./settings.js";
 import { folderTree, legend, verdict } from "./tree.js";
@@ -92,7 +92,8 @@ function section(title, rows) {
 }
 
 function appRow({ title, words, remedy }) {
-  return el("li.row", el("div.what", el("strong", title), el("p", words), remedy && el("p.aside", remedy)));
+  const lines = [el("p", quoted(words)), remedy && el("p.aside", quoted(remedy))];
+  return el("li.row", el("div.what", el("strong", title), lines));
 }
 
 function permissionRow(profile, { effect, match, words }, reload) {
