@@ -11,6 +11,9 @@ from notegate._engine.gate.rules import Rules
 
 # `maintainer` is out of reach over MCP and the bridge. `internal` is reached only from another operation.
 Tier = Literal["public", "maintainer", "internal"]
+# Tags, by which a contract says what an input or a result holds.
+CONTENT = ("contains-note-content",)
+PATHS = ("contains-local-paths",)
 
 
 class Arguments(Struct, rename="camel", forbid_unknown_fields=True, omit_defaults=True):

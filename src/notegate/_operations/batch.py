@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from notegate._base.errors import NotegateError
 from notegate._engine.arguments import parse_arguments
 from notegate._engine.gate.effects import TOOLSETS, NotesRead, NotesWrite, SourcesRead, SourcesWrite
-from notegate._engine.operation import Arguments, Operation, Result, WriteArguments, operation
+from notegate._engine.operation import CONTENT, PATHS, Arguments, Operation, Result, WriteArguments, operation
 from notegate._engine.paging import fitting, weight
 from notegate._engine.schemas import input_schema, result_schema
 from notegate._engine.workspace import Workspace
@@ -56,8 +56,8 @@ class BatchResult(Result):
     *_short(NotesWrite | SourcesWrite),
     may_raise=(*_short(NotesRead | SourcesRead), "files::import", "net::fetch"),
     toolsets=TOOLSETS,
-    input_tags=("contains-note-content", "contains-local-paths"),
-    output_tags=("contains-note-content", "contains-local-paths"),
+    input_tags=CONTENT + PATHS,
+    output_tags=CONTENT + PATHS,
 )
 def batch(workspace: Workspace, args: Batch) -> BatchResult:
     """Make up to 1,000 writes as one change, whole or not at all; or many reads in one call. A step sees those before

@@ -8,13 +8,11 @@ from msgspec import Meta, structs
 
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
-from notegate._engine.operation import Arguments, Result, WriteArguments, operation
+from notegate._engine.operation import CONTENT, PATHS, Arguments, Result, WriteArguments, operation
 from notegate._engine.paging import page_of_text, start_of_page, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.media import image_type, is_pdf, text_type
 from notegate._operations.shapes import Id, Name, Note, note_of
-
-_CONTENT = ("contains-note-content",)
 
 
 class ReadFile(Arguments):
@@ -35,7 +33,7 @@ class FileContent(Result):
     next_cursor: str | None = None
 
 
-@operation("files::read", output_tags=_CONTENT)
+@operation("files::read", output_tags=CONTENT)
 def read_file(workspace: Workspace, args: ReadFile) -> FileContent:
     """Read an image, PDF, canvas, base or text file of the vault, by its path or name."""
     if workspace.reader.files.find(args.path) is None and workspace.reader.find(args.path):
@@ -85,7 +83,7 @@ class WrittenFile(Result):
     revision: str
 
 
-@operation("files::write", may_raise=("files::read",), input_tags=_CONTENT)
+@operation("files::write", may_raise=("files::read",), input_tags=CONTENT)
 def write_file(workspace: Workspace, args: WriteFile) -> WrittenFile:
     """Create or replace a .canvas (JSON Canvas) or .base (YAML) file. The text is checked first."""
     file, revision = workspace.draft.files.write(args.path, args.text, args.revision)
@@ -107,7 +105,7 @@ class Attached(Note, kw_only=True):
     "notes::append",
     needs=("files::write", "files::import"),
     may_raise=("notes::read", "files::read"),
-    input_tags=("contains-local-paths",),
+    input_tags=PATHS,
 )
 def attach_file(workspace: Workspace, args: AttachFile) -> Attached:
     """Copy a file to where the vault keeps attachments, and embed it at the end of a note or section."""

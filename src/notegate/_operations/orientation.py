@@ -12,7 +12,7 @@ from msgspec import Meta
 from notegate._base.clock import iso
 from notegate._base.errors import NotegateError, clip, listing, quoted
 from notegate._base.names import ROOT, fold, is_within, join, lineage
-from notegate._engine.operation import Arguments, Result, operation
+from notegate._engine.operation import CONTENT, Arguments, Result, operation
 from notegate._engine.paging import Limit, fitting_text, page_of, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.bases.dates import day_of, parse_date, parse_duration, shifted
@@ -46,7 +46,7 @@ class Overview(Result, kw_only=True):
     needs_approval: list[str] = []
 
 
-@operation("notes::list", may_raise=("notes::read",), output_tags=("contains-note-content",))
+@operation("notes::list", may_raise=("notes::read",), output_tags=CONTENT)
 def overview(workspace: Workspace, args: AskOverview) -> Overview:
     """Call this first: today's date, the owner's instructions, top folders, common tags and properties, templates,
     periodic notes and plugins."""
@@ -130,7 +130,7 @@ class ChangedNotes(Result):
     needs_approval: list[str] = []
 
 
-@operation("notes::list", needs=("notes::read",), output_tags=("contains-note-content",))
+@operation("notes::list", needs=("notes::read",), output_tags=CONTENT)
 def recent_changes(workspace: Workspace, args: RecentChanges) -> ChangedNotes:
     """The passages that anyone added or changed since then, as they stand now, by note, newest first."""
     since = _time_of(args.since).timestamp()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 from msgspec import Meta
 
 from notegate._base.errors import NotegateError, clip
-from notegate._engine.operation import Arguments, Result, operation
+from notegate._engine.operation import CONTENT, Arguments, Result, operation
 from notegate._engine.paging import DEFAULT_LIMIT, decode_cursor, encode_cursor, fitting, fitting_text, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.bases.request import MOST_ROWS, USES_FACTS, Of, Request
@@ -66,7 +66,7 @@ class Rows(Result):
     "notes::list",
     "sources::list",
     may_raise=("notes::read", "sources::read", "files::read"),
-    output_tags=("contains-note-content",),
+    output_tags=CONTENT,
 )
 def query(workspace: Workspace, args: Query) -> Rows:
     """A table of notes (default), files, tasks, links or sources, in Obsidian's Bases expressions, such as

@@ -7,7 +7,7 @@ from msgspec import Meta, structs
 
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError, clip
-from notegate._engine.operation import Arguments, Result, operation
+from notegate._engine.operation import CONTENT, Arguments, Result, operation
 from notegate._engine.paging import encode_cursor, fitting_text, page_of_text, start_of_page, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.sections import outline
@@ -36,7 +36,7 @@ class NoteContent(Note, kw_only=True):
     next_cursor: str | None = None
 
 
-@operation("notes::read", output_tags=("contains-note-content",))
+@operation("notes::read", output_tags=CONTENT)
 def read_note(workspace: Workspace, args: ReadNote) -> NoteContent:
     """Read a note, or one section of it, with its properties and revision. The format `outline` gives its headings
     with their sizes."""
@@ -112,7 +112,7 @@ class NoteContents(Result):
     unlisted: int = 0  # the last notes, which did not fit an MCP reply
 
 
-@operation("notes::read", output_tags=("contains-note-content",))
+@operation("notes::read", output_tags=CONTENT)
 def read_notes(workspace: Workspace, args: ReadNotes) -> NoteContents:
     """Read many notes at once. Where they do not fit, the longest are cut and marked `truncated`; read_note goes on
     from their `nextCursor`."""

@@ -10,7 +10,7 @@ from notegate._base.errors import clip
 from notegate._base.names import fold, is_within
 from notegate._engine.gate.reading.lines import Line, Lines
 from notegate._engine.gate.reading.search import Results
-from notegate._engine.operation import Arguments, Result, operation
+from notegate._engine.operation import CONTENT, Arguments, Result, operation
 from notegate._engine.paging import Limit, decode_cursor, encode_cursor, fitting
 from notegate._engine.workspace import Workspace
 from notegate._formats.bases.request import USES_FACTS
@@ -65,7 +65,7 @@ class Hits(Result):
     warning: str | None = None
 
 
-@operation("notes::search", "sources::search", output_tags=("contains-note-content",))
+@operation("notes::search", "sources::search", output_tags=CONTENT)
 def search(workspace: Workspace, args: Search) -> Hits:
     """Find the passages that best answer a query, in notes and sources. Start here; then read a hit by its id."""
     hits = _search(workspace, args)

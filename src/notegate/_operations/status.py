@@ -8,7 +8,7 @@ from notegate._base.errors import NotegateError
 from notegate._base.version import VERSION
 from notegate._engine.gate.effects import TOOLSETS
 from notegate._engine.jobs.table import Job
-from notegate._engine.operation import Arguments, Nothing, Result, operation
+from notegate._engine.operation import PATHS, Arguments, Nothing, Result, operation
 from notegate._engine.proposals.table import Decided
 from notegate._engine.workspace import Workspace
 from notegate._operations.shapes import Id
@@ -44,7 +44,7 @@ class Status(Result, kw_only=True):
     decided: list[Decided] = []  # the owner's latest answers to this profile's proposals, newest first
 
 
-@operation(toolsets=TOOLSETS, output_tags=("contains-local-paths",))
+@operation(toolsets=TOOLSETS, output_tags=PATHS)
 def status(workspace: Workspace, args: Nothing) -> Status:
     """Say what this project holds, whether writing is possible now, and what became of your proposals."""
     health = workspace.health

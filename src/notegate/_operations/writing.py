@@ -7,7 +7,7 @@ from msgspec import Meta, structs
 
 from notegate._base.errors import NotegateError
 from notegate._base.names import nfc
-from notegate._engine.operation import WriteArguments, operation
+from notegate._engine.operation import CONTENT, WriteArguments, operation
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.edits import Append, Position, Replace, SetProperties, SetTask, apply_edit
 from notegate._formats.markdown.lists import as_meant
@@ -17,7 +17,6 @@ from notegate._operations.shapes import Id, Name, Note, StoreName, note_of, sect
 from notegate._stores.items import Item
 
 _MOST_PROPERTIES = 100  # in one call; each is a splice of its own
-_WRITES_TEXT = ("contains-note-content",)
 _STATUSES = {"done": "x", "open": " ", "todo": " ", "": " ", "cancelled": "-", "in progress": "/"}
 Properties = Annotated[dict[str, Any], Meta(max_length=_MOST_PROPERTIES)]
 
@@ -45,7 +44,7 @@ class CreateNote(WriteArguments):
     properties: Properties = {}
 
 
-@operation("notes::create", may_raise=("notes::read",), input_tags=_WRITES_TEXT)
+@operation("notes::create", may_raise=("notes::read",), input_tags=CONTENT)
 def create_note(workspace: Workspace, args: CreateNote) -> SavedNote:
     """Create a note from Markdown. It never overwrites: a title that is taken gets a number."""
     if not args.title.strip():
@@ -75,7 +74,7 @@ class AppendToNote(WriteArguments):
     create_section: bool = False
 
 
-@operation("notes::append", may_raise=("notes::create", "notes::read"), input_tags=_WRITES_TEXT)
+@operation("notes::append", may_raise=("notes::create", "notes::read"), input_tags=CONTENT)
 def append_to_note(workspace: Workspace, args: AppendToNote) -> SavedNote:
     """Add Markdown to a note, or to one section (a heading, A/B or ^block-id). With an id such as daily:today or
     weekly:last, a missing note is made from its template."""
@@ -95,7 +94,7 @@ class EditNote(WriteArguments, kw_only=True):
     all: bool = False
 
 
-@operation("notes::edit", input_tags=_WRITES_TEXT)
+@operation("notes::edit", input_tags=CONTENT)
 def edit_note(workspace: Workspace, args: EditNote) -> SavedNote:
     """Replace the one occurrence of `old`, or `all`, with `new`. Without `old`, replace the body of `section`, or,
     given only the `revision` from read_note, the whole note. A stale `revision` fails."""
@@ -117,7 +116,7 @@ class SetNoteProperties(WriteArguments):
     drop: Properties = {}
 
 
-@operation("notes::edit", input_tags=_WRITES_TEXT)
+@operation("notes::edit", input_tags=CONTENT)
 def set_properties(workspace: Workspace, args: SetNoteProperties) -> Note:
     """Set or remove properties, inline ones too, or `add` and `drop` items of lists, as in {"tags": ["a"]}. Nothing
     else in the note changes."""

@@ -91,11 +91,11 @@ class _Judge:
 
     def folder(self, account: str, path: str, *, exists: bool = True) -> Json:
         """As for a note in it whose title no rule names."""
-        item = self._imagined(account, path)
+        item = self._placeholder(account, path)
         verdict = self._note(item)
         if verdict["can"]:
             can = {**verdict["can"], "create": self._action("create", item, folderCreated=str(not exists).lower())}
-            below = self._imagined(account, f"{path}/{_ANY_TITLE}".lstrip("/"))
+            below = self._placeholder(account, f"{path}/{_ANY_TITLE}".lstrip("/"))
             verdict = {"level": _level(can), "can": can}
             if not below.hidden and (action := self._action("create", below, folderCreated="true")) != can["create"]:
                 verdict["inNewFolders"] = action
@@ -105,7 +105,7 @@ class _Judge:
         """The notes of one folder get one verdict, unless they are marked or a rule looks at titles or ids."""
         names = (effect_on(self._store.kind, verb) for verb in self._verbs)
         is_by_note = any(key in ("title", "id") for name in names for key in self._view.rules.keys_matched(name))
-        usual, verdicts = self._note(self._imagined(account, path)), dict[object, Json]()
+        usual, verdicts = self._note(self._placeholder(account, path)), dict[object, Json]()
         for item in items:
             kind = item.id if is_by_note else (item.hidden, item.locked)
             if kind not in verdicts:
@@ -113,7 +113,7 @@ class _Judge:
                 verdicts[kind] = {**verdict, "differs": verdict != usual}
             yield verdicts[kind]
 
-    def _imagined(self, account: str, folder: str) -> Item:
+    def _placeholder(self, account: str, folder: str) -> Item:
         hidden = self._store.hides(Version(folder, _ANY_TITLE, f"{_ANY_TITLE}.md", ""))
         return Item(self._store.name, account, "", _ANY_TITLE, folder, 0, "", hidden=hidden, kind=self._store.kind)
 

@@ -287,7 +287,7 @@ class Sources:
             action, rule = call.rules.decide(effect)
             if not may_ask and action != "approve" and not (action == "ask" and call.caller.assume_yes):
                 call.checkpoint.log(effect, "reject", f"{rule}; added without fetching")
-                remedy = " Repeat the call with `fetch` true to ask the owner." * (action == "ask")
+                remedy = " Repeat the call with `fetch` true to ask the owner." if action == "ask" else ""
                 return [], f"Nothing was fetched: std::net::fetch is not approved for {effect.payload['host']}.{remedy}"
         return hosts, None
 

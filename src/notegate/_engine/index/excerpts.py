@@ -42,9 +42,8 @@ def excerpt(text: str, anchor: int, floor: int, ceiling: int, is_markdown: bool)
     if last < len(whole):
         last = max(whole.rfind(" ", last - 20, last), last - 20)
     shown = whole[first:last].strip()
-    return shown and "…" * (first > 0) + shown + "…" * (
-        last < len(whole) or (end < ceiling and not shown.endswith("."))
-    )
+    goes_on = last < len(whole) or (end < ceiling and not shown.endswith("."))
+    return shown and f"{'…' if first else ''}{shown}{'…' if goes_on else ''}"
 
 
 def _plain(markdown: str) -> str:

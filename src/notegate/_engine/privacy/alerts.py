@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from notegate._base.errors import listing
 from notegate._base.names import ROOT, join
 from notegate._engine.privacy.near_misses import near_misses
 from notegate._engine.privacy.overview import Hidden, Visible, hidden_things, newly_visible
@@ -38,7 +39,7 @@ def became_visible(notes: list[Visible], most: int | None) -> Iterator[Alert]:
     for why in dict.fromkeys(note.why for note in notes):
         paths = [note.path for note in notes if note.why == why]
         count = "1 note that was hidden is" if len(paths) == 1 else f"{len(paths):,} notes that were hidden are"
-        message = f"{count} now visible to agents ({why}): {_names(paths, most)}."
+        message = f"{count} now visible to agents ({why}): {listing(paths, most or len(paths))}."
         command = "`notegate private` lists them; its `add PATH` hides one again, and `dismiss` ends this report."
         yield Alert("notice", "Now visible", message, command=command)
 
@@ -51,11 +52,6 @@ def still_hidden(things: list[Hidden], most: int | None) -> Iterator[Alert]:
     if most is not None and held[most:]:
         message = f"So do {len(held) - most:,} more."
         yield Alert("notice", "Still hidden", message, command="`notegate private` lists them.")
-
-
-def _names(paths: list[str], most: int | None) -> str:
-    more = len(paths) - len(shown := paths[:most])
-    return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
 
 def faulty_files(files: VaultFiles) -> Iterator[Alert]:

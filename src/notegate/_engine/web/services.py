@@ -11,6 +11,7 @@ from notegate._formats.research.identifiers import arxiv_id, normal_doi
 from notegate._formats.research.metadata import Metadata
 
 _CSL_JSON = "application/vnd.citationstyles.csl+json"
+_SECONDS = 20
 _ATOM = "application/atom+xml"
 
 
@@ -21,13 +22,13 @@ def first_host(url_or_identifier: str) -> str:
     return target_of(_query(url_or_identifier)[0]).host
 
 
-def look_up(identifier: str, may_fetch: Callable[[str], bool], allow_private: bool, seconds: float = 20) -> Metadata:
+def look_up(identifier: str, may_fetch: Callable[[str], bool], allow_private: bool) -> Metadata:
     from notegate._engine.web.download import download
     from notegate._engine.web.pacing import ARXIV_GAP
     from notegate._engine.web.records import from_atom, from_csl
 
     url, accept = _query(identifier)
-    body = download(url, accept, may_fetch, allow_private, seconds, ARXIV_GAP if accept == _ATOM else 0).body
+    body = download(url, accept, may_fetch, allow_private, _SECONDS, ARXIV_GAP if accept == _ATOM else 0).body
     return from_csl(body, normal_doi(identifier)) if accept == _CSL_JSON else from_atom(body, arxiv_id(identifier))
 
 

@@ -5,6 +5,7 @@ kind is a mistake in the expression.
 """
 
 import inspect
+import math
 import operator
 from collections.abc import Callable
 from itertools import repeat
@@ -97,9 +98,8 @@ class Sites(list[Site]):
 
 def arity(function: Function, implied: int) -> tuple[int, float]:
     count = function.__code__.co_argcount - implied
-    return count - len(function.__defaults__ or ()), float(
-        "inf"
-    ) if function.__code__.co_flags & inspect.CO_VARARGS else count
+    most = math.inf if function.__code__.co_flags & inspect.CO_VARARGS else count
+    return count - len(function.__defaults__ or ()), most
 
 
 def methods_named(name: str) -> dict[str, Function]:

@@ -24,10 +24,8 @@ _LINK_TO_NOTE = re.compile(rf"(?<=\]\(){NOTE_LINK.pattern}", re.IGNORECASE)
 
 
 def apple_command(parser: Parser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    export = actions.add_parser("export", help="write every note that may be read as a Markdown file")
+    export = parser.action("export", "write every note that may be read as a Markdown file", _export)
     export.add_argument("directory", metavar="DIR", help="a new or empty folder")
-    export.set_defaults(run=_export)
 
 
 def _open_apple(shell: Shell) -> AppleStore:

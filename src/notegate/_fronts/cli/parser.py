@@ -8,7 +8,7 @@ import notegate
 
 TYPE_CHECKING = False  # importing `typing` would slow the start
 if TYPE_CHECKING:
-    from collections.abc import Container
+    from collections.abc import Callable, Container
     from typing import NoReturn
 
 # Name: its module in this package, which has `NAME_command(parser)`, and its line in the help.
@@ -102,6 +102,15 @@ class Parser(_Reporting):
     def __init__(self, prog: str, description: str | None = None, **settings: object) -> None:
         epilog = "`notegate --help` lists the options that every command takes."
         super().__init__(prog=prog, description=description, epilog=epilog, allow_abbrev=False)
+        self._add_parser: Callable[..., Parser] | None = None
+
+    def action(self, name: str, summary: str, run: "Callable[..., object]") -> "Parser":
+        """Add a word that follows the command. One must be given, unless the command has a `run` of its own."""
+        if self._add_parser is None:
+            self._add_parser = self.add_subparsers(metavar="ACTION", required=not self.get_default("run")).add_parser
+        action = self._add_parser(name, help=summary, description=summary)
+        action.set_defaults(run=run)
+        return action
 
 
 class _Once(argparse.Action):

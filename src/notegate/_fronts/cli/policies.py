@@ -14,18 +14,14 @@ from notegate._fronts.cli.shell import Json, Shell, UsageError, add_input_option
 
 
 def policy_command(parser: Parser) -> None:
-    actions = parser.add_subparsers(required=True, metavar="check|explain|preset")
-    check = actions.add_parser("check", help="validate a policy file")
+    check = parser.action("check", "validate a policy file", _check)
     check.add_argument("file", nargs="?", help="by default, the one given with --policy")
-    check.set_defaults(run=_check)
-    explain = actions.add_parser("explain", help="show which rule decides a call, without making it")
+    explain = parser.action("explain", "show which rule decides a call, without making it", _explain)
     explain.add_argument("subject", metavar="OP|EFFECT", help="such as read_note, or std::notes::read")
     explain.add_argument("pairs", nargs="*", metavar="KEY=VALUE", help="arguments, or the effect's payload")
     add_input_options(explain)
-    explain.set_defaults(run=_explain)
-    preset = actions.add_parser("preset", help="print a ready-made policy, or list them; --folder names its folder")
+    preset = parser.action("preset", "print a ready-made policy, or list them; --folder names its folder", _preset)
     preset.add_argument("name", nargs="?", choices=list(PRESETS))
-    preset.set_defaults(run=_preset)
 
 
 def _check(shell: Shell) -> None:

@@ -18,25 +18,19 @@ from notegate._fronts.cli.shell import Json, Shell, UsageError, print_json
 
 def profile_command(parser: Parser) -> None:
     parser.set_defaults(run=_list)
-    actions = parser.add_subparsers(metavar="ACTION")
-    actions.add_parser("list", help="list the profiles")
-    made = {
-        name: actions.add_parser(name, help=text)
-        for name, text in (
-            ("set", "make a profile, or change it, from --preset or --policy, --folder, --allow and --toolsets"),
-            ("show", "print a profile; without a name, `default`"),
-            ("remove", "remove a profile and its token"),
-            ("token", "print a profile's bearer token for `serve --http`"),
-        )
-    }
-    for action, run in zip(made.values(), (_set, _show, _remove, _token), strict=True):
-        action.add_argument("name", nargs="?" if run is _show else None)
-        action.set_defaults(run=run)
-    made["set"].add_argument("--preset", choices=list(PRESETS), help="with `inbox`, --folder names the inbox")
+    parser.action("list", "list the profiles", _list)
+    text = "make a profile, or change it, from --preset or --policy, --folder, --allow and --toolsets"
+    change = parser.action("set", text, _set)
+    parser.action("show", "print a profile; without a name, `default`", _show).add_argument("name", nargs="?")
+    remove = parser.action("remove", "remove a profile and its token", _remove)
+    token = parser.action("token", "print a profile's bearer token for `serve --http`", _token)
+    for action in (change, remove, token):
+        action.add_argument("name")
+    change.add_argument("--preset", choices=list(PRESETS), help="with `inbox`, --folder names the inbox")
     for name, done in (("changed", "change"), ("emptied", "empty or largely remove")):
         text = f"how many notes it may {done} in an hour before it must ask; `none` for no limit"
-        made["set"].add_argument(f"--{name}-per-hour", metavar="N", type=_limit, default=argparse.SUPPRESS, help=text)
-    made["token"].add_argument("--renew", action="store_true", help="replace it; the old one stops working")
+        change.add_argument(f"--{name}-per-hour", metavar="N", type=_limit, default=argparse.SUPPRESS, help=text)
+    token.add_argument("--renew", action="store_true", help="replace it; the old one stops working")
 
 
 def _limit(text: str) -> int | None:

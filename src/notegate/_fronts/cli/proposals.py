@@ -18,20 +18,13 @@ from notegate._fronts.cli.shell import Json, Shell, way_back
 
 def proposals_command(parser: Parser) -> None:
     parser.set_defaults(run=_list)
-    actions = parser.add_subparsers(metavar="ACTION")
-    actions.add_parser("list", help="list the open proposals")
-    for name, run, text in (
-        ("show", _show, "print what it would do, hunk by hunk"),
-        ("accept", _accept, "make it one change, except where you have since edited the same place"),
-        ("reject", _reject, "drop it"),
-    ):
-        action = actions.add_parser(name, help=text)
-        action.add_argument("id")
-        action.set_defaults(run=run)
-        if run is _accept:
-            add_choices(action)
-        if run is not _show:
-            action.add_argument("--reason", default="", metavar="TEXT", help="the agent is told this")
+    parser.action("list", "list the open proposals", _list)
+    parser.action("show", "print what it would do, hunk by hunk", _show).add_argument("id")
+    accept = parser.action("accept", "make it one change, except where you have since edited the same place", _accept)
+    add_choices(accept)
+    for answer in (accept, parser.action("reject", "drop it", _reject)):
+        answer.add_argument("id")
+        answer.add_argument("--reason", default="", metavar="TEXT", help="the agent is told this")
 
 
 def add_choices(parser: argparse.ArgumentParser) -> None:

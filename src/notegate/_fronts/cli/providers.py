@@ -24,10 +24,9 @@ _SETTINGS = (
 
 def provider_command(parser: Parser) -> None:
     parser.set_defaults(run=_list)
-    actions = parser.add_subparsers(metavar="ACTION")
-    actions.add_parser("list", help="list the providers")
+    parser.action("list", "list the providers", _list)
 
-    change = actions.add_parser("set", help="add a provider, or change one")
+    change = parser.action("set", "add a provider, or change one", _set)
     change.add_argument("name")
     change.add_argument("--kind", choices=list(KINDS), help="default: the name if it is one of these, else openai")
     for flag, field, value, text in _SETTINGS:
@@ -35,23 +34,18 @@ def provider_command(parser: Parser) -> None:
     key = change.add_mutually_exclusive_group()
     key.add_argument("--key-env", metavar="VARIABLE", help="the environment variable that holds the key")
     key.add_argument("--key", action="store_true", help="ask for the key, or read it from a pipe, into the keyring")
-    change.set_defaults(run=_set)
 
-    remove = actions.add_parser("remove", help="remove a provider, and its key from the keyring")
+    remove = parser.action("remove", "remove a provider, and its key from the keyring", _remove)
     remove.add_argument("name")
-    remove.set_defaults(run=_remove)
 
-    test = actions.add_parser("test", help="ask the model for one word; no note is sent")
+    test = parser.action("test", "ask the model for one word; no note is sent", _test)
     test.add_argument("name", nargs="?")
-    test.set_defaults(run=_test)
 
-    export = actions.add_parser("export", help="write the providers with their keys, for another machine")
+    export = parser.action("export", "write the providers with their keys, for another machine", _export)
     export.add_argument("--out", metavar="FILE", required=True, help="only you can read it; - prints it")
-    export.set_defaults(run=_export)
 
-    load = actions.add_parser("import", help="add the providers of such a file")
+    load = parser.action("import", "add the providers of such a file", _import)
     load.add_argument("input_file", metavar="FILE")
-    load.set_defaults(run=_import)
 
 
 def _stores(shell: Shell) -> tuple[Providers, Keys]:

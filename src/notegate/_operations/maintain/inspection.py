@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from notegate._base.errors import NotegateError
-from notegate._engine.operation import Result, operation
+from notegate._engine.operation import CONTENT, Result, operation
 from notegate._engine.workspace import Workspace
 from notegate._operations.maintain.diagram import DiagramType, diagram_prompt
 from notegate._operations.maintain.research import research_prompt
@@ -37,7 +37,7 @@ class Inspection(Result):
     "sources::search",
     may_raise=("notes::read", "sources::read"),
     tier="maintainer",
-    output_tags=("contains-note-content",),
+    output_tags=CONTENT,
 )
 def inspect_retrieval(workspace: Workspace, args: InspectRetrieval) -> Inspection:
     """Show the passages, scores, context and prompt that a query or a task would use. No model is called."""

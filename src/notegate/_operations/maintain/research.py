@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, structs
 
 from notegate._base.errors import NotegateError
-from notegate._engine.operation import Result, operation
+from notegate._engine.operation import CONTENT, Result, operation
 from notegate._engine.providers.replies import BadReply
 from notegate._engine.workspace import Workspace
 from notegate._operations.maintain.asking import Asker, Prompt, ProviderName
@@ -71,7 +71,7 @@ def research_prompt(
     may_raise=("notes::search", "sources::search", "sources::read"),
     tier="maintainer",
     writes=True,
-    output_tags=("contains-note-content",),
+    output_tags=CONTENT,
 )
 def research_topic(workspace: Workspace, args: ResearchTopic) -> Researched:
     """Append to a note a summary of what your notes and sources say about a topic. A point is kept only if its

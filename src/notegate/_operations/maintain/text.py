@@ -47,10 +47,10 @@ def as_text(words: str) -> str:
     return _MARKUP.sub(lambda match: "\\" + match[0], " ".join(words.split()))
 
 
-def wikilink(path: str, label: str, heading: str | None = None) -> str:
+def wikilink(path: str, label: str) -> str:
     """By the full path, which no other note of the same name can take over."""
     label = " ".join(re.sub(r"[\[\]|]", " ", label).split())
     if re.search(r"[#^\[\]|]", path):
         return f"[{as_text(label)}]({destination(path)})"
-    target = path[:-3] + (f"#{heading}" if heading and not re.search(r"[#^\[\]|]", heading) else "")
+    target = path[:-3]
     return f"[[{target}]]" if label in (target, "") else f"[[{target}|{label}]]"

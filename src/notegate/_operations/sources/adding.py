@@ -8,7 +8,7 @@ from msgspec import Meta, structs
 
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold
-from notegate._engine.operation import WriteArguments, operation
+from notegate._engine.operation import PATHS, WriteArguments, operation
 from notegate._engine.workspace import Workspace
 from notegate._formats.research.metadata import Metadata
 from notegate._operations.shapes import Name
@@ -38,9 +38,7 @@ class AddSourcePdf(WriteArguments):
     fetch: Annotated[bool, Meta(description="false: do not look its DOI up")] = True
 
 
-@operation(
-    "sources::create", needs=("files::import",), may_raise=("sources::edit",), input_tags=("contains-local-paths",)
-)
+@operation("sources::create", needs=("files::import",), may_raise=("sources::edit",), input_tags=PATHS)
 def add_source_pdf(workspace: Workspace, args: AddSourcePdf) -> Added:
     """Copy a PDF into the library, or to the source with its DOI. A job then extracts its text, metadata, references
     and highlights. No file is added twice."""

@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from msgspec import Meta, field, structs
 
 from notegate._base.errors import NotegateError
-from notegate._engine.operation import Arguments, Result, WriteArguments, operation
+from notegate._engine.operation import CONTENT, Arguments, Result, WriteArguments, operation
 from notegate._engine.paging import page_of
 from notegate._engine.workspace import Workspace
 from notegate._operations.shapes import Id, Name
-from notegate._operations.sources.reading import CONTENT, PagedSource, require_page
+from notegate._operations.sources.reading import PagedSource, require_page
 from notegate._operations.sources.shapes import SourceId, notice_of
 from notegate._stores.items import Item
 from notegate._stores.sources import records

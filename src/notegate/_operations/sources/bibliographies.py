@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from msgspec import Meta
 
 from notegate._base.errors import clip
-from notegate._engine.operation import Result, WriteArguments, operation
+from notegate._engine.operation import PATHS, Result, WriteArguments, operation
 from notegate._engine.paging import fitting
 from notegate._engine.workspace import Workspace
 from notegate._operations.sources.adding import Folder, Path
@@ -39,7 +39,7 @@ class Imported(Result):
     updated: int = 0
 
 
-@operation("sources::create", needs=("files::import",), may_raise=_UPDATING, input_tags=("contains-local-paths",))
+@operation("sources::create", needs=("files::import",), may_raise=_UPDATING, input_tags=PATHS)
 def import_bibliography(workspace: Workspace, args: ImportBibliography) -> Imported:
     """Import a BibTeX, RIS, CSL-JSON, MEDLINE, EndNote XML, CSV or Better BibTeX JSON file, with the PDFs that it
     points to. Importing it again adds nothing; look-alikes are kept for find_duplicates."""
@@ -70,7 +70,7 @@ class ZoteroImported(Result):
     unlisted: int = 0
 
 
-@operation("sources::create", needs=("files::import",), may_raise=_UPDATING, input_tags=("contains-local-paths",))
+@operation("sources::create", needs=("files::import",), may_raise=_UPDATING, input_tags=PATHS)
 def import_zotero(workspace: Workspace, args: ImportZotero) -> ZoteroImported:
     """Import a Zotero library with its collections, notes, PDFs and highlights. Run again, it brings in what has
     changed and keeps edits made here."""

@@ -10,7 +10,7 @@ from msgspec import Meta, structs
 
 from notegate._base.errors import NotegateError, clip
 from notegate._base.names import normalized
-from notegate._engine.operation import Arguments, Result, operation
+from notegate._engine.operation import CONTENT, Arguments, Result, operation
 from notegate._engine.paging import fitting, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.citations import PAGE_LIST, PAGE_WORD, YEAR, Citation
@@ -70,7 +70,7 @@ class Checked(Result):
     "sources::read",
     needs=("notes::read",),
     may_raise=("notes::list", "sources::list"),
-    output_tags=("contains-note-content",),
+    output_tags=CONTENT,
 )
 def check_citations(workspace: Workspace, args: CheckCitations) -> Checked:
     """Check each [@key] and cite link in notes: its source, anchor and page, and the quoted words beside it."""

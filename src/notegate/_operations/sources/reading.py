@@ -8,7 +8,7 @@ from msgspec import Meta, field, structs
 
 from notegate._base.errors import NotegateError, clip
 from notegate._base.names import is_within
-from notegate._engine.operation import Arguments, Result, operation
+from notegate._engine.operation import CONTENT, Arguments, Result, operation
 from notegate._engine.paging import (
     DEFAULT_LIMIT,
     Limit,
@@ -27,7 +27,6 @@ from notegate._operations.sources.shapes import OneSource, Source, SourceId, fie
 from notegate._operations.sources.structure import section_texts
 from notegate._stores.sources import records
 
-CONTENT = ("contains-note-content",)
 _PAGE_RANGE = re.compile(r"(\d{1,9})(?:([-–])(\d{0,9}))?")
 _Offset = Annotated[int, Meta(ge=0)]
 _SMALLEST_PART = 2000  # a page that does not fit in this much waits for the next reply

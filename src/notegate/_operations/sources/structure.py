@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from notegate._base.errors import NotegateError, clip
-from notegate._engine.operation import Arguments, Result, operation
+from notegate._engine.operation import CONTENT, Arguments, Result, operation
 from notegate._engine.paging import fitting, weight
 from notegate._engine.workspace import Workspace
 from notegate._formats.research import structure
@@ -37,7 +37,7 @@ class SourceOutline(Result):
     truncated: bool = False  # to fit an MCP reply
 
 
-@operation("sources::read", output_tags=("contains-note-content",))
+@operation("sources::read", output_tags=CONTENT)
 def get_source_outline(workspace: Workspace, args: OneSource) -> SourceOutline:
     """List a PDF's sections, and the captions of its figures and tables, with their pages."""
     item = workspace.reader.open(args.id, "read", "source")
@@ -71,7 +71,7 @@ class PageImage(Result):
     data: str | None = None  # in base64; over MCP it comes as image content instead
 
 
-@operation("sources::read", output_tags=("contains-note-content",))
+@operation("sources::read", output_tags=CONTENT)
 def get_source_page(workspace: Workspace, args: GetSourcePage) -> PageImage:
     """See a page of a source's PDF as an image, for its figures, tables and formulas."""
     item = workspace.reader.open(args.id, "read", "source")

@@ -88,17 +88,20 @@ def _visible(call: Call, reference: str, verb: str, kinds: Sequence[Kind]) -> It
 
 def _called(call: Call, name: str) -> Item | None:
     """The one note with this title, or else with this alias. Only reading takes such a name, as it may be mistaken."""
-    stores = [
-        call.stores[store] for store in call.stores.names("note") if store == VAULT or store in call.stores.touched
-    ]
-    listed = (item for store in stores for item in call.view.select(store.items.by_place(), "list", "approve"))
-    notes, wanted = [item for item in listed if not item.trashed], fold(name.strip())
+    notes, wanted = _nameable_notes(call), fold(name.strip())
     called = [item for item in notes if fold(item.title) == wanted.removesuffix(".md")]
     if not called and "/" not in name:
         facts = facts_of(call, [item for item in notes if item.store == VAULT])
         aliases = {key: text_values(one.properties, "aliases", "alias") for key, one in facts.items() if one.properties}
         called = [item for item in notes if wanted in map(fold, aliases.get(item.id, ()))]
     return called[0] if len(called) == 1 else None
+
+
+def _nameable_notes(call: Call) -> list[Item]:
+    """Of the vault, and of the stores that the call has used already: another might start an application."""
+    stores = (call.stores[name] for name in call.stores.names("note") if name == VAULT or name in call.stores.touched)
+    listed = (item for store in stores for item in call.view.select(store.items.by_place(), "list", "approve"))
+    return [item for item in listed if not item.trashed]
 
 
 def _is_shut(call: Call, item: Item, verb: str) -> bool:
@@ -153,11 +156,7 @@ def way_to(call: Call, reference: str) -> str:
     name = leaf((address.target if address else reference).replace("\\", "/"))
     if _OTHER_FILE.search(name):
         return "A file that is no note is read with read_file. "
-    stores = (
-        call.stores[store] for store in call.stores.names("note") if store == VAULT or store in call.stores.touched
-    )
-    notes = (item for store in stores for item in call.view.select(store.items.by_place(), "list", "approve"))
-    meant = _alike(name[:300], [item for item in notes if not item.trashed])
+    meant = _alike(name[:300], _nameable_notes(call))
     listed = " or ".join(sorted(quoted(item.path or item.id) for item in meant)[:_SUGGESTED])
     return f"Did you mean {listed}? " if meant else ""
 

@@ -114,8 +114,7 @@ class Queries:
         call, files = self._call, Files(self._call)
         inner = reference.strip().removeprefix("!").removeprefix("[[").removesuffix("]]").partition("|")[0]
         path, mark, within = inner.partition(".base#")
-        path += ".base" * bool(mark)
-        if not path.lower().endswith(".base") and "vault" in call.stores and files.find(path + ".base"):
+        if mark or (not path.lower().endswith(".base") and "vault" in call.stores and files.find(path + ".base")):
             path += ".base"
         if path.lower().endswith(".base"):
             file = files.open(path)
