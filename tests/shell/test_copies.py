@@ -215,7 +215,10 @@ def test_a_chain_is_refused_whole_and_a_kept_copy_is_no_rename(notegate, vault, 
     (copy / "2.md").rename(copy / "#3.md")
     (copy / "1.md").rename(copy / "2.md")
     edit(copy / "2.md", "[[2]]", "[[3]]")
-    assert refusals(result := notegate("checkin", copy)).keys() == {"#3.md", "2.md"} and "proposalId" not in result
+    edit(copy / "Other.md", "[[1]]", "[[2]]")
+    result = notegate("checkin", copy)
+    assert refusals(result).keys() == {"#3.md", "2.md", "Other.md"} and "proposalId" not in result
+    edit(copy / "Other.md", "[[2]]", "[[1]]")
     (copy / "#3.md").rename(copy / "3.md")
     (vault / "2.md").unlink()
     assert refusals(result := notegate("checkin", copy)).keys() == {"3.md", "2.md"} and "proposalId" not in result

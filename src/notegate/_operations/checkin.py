@@ -12,6 +12,8 @@ from notegate._base.names import clean_folder, fold, is_within, leaf, lineage, n
 from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.workspace import Workspace
 from notegate._formats.markdown.edits import Replace
+from notegate._formats.markdown.page import Page
+from notegate._formats.markdown.resolver import link_name
 from notegate._formats.masks.masking import PLACEHOLDER
 from notegate._stores.items import Item
 from notegate._stores.vault.attachments import WRITABLE
@@ -80,6 +82,7 @@ class _CheckIn:
         self._reused = {one.old for one in args.changes if one.moves} & {one.new for one in args.changes}
         refused = {path for _, path in errors}
         self._in_use = {above for one in args.changes if one.path in refused for above in lineage(one.old)} - {""}
+        self._awaited = set(map(link_name, self._reused & refused))
         self._late_edits: list[tuple[FileChange, bytes, bytes]] = []
         self._moves: list[tuple[Item, str]] = []
         self.result = CheckedIn({}, {}, [], [])
@@ -123,6 +126,7 @@ class _CheckIn:
                     raise NotegateError("conflict", "A file whose change was refused is still there.", _FIRST)
                 if step != self.move:
                     self._require_passages_stay(change)
+                    self._require_names_arrive(change)
                 step(change)
             except NotegateError as error:
                 self._errors[key] = error
@@ -147,6 +151,12 @@ class _CheckIn:
         """The other note will refuse the placeholder, so taking it out here would only lose its passage."""
         if (set(PLACEHOLDER.findall(change.base or b"")) - set(PLACEHOLDER.findall(change.data or b""))) & self._placed:
             raise NotegateError("bad_argument", "One of its placeholders went to another note.", "Put it back.")
+
+    def _require_names_arrive(self, change: FileChange) -> None:
+        """Otherwise a new link would lead to the note that still has the name, and later follow that one."""
+        added = _only_in(change.data, change.base) if self._awaited and is_note(change.path) else ()
+        if any(link_name(link.target) in self._awaited for link in Page(b"\n\n".join(sorted(added))).all_links):
+            raise NotegateError("conflict", "It links to a file that was refused.", _FIRST)
 
     def _require_text_arrives(self, old: bytes | None, new: bytes | None) -> None:
         removed = _only_in(old, new) if self._left_out else set()
