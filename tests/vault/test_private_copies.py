@@ -136,12 +136,16 @@ def test_days_share_the_dates_that_their_template_fills_in(open_gate, vault):
         text = re.sub(r"{{\w+}}", date, re.sub("<% tp.date.*%>", "Wednesday, September 30th 2026", template))
         return text.replace("<% tp.system.prompt() %>", "")
 
-    private = {"Private/a.md": day("2026-09-30"), "Private/b.md": "PIN: the name of the first cat, backwards\n"}
-    private["Private/c.md"] = "The safe is behind the picture.\n"
+    private = {
+        "Private/2026-09-30.md": day("2026-09-30"),
+        "Private/b.md": "PIN: the name of the first cat, backwards\n",
+    }
+    private |= {"Private/c.md": "The safe is behind the picture.\n", "Private/Divorce.md": day("2026-08-01")}
     gate = open_gate({".aiignore": "Private/", "Templates/T.md": template, **private})
     listed(gate)
     days = {f"{date}.md": day(date) for date in ("2026-09-30", "2026-10-01")}
     write_files(vault, {**days, "Pin.md": private["Private/b.md"], "Safe.md": private["Private/c.md"]})
+    shutil.copy(vault / "Private/Divorce.md", vault / "Divorce 1.md")
     assert listed(gate) == {"Templates/T.md", *days}
 
 

@@ -248,7 +248,8 @@ class PrivateTexts:
                 shared[record].append(line)
         texts = self._texts(file) if shared else {}
         is_edit = earlier is not None and 2 * len(gained) <= len(_lines(file))
-        alike = (r for r, lines in shared.items() if self._is_copy(r, lines, texts, len(gained), is_edit=is_edit))
+        alike = [r for r, lines in shared.items() if self._is_copy(r, lines, texts, len(gained), is_edit=is_edit)]
+        alike += [record for record in shared if _is_duplicate(file, record)]
         ranks = {r: (r.revision == file.revision, leaf(r.path) == leaf(file.path), len(shared[r])) for r in alike}
         return max(ranks, key=ranks.__getitem__, default=None)
 
@@ -283,6 +284,12 @@ class PrivateTexts:
         return bool(shared) and all(
             line in texts and _is_form_line(texts[line]) for line in shared - self._common_lines
         )
+
+
+def _is_duplicate(file: Record, source: Record) -> bool:
+    """The title may be all that a note adds to its template. A date is no such title."""
+    title = leaf(source.path).removesuffix(".md")
+    return file.revision == source.revision and leaf(file.path).startswith(title) and not re.search(r"\d\d", title)
 
 
 def _words_in(lines: Iterable[bytes]) -> list[str]:
