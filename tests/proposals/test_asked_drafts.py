@@ -1,6 +1,7 @@
 """A question about a write waits as a draft: it has hunks, follows the owner, and does no more than was shown."""
 
 import json
+import time
 
 import pytest
 
@@ -150,3 +151,82 @@ def test_an_import_is_approved_in_part(open_gate, tmp_path):
     approve(gate, asked, hunks=hunks)
     assert [source.title for source in gate.list_sources().unwrap().sources] == ["Tides"]
     assert "partly accepted" in gate.import_bibliography(str(file)).unwrap().warning
+
+
+@pytest.mark.parametrize("other", [{"body": "x", "position": "start"}, {"body": "x\nx"}])
+def test_the_same_lines_put_otherwise_are_another_question(asking, vault, other):
+    gate = asking({"A.md": "a\n"})
+    first, second = gate.append_to_note("A.md", "x"), gate.append_to_note("A.md", **other)
+    assert first.error.approval_id != second.error.approval_id
+    approve(gate, first)
+    assert snapshot(vault) == {"A.md": b"a\nx\n"} and gate.append_to_note("A.md", **other).code == "approval_required"
+
+
+def test_each_spelling_that_asked_gets_the_result_once(asking, vault):
+    gate = asking({"A.md": "a\n"})
+    (asked,) = {gate.append_to_note(name, "x").error.approval_id for name in ("A.md", "A")}
+    made = gate._dispatcher.approve_and_apply(asked, "the owner")["changeId"]
+    assert gate.append_to_note("A.md", "x").unwrap().change_id == made
+    assert gate.append_to_note("A.md", "x").code == "approval_required"
+    assert gate.append_to_note("A", "x").unwrap().change_id == made and snapshot(vault) == {"A.md": b"a\nx\n"}
+
+
+def test_a_repeat_in_new_words_changes_nothing_more_even_if_it_is_allowed_by_now(asking, open_gate, vault):
+    gate, allowed = asking({"A.md": "a\n"}), open_gate(policy=APPROVE_ALL)
+    made = approve(gate, gate.append_to_note("A.md", "x"))["changeId"]
+    for _ in range(2):
+        assert allowed.append_to_note("A", "x\n", idempotency_key="new").unwrap().change_id == made
+    approve(gate, gate.create_note("N", "n\n"))
+    assert allowed.create_note("N", "n\n", "/").unwrap().path == "N.md"
+    approve(gate, gate.append_to_note("A.md", "y"))
+    assert "it is made" in allowed.batch([append("A", "y")]).error.message
+    assert snapshot(vault) == {"A.md": b"a\nx\ny\n", "N.md": b"n\n"}
+
+
+@pytest.mark.parametrize("is_shown", [False, True])
+def test_notes_that_are_linked_on_one_line_are_renamed_at_one_look(asking, vault, is_shown):
+    gate = asking({"A.md": "a\n", "B.md": "b\n", "Hub.md": "[[B]]\n\nSee [[A]] and [[B]].\n\nOr [[B]]\n"})
+    questions = [gate.move_note(name, title=f"{name}2") for name in "AB"]
+    ticks = [[hunk.id for hunk in shown(gate, asked)] if is_shown else None for asked in questions]
+    for asked, hunks in zip(questions, ticks, strict=True):
+        approve(gate, asked, hunks=hunks)
+    assert (vault / "Hub.md").read_text() == "[[B2]]\n\nSee [[A2]] and [[B2]].\n\nOr [[B2]]\n"
+
+
+@pytest.mark.parametrize("is_shown", [False, True])
+def test_a_note_that_the_agent_may_not_edit_is_repaired_only_if_that_was_shown(open_gate, vault, is_shown):
+    policy = ASK_TO_WRITE | {"std::notes::edit": [rule("reject")]}
+    gate = open_gate({"A.md": "a\n", "B.md": "[[A]]\n"}, policy=policy)
+    asked = gate.move_note("A.md", title="Z", accept_broken_links=True)
+    if is_shown:
+        review = gate._dispatcher.review(asked.error.approval_id)
+        assert review.notices == [] and [hunk.path for hunk in review.groups[0][1]] == ["Z.md", "B.md"]
+    approve(gate, asked)
+    assert snapshot(vault) == {"Z.md": b"a\n", "B.md": b"[[Z]]\n" if is_shown else b"[[A]]\n"}
+
+
+def test_the_result_tells_of_what_was_made(asking, open_gate, monkeypatch):
+    gate = asking({"A.md": "a\n", "B.md": "b\n"})
+    steps = [{"op": "create_note", "args": {"title": "N"}}, append("A.md", "x")]
+    in_part, late = gate.batch(steps), gate.append_to_note("B.md", "y")
+    open_gate(policy=APPROVE_ALL).move_note("A.md", "Far").unwrap()
+    result = approve(gate, in_part, only=["A.md"])
+    assert result["results"] == [{"leftOut": True}, {"id": gate.read_note("A").unwrap().id, "path": "Far/A.md"}]
+    assert "added" not in result
+    later = time.time() + 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert approve(gate, late)["modified"] == time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(later))
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_approving_a_checkin_makes_it(vault, tmp_path, goes_on):
+    write_files(vault, {"A.md": "one\n\ntwo\n", "B.md": "b\n"})
+    run_cli("--vault", vault, "checkout", copy := tmp_path / "copy")
+    write_files(copy, {"A.md": "uno\n\ntwo\n", "N.md": "new\n"})
+    (copy / "B.md").unlink()
+    asked = json.loads(run_cli("--json", "checkin", copy, "--apply").stdout)["error"]["approvalId"]
+    run_cli("--vault", vault, "approvals", "approve", asked)
+    assert (vault / "A.md").read_text() == "uno\n\ntwo\n" and not (vault / "B.md").exists()
+    write_files(copy, {"A.md": "uno\n\ndos\n", "N.md": "new\nmore\n"} if goes_on else {})
+    assert json.loads(run_cli("--json", "checkin", copy, "--apply").stdout)["result"]["refused"] == []
+    assert {path: data for path, data in snapshot(vault).items() if path[0] != "."} == snapshot(copy)

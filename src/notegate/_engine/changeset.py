@@ -82,6 +82,8 @@ class ChangeSet(Struct):
 
     def _deeds(self, step: Step) -> set[str]:
         """What it does, however it was asked for. Other edits of the note make no difference."""
+        if step.is_repair and step.id not in self.subjects and not step.moves:
+            return {step.id}  # its lines may hold other links, which other moves have repaired since
         old, new = (set(filter(None, text.splitlines())) for text in step.texts(self.blobs.__getitem__))
         # A new source has another id each time that it is planned.
         target = step.id if step.before else f"{step.latest.folder}/{step.latest.title}"

@@ -182,7 +182,6 @@ class Dispatcher:
         request, has_draft = approvals.to_approve(approval_id), self.project.proposals.asked(approval_id)
         if any(choices.values()) and not has_draft:
             raise NotegateError("bad_argument", "This question has no hunks to choose from.", "Answer it whole.")
-        approvals.mark_applied(approval_id)
         result = self._accept_draft(request, {"by": by, **choices}) if has_draft else self._call_again(request, by)
         approvals.log_answer(request, "approve", by)
         self.project.proposals.drop_answered(approvals.pending_ids())
@@ -219,7 +218,7 @@ class Dispatcher:
     def _redraft(self, request: ApprovalRequest) -> bool:
         with suppress(NotegateError, Explained):  # the second, if it fails on text that it has asked to read
             if command := self._command(request):
-                operation = self._find(command.operation, ["public"])
+                operation = self._find(command.operation, ["public", "internal"])
                 call = partial(
                     Call, self.project, command.caller, operation, parse_arguments(operation, command.arguments)
                 )

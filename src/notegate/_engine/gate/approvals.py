@@ -7,7 +7,6 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from notegate._base.change import content_hash
 from notegate._base.clock import DAY
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError, listing
@@ -23,6 +22,11 @@ _MIGRATIONS = [
         id TEXT PRIMARY KEY, call TEXT NOT NULL, time REAL NOT NULL, is_applied INTEGER NOT NULL,
         command BLOB NOT NULL)""",
     "ALTER TABLE approvals ADD COLUMN change TEXT NOT NULL DEFAULT ''",
+    """ALTER TABLE approval_commands RENAME TO old_commands;
+    CREATE TABLE approval_commands (
+        id TEXT NOT NULL, call TEXT PRIMARY KEY, change TEXT, time REAL NOT NULL, command BLOB NOT NULL);
+    REPLACE INTO approval_commands SELECT id, call, NULL, time, command FROM old_commands;
+    DROP TABLE old_commands""",
 ]
 _LIFETIME = DAY
 _IS_CURRENT = f"abs(asked_at - ?) < {_LIFETIME}"  # on either side of now, since the clock may have been set back
@@ -92,13 +96,6 @@ class ApprovalRequest(Struct, frozen=True, rename="camel"):
         return f"{self.operation} wants to {listing(described, 5, separator='; ')}{reasons}"
 
 
-def _change_key(request: ApprovalRequest) -> str:
-    touched = sorted(request.touched)
-    return content_hash(
-        msgspec.json.encode((request.profile, sorted(request.fingerprints), touched, len(request.intents)))
-    )
-
-
 class Approval(Struct, frozen=True):
     request: ApprovalRequest
     state: State
@@ -134,10 +131,6 @@ class Approvals:
     def for_call(self, call: str) -> Approval | None:
         return next(iter(self._select("call = ?", call)), None)
 
-    def for_change(self, request: ApprovalRequest) -> Approval | None:
-        """The question about the same change, whichever call asked it."""
-        return next(iter(self._select("change = ?", _change_key(request))), None) if request.fingerprints else None
-
     def get(self, approval_id: str) -> Approval:
         if found := self._select("id = ?", approval_id):
             return found[0]
@@ -150,10 +143,10 @@ class Approvals:
             raise NotegateError("rejected", "The owner has rejected this call.", hint)
         return approval.request
 
-    def ask(self, call: str, request: ApprovalRequest) -> ApprovalRequest:
-        """Put a question, unless this very one is open already."""
+    def ask(self, call: str, change: str, request: ApprovalRequest) -> ApprovalRequest:
+        """Put a question, unless this very one is open already, however it was spelt."""
         with self._database.transaction():
-            earlier = self.for_call(call) or self.for_change(request)
+            earlier = self.for_call(call) or next(iter(self._select("change = ?", change)), None)
             if earlier and earlier.request.covers(request) and request.lines("+") <= earlier.request.lines("+"):
                 return earlier.request
             self._database.run("DELETE FROM approvals WHERE call = ?", call)
@@ -161,14 +154,7 @@ class Approvals:
             if self._database.value(sql, request.profile, request.asked_at) >= _MOST_PENDING:
                 hint = "Wait until the owner has answered them with `notegate approvals`."
                 raise NotegateError("too_large", f"{_MOST_PENDING} questions are open already.", hint)
-            row = (
-                request.id,
-                call,
-                request.profile,
-                request.asked_at,
-                msgspec.json.encode(request),
-                _change_key(request),
-            )
+            row = (request.id, call, request.profile, request.asked_at, msgspec.json.encode(request), change)
             self._database.run("INSERT INTO approvals VALUES (?, ?, 'pending', '', ?, ?, ?, ?)", *row)
         return request
 
@@ -194,28 +180,26 @@ class Approvals:
         if self._log:
             self._log.add([Logged(*who, request.effect, payload, action, rule)])
 
-    def keep_command(self, approval_id: str, call: str, command: bytes) -> None:
-        """The write that a question is about, so that approving it can also apply it."""
-        self._database.run("DELETE FROM approval_commands WHERE call = ?", call)
-        self._database.run(
-            "REPLACE INTO approval_commands VALUES (?, ?, ?, 0, ?)", approval_id, call, time.time(), command
-        )
+    def keep_command(self, approval_id: str, call: str, change: str, command: bytes) -> None:
+        """A write that a question is about, so that approving it can also apply it. Each spelling has a row."""
+        row = (approval_id, call, change, time.time(), command)
+        self._database.run("REPLACE INTO approval_commands VALUES (?, ?, ?, ?, ?)", *row)
 
     def command(self, approval_id: str) -> bytes | None:
-        command: bytes | None = self._database.value("SELECT command FROM approval_commands WHERE id = ?", approval_id)
+        """The one that put the question."""
+        sql = "SELECT command FROM approval_commands JOIN approvals USING (id, call) WHERE id = ?"
+        command: bytes | None = self._database.value(sql, approval_id)
         return command
 
-    def mark_applied(self, approval_id: str) -> None:
-        self._database.run("UPDATE approval_commands SET is_applied = 1 WHERE id = ?", approval_id)
+    def awaited(self, key: str) -> list[tuple[str, str]]:
+        """The question and the call of each command with this call or change whose caller has had no result yet."""
+        sql = "SELECT id, call FROM approval_commands WHERE ? IN (call, change) AND abs(time - ?) < ?"
+        return [(row[0], row[1]) for row in self._database.rows(sql, key, time.time(), _LIFETIME)]
 
-    def applied(self, call: str) -> str | None:
-        """The approval by which the owner has had this call made, if its caller has not been told yet."""
-        sql = "SELECT id FROM approval_commands WHERE call = ? AND is_applied AND abs(time - ?) < ?"
-        approval_id: str | None = self._database.value(sql, call, time.time(), _LIFETIME)
-        return approval_id
-
-    def forget_command(self, approval_id: str) -> None:
-        self._database.run("DELETE FROM approval_commands WHERE id = ?", approval_id)
+    def mark_told(self, approval_id: str, call: str) -> None:
+        """From now on the same call is a new one. Only the other spellings that were asked still get the result."""
+        self._database.run("DELETE FROM approval_commands WHERE call = ?", call)
+        self._database.run("UPDATE approval_commands SET change = NULL WHERE id = ?", approval_id)
 
     def discard(self, approval_id: str) -> None:
         self._database.run("DELETE FROM approvals WHERE id = ?", approval_id)
@@ -233,7 +217,7 @@ class Approvals:
     def withdraw_unused(self) -> None:
         """For a database that comes back from a copy. An approval is good once, and may have been used since."""
         self._database.run("DELETE FROM approvals WHERE state = 'approved'")
-        self._database.run("DELETE FROM approval_commands WHERE is_applied")
+        self._database.run("DELETE FROM approval_commands WHERE id NOT IN (SELECT id FROM approvals)")
 
     def use(self, approval_id: str) -> None:
         if not self._database.run("DELETE FROM approvals WHERE id = ? AND state = 'approved'", approval_id):

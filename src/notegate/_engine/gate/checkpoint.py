@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -55,6 +56,15 @@ class Checkpoint:
     def call(self) -> str:
         """The same whenever this profile makes this call, and another after each answer that it has needed."""
         identity = (self._rules.caller.name, self._operation, self.arguments, len(self.granted))
+        return content_hash(msgspec.json.encode(identity))
+
+    def change(self, changes: ChangeSet) -> str:
+        """The same however the call names its notes and folders, and also once it has been made."""
+        targets = [
+            (one.verb, one.folder, one.to_folder, [item for item in one.ids if not changes.creates(item)])
+            for one in changes.intents
+        ]
+        identity = (self._rules.caller.name, targets, list(_words(self.arguments))) if targets else self.call
         return content_hash(msgspec.json.encode(identity))
 
     def _mind_rejections(self, changes: ChangeSet) -> None:
@@ -149,7 +159,7 @@ class Checkpoint:
                 raise NotegateError("rejected", "The owner rejected this call.", "Do not repeat it unasked.")
             log("reject", "; the target changed after the approval")
             raise NotegateError("conflict", "The target changed after it was approved.", "Call again to ask anew.")
-        request = self._approvals.ask(call, request)
+        request = self._approvals.ask(call, self.change(changes), request)
         log("ask", "")
         hint = (
             f"Nothing was changed. The owner can run `notegate approvals approve {request.id}`; then repeat the call."
@@ -185,6 +195,15 @@ class Explaining(Checkpoint):
         for effect, decision, _ in self._questions:
             self.log(effect, *decision)
         raise Explained
+
+
+def _words(arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """What a call or its steps say, apart from where. An id such as `daily:today` may stand for no note yet."""
+    for name, value in sorted(arguments.items()):
+        if name == "steps":
+            yield from (word for step in value for word in _words(step.get("args", {})))
+        elif name not in ("id", "folder", "toFolder", "store") or ":" in str(value):
+            yield name, value.rstrip("\n") if name == "body" and isinstance(value, str) else value
 
 
 def _in_question(changes: ChangeSet, effects: list[Effect]) -> list[str]:

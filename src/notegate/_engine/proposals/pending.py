@@ -162,9 +162,11 @@ class Pending:
     def name(self, hunks: list[Hunk]) -> None:
         """An id stays the same for as long as the hunk does the same."""
         seen = Counter[str]()
-        for hunk in hunks:
+        for hunk in sorted(hunks, key=lambda hunk: hunk.is_void):  # a fresh repair takes the id of the one it replaces
             whole = None if hunk.edit else hunk.diff or hunk.step.latest.content
-            key = ascii((hunk.step.id, hunk.is_fresh, whole, bare(lines_of(hunk.old)), bare(lines_of(hunk.new))))
+            key = ascii((hunk.step.id, whole, bare(lines_of(hunk.old)), bare(lines_of(hunk.new))))
+            if hunk.kind == "repaired":  # it only follows, whatever else is on its lines by now
+                key = ascii((hunk.step.id, sorted({cause.step.id for cause in hunk.needs if not cause.edit})))
             seen[key] += 1
             hunk.id = "h" + content_hash(f"{key}{seen[key]}".encode())[:10]
 

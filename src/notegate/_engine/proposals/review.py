@@ -1,7 +1,9 @@
 """Answering a proposal. The owner's operations are internal, so no agent's route reaches them."""
 
+import re
 import time
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, structs
@@ -13,23 +15,25 @@ from notegate._base.names import fold
 from notegate._base.paragraphs import edits_between, lines_of
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.decisions import Logged
-from notegate._engine.gate.drafting.replay import replay
+from notegate._engine.gate.drafting.replay import may_edit, replay
 from notegate._engine.gate.drafting.steps import add_steps
 from notegate._engine.gate.effects import TOOLSETS, Effect, NotesWrite, SourcesWrite, cautions
 from notegate._engine.gate.reach import Reach
 from notegate._engine.gate.reading.lookup import candidates
+from notegate._engine.gate.view import View
 from notegate._engine.intents import Intent, summary
 from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.proposals.hunk import Hunk, name_of, with_dependents, with_needs
 from notegate._engine.proposals.pending import Pending
 from notegate._engine.proposals.table import Decided, Outcome, Proposal
 from notegate._formats.markdown.frontmatter import is_sound
-from notegate._stores.items import Item, sees_nothing
+from notegate._stores.items import Item, Sees, sees_nothing
 from notegate._stores.steps import Plan, Step
 
 PROPOSAL = "std::proposals::accept"  # stands for the effect in the log of decisions
 _Reason = Annotated[str, Meta(max_length=2000)]
 _MOST_OUTCOMES = 100
+_LEFT_BROKEN = re.compile(r"(.+?): (?:its links were not repaired|.+ no longer reaches )")
 
 
 class Review(NamedTuple):
@@ -42,14 +46,14 @@ def _is_visible(item: Item) -> bool:
     return not item.hidden
 
 
-def _pending(call: Call, proposal: Proposal) -> tuple[Pending, list[Hunk], list[Plan[Any]]]:
+def _pending(call: Call, proposal: Proposal, sees: Sees = _is_visible) -> tuple[Pending, list[Hunk], list[Plan[Any]]]:
     """With the hunks that the owner is shown, and the plans that would make all of them that fit."""
     changes = call.project.proposals.changes(proposal)
     replay(call, changes, call.project.proposals.author(proposal))
     pending = Pending(changes, call.stores.__getitem__)
     shown = [hunk for hunk in pending.hunks if not hunk.is_void]
     try:
-        plans = pending.plans(pending.fitting, _is_visible)
+        plans = pending.plans(pending.fitting, sees)
     except NotegateError as error:
         plans = []
         for hunk in pending.fitting:
@@ -57,7 +61,13 @@ def _pending(call: Call, proposal: Proposal) -> tuple[Pending, list[Hunk], list[
     if pending.links and any(hunk.step.moves for hunk in pending.fitting):
         fresh = list(_fresh_repairs(plans, pending.plans(pending.fitting, sees_nothing))) if plans else []
         shown += filter(pending.links.tie_repair, fresh)
-        pending.name(fresh)
+        pending.name([*pending.hunks, *fresh])
+        repaired = {hunk.path for hunk in fresh}
+        changes.owner_notices = [
+            notice
+            for notice in changes.owner_notices
+            if not (left := _LEFT_BROKEN.match(notice)) or left[1] not in repaired
+        ]
     return pending, shown, plans
 
 
@@ -192,7 +202,10 @@ def _chosen(
 def accept_proposal(call: Call, args: Accept) -> Accepted:
     """Make one change of the hunks that were chosen, or of all that fit."""
     proposal, seen = _as_shown(call, args)
-    pending, shown, _ = _pending(call, proposal)
+    author, sees = call.project.proposals.author(proposal), _is_visible
+    if seen is None and call.project.proposals.asked(proposal.id):  # its diff repairs only what its caller may edit
+        sees = partial(may_edit, View(call.project.rules_for(author), call.stores.all))
+    pending, shown, _ = _pending(call, proposal, sees)
     if args.hunks:  # one that has become needless, such as a repair in a note that is gone, holds up nothing
         needless = {hunk.id for hunk in pending.hunks if hunk.is_void and not hunk.conflict}
         args = structs.replace(args, hunks=[hunk_id for hunk_id in args.hunks if hunk_id not in needless])
@@ -209,7 +222,7 @@ def accept_proposal(call: Call, args: Accept) -> Accepted:
         if pending.links and (link := next(pending.links.broken_by(hunk, reworded[hunk.id], taken), None)):
             message = f"Your wording would leave the new link to {link} leading nowhere."
             raise NotegateError("bad_argument", message, "Keep that name, and rename it afterwards.")
-    plans = pending.plans(chosen, _is_visible, reworded)
+    plans = pending.plans(chosen, sees, reworded)
     call.changes.owner_notices += cautions(e for own in _reaching(call, pending, plans).values() for e in own)
     for plan in plans:
         for step in (step for step in plan.steps if step.rewrites and step.store == "vault" and step.has_item):
@@ -237,7 +250,7 @@ def accept_proposal(call: Call, args: Accept) -> Accepted:
     outcome = Decided(
         proposal.id, "partly accepted" if rest.by_id else "accepted", None, args.reason.strip() or None, outcomes
     )
-    call.accepts = (outcome, rest, call.project.proposals.author(proposal))
+    call.accepts = (outcome, rest, author)
     left = (hunk for hunk in shown if hunk not in taken and not hunk.is_fresh)
     return Accepted(*(list(dict.fromkeys(names)) for names in ((h.path for h in chosen), (h.path for h in left), held)))
 

@@ -29,7 +29,7 @@ from notegate._engine.reads import PartlyRead
 from notegate._engine.workspace import run_operation
 from notegate._engine.writer.journal import Change
 from notegate._engine.writer.protocol import carry_out, recover, withdrawn
-from notegate._engine.writer.repeats import APPLYING, earlier_result
+from notegate._engine.writer.repeats import APPLYING, approved_result, earlier_result
 from notegate._engine.writer.sizes import Size, apply_brake, sizes_of
 
 Claim = Callable[[], bool]  # asked at the last moment: does the sender still want it?
@@ -54,41 +54,39 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
         nonlocal is_direct
         fingerprint, identity = _fingerprint(call), call.checkpoint.call
         whole: dict[str, Any] | None = None  # the result, once the change is complete and is to be made directly
-        # If the owner has applied this call by approving it, its caller's repeat is that same command.
-        applied = None if command.id.startswith(APPLYING) else project.approvals.applied(identity)
-        known_as = [f"command:{command.id}", *([f"command:{APPLYING}{applied}"] if applied else []), *_keys(call)]
+        known_as = [f"command:{command.id}", *_keys(call)]
+
+        def approved(key: str) -> dict[str, Any] | None:
+            return None if command.id.startswith(APPLYING) else approved_result(call, key, known_as, fingerprint)
+
         try:
-            if (result := earlier_result(call, known_as, fingerprint)) is None:
-                project.require_entitlement()
-                call.partly_read, call.stores.sees_proposal = (
-                    command.partly_read,
-                    call.stores.sees_proposal and not is_direct,
-                )
-                drafted: dict[str, Any] = msgspec.to_builtins(run_operation(call))
-                call.stores.let_readers_in()
-                if _is_proposed(call):
-                    result = _propose(call, drafted, known_as, fingerprint, claim)
-                elif call.stores.sees_proposal and call.stores.proposal().stored.by_id and not call.caller.drafts:
-                    is_direct = True  # so it must not build on a draft that may never be accepted
-                    raise Outdated
-                else:
-                    _require_not_stuck(call, stuck, fingerprint)
-                    result = _commit(call, whole := drafted, known_as, fingerprint, claim)
+            if (result := approved(identity) or earlier_result(call, known_as, fingerprint)) is not None:
+                return result
+            project.require_entitlement()
+            call.partly_read = command.partly_read
+            call.stores.sees_proposal &= not is_direct
+            drafted: dict[str, Any] = msgspec.to_builtins(run_operation(call))
+            if result := approved(call.checkpoint.change(call.changes)):
+                return result
+            call.stores.let_readers_in()
+            if _is_proposed(call):
+                return _propose(call, drafted, known_as, fingerprint, claim)
+            if call.stores.sees_proposal and call.stores.proposal().stored.by_id and not call.caller.drafts:
+                is_direct = True  # so it must not build on a draft that may never be accepted
+                raise Outdated
+            _require_not_stuck(call, stuck, fingerprint)
+            return _commit(call, whole := drafted, known_as, fingerprint, claim)
         except NotegateError as error:
-            if error.approval_id and operation.tier == "public":
+            # Any other operation that is not public is one part of a longer job, which only its repeat can finish.
+            if error.approval_id and (operation.tier == "public" or operation.name == "check_in"):
+                change = call.checkpoint.change(call.changes)
                 with project.database.transaction():
-                    project.approvals.keep_command(error.approval_id, identity, msgspec.json.encode(command))
+                    project.approvals.keep_command(error.approval_id, identity, change, msgspec.json.encode(command))
                     project.proposals.drop_answered(project.approvals.pending_ids())
                     # A repeat must not replace the draft that the owner may be reading.
-                    kept = project.proposals.asked(error.approval_id)
-                    if whole is not None and not (kept and kept.fingerprint == fingerprint):
+                    if whole is not None and not project.proposals.asked(error.approval_id):
                         _keep_draft(call, project.approvals.get(error.approval_id).request, whole)
-            if applied and error.code == "rejected":  # it has been told, and may ask again
-                project.approvals.forget_command(applied)
             raise
-        if applied:
-            project.approvals.forget_command(applied)
-        return result
 
     return attempt(lambda: Call(project, command.caller, operation, args), work)
 

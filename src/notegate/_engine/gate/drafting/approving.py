@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import structs
 
+from notegate._base.clock import iso
 from notegate._base.errors import NotegateError, listing
 from notegate._engine.changeset import ChangeSet
 from notegate._engine.gate.approvals import ApprovalRequest
@@ -13,6 +14,7 @@ from notegate._engine.gate.decisions import Logged
 from notegate._engine.gate.effects import TOOLSETS
 from notegate._engine.gate.reach import Reach
 from notegate._engine.gate.rules import Rules
+from notegate._engine.gate.view import View
 from notegate._engine.intents import deletes
 from notegate._engine.operation import operation
 from notegate._engine.proposals.review import Accept, Accepted, accept_proposal
@@ -41,7 +43,7 @@ def approve_request(call: Call, args: Approve) -> Accepted:
     if not (project.proposals.last_shown(proposal) or call.changes.is_within(drafted)):
         raise NotegateError("conflict", "It would do more now than was asked.", f"Nothing was changed. See {look}.")
     _require_no_other_reach(call, request, drafted, rules)
-    result = _result(asked.result, drafted, call.changes, call.accepts[0].intents)
+    result = _result(asked.result, drafted, call.changes, call.accepts[0].intents, View(rules, call.stores.all))
     call.accepts, call.changes.title = None, drafted.title
     call.approves = (structs.replace(asked, result=result), rules.caller)
     call.checkpoint.granted.append(args.id)
@@ -62,8 +64,12 @@ def _require_no_other_reach(call: Call, request: ApprovalRequest, drafted: Chang
             raise NotegateError("conflict", message, "Nothing was changed. The agent must ask again.")
 
 
-def _result(result: dict[str, Any], drafted: ChangeSet, made: ChangeSet, outcomes: list[Outcome]) -> dict[str, Any]:
+def _result(
+    result: dict[str, Any], drafted: ChangeSet, made: ChangeSet, outcomes: list[Outcome], view: View
+) -> dict[str, Any]:
     """What the call was going to be told. It says so if the change turned out otherwise."""
+    if "modified" in result and (step := made.by_id.get(result["id"])) and step.rewrites:
+        result = {**result, "modified": iso(time.time())}
     steps = [(drafted.by_id[step_id], made.by_id.get(step_id)) for step_id in drafted.subjects]
     if others := [f"{one.intent}: {one.outcome}" for one in outcomes if one.outcome != "accepted"]:
         warning = f"The owner did not approve all of it as it stood ({listing(others, 20, separator='; ')})."
@@ -73,5 +79,17 @@ def _result(result: dict[str, Any], drafted: ChangeSet, made: ChangeSet, outcome
         return result
     else:
         warning = "The change was fitted to the notes as they stood when it was approved."
-    warning = f"{result.get('warning') or ''} {warning} This reply tells of your draft, so read the notes again."
+    warning = f"{result.get('warning') or ''} {warning} Any counts are those of your draft, so read the notes again."
+
+    def as_made(row: dict[str, Any]) -> dict[str, Any]:
+        """A size or a revision is left out, since one that is worked out for the owner would tell of masked text."""
+        step, now = made.by_id.get(row.get("id", "")), {}
+        if step and not deletes(step) and view.shows("list", item := step.item(step.latest)):
+            now = {"title": item.title, "folder": item.folder, "path": item.path}
+        return {key: now.get(key, value) for key, value in row.items() if key not in ("revision", "added", "removed")}
+
+    result, left_out = as_made(result), drafted.by_id.keys() - made.by_id.keys()
+    if "results" in result:
+        rows = result["results"]
+        result["results"] = [{"leftOut": True} if row.get("id") in left_out else as_made(row) for row in rows]
     return {**result, "warning": warning.strip()}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from msgspec import structs
@@ -49,16 +50,16 @@ def replay(call: Call, changes: ChangeSet, author: Caller) -> None:
             changes.intents[number] = structs.replace(intent, **grown)
 
 
+def may_edit(view: View, item: Item) -> bool:
+    return view.finds(item) and view.verdict("edit", item) != "reject"
+
+
 def _differ(drafted: Step, now: Step) -> bool:
     return drafted.before != now.before
 
 
 def _plan(call: Call, view: View, changes: ChangeSet, intent: Intent) -> Plan[Any]:
-    vault = call.stores.vault
-
-    def sees(item: Item) -> bool:
-        return view.finds(item) and view.verdict("edit", item) != "reject"
-
+    vault, sees = call.stores.vault, partial(may_edit, view)
     if intent.noun in ("tag", "property"):
         return plan_everywhere(vault.reshaper, intent.noun, intent.name, intent.to, sees)[0]
     if intent.noun == "folder":
