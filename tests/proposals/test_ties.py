@@ -30,6 +30,7 @@ def canvas(**card):
             "The boiler was serviced in spring, though nobody wrote down the pressure or checked valves",
             "Boiler: service, pressure",
         ),
+        ("- [[Plans/New roof|the roof]]", "Get three quotes before starting on the [[New roof]]"),
         ("Todo: call the plumber", "- call the plumber"),
     ],
 )
@@ -45,6 +46,24 @@ def test_two_words_that_a_long_passage_has_by_chance_tie_nothing(reviewing):
     review.bot.edit_note("Inbox.md", "Order garden tools before winter\n", "").unwrap()
     text = "Last winter the pipes froze twice, so every outside tap, even those along the garden wall, needs lagging."
     review.bot.append_to_note("House.md", text).unwrap()
+    assert review.accept(only=["Inbox"])["open"] == ["House.md"]
+
+
+@pytest.mark.parametrize(
+    ("leaves", "arrives"),
+    [
+        ("- [[Guides, Courses/Talks/Pandoc|Pandoc]]", "- [[Guides, Courses/Talks/Workspaces|Workspaces]]"),
+        (
+            "This is an introduction to [[Spaced repetition]].",
+            "This video gives an introduction to queries, with examples.",
+        ),
+        ("Read [[Garden Club Talks|notes]] from spring.", "Bring slides to [[Garden Club Meetings]]."),
+    ],
+)
+def test_links_to_other_notes_tie_nothing(reviewing, leaves, arrives):
+    review = reviewing({"Inbox.md": f"# Inbox\n{leaves}\n", "House.md": "# House\n"})
+    review.bot.edit_note("Inbox.md", leaves, "").unwrap()
+    review.bot.append_to_note("House.md", arrives).unwrap()
     assert review.accept(only=["Inbox"])["open"] == ["House.md"]
 
 

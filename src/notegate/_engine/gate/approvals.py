@@ -196,9 +196,9 @@ class Approvals:
         sql = "SELECT id, call FROM approval_commands WHERE ? IN (call, change) AND abs(time - ?) < ?"
         return [(row[0], row[1]) for row in self._database.rows(sql, key, time.time(), _LIFETIME)]
 
-    def mark_told(self, approval_id: str, call: str) -> None:
+    def mark_told(self, approval_id: str, call: str | None = None) -> None:
         """From now on the same call is a new one. Only the other spellings that were asked still get the result."""
-        self._database.run("DELETE FROM approval_commands WHERE call = ?", call)
+        self._database.run("DELETE FROM approval_commands WHERE id = ? AND call = coalesce(?, call)", approval_id, call)
         self._database.run("UPDATE approval_commands SET change = NULL WHERE id = ?", approval_id)
 
     def discard(self, approval_id: str) -> None:

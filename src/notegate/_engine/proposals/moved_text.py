@@ -11,6 +11,7 @@ from notegate._engine.proposals.hunk import Hunk
 from notegate._formats.markdown.frontmatter import body_start
 
 _LINK = re.compile(rb"\[\[[^\[\]\n]*\]\]|\]\([^\n)]*\)")
+_WIKILINK = re.compile(rb"\[\[(?:[^\[\]\n|]*/)?([^\[\]\n|]*)(?:\|[^\[\]\n]*)?\]\]")
 _LINE_START = re.compile(rb"^[\s>]*(?:(?:[-*+]|\d+[.)]) +(?:\[.\] )?)?")
 _TAG = re.compile(rb"(?<!\S)#[^\s#]+")
 _NEW_VALUE = re.compile(rb"([\w-]+::? )\S*\s*")
@@ -43,16 +44,20 @@ def _sentences(line: bytes) -> list[str]:
 
 
 def _stems(text: bytes) -> set[str]:
-    """A web address is one."""
-    folded = fold(text.decode(errors="replace"))
+    """A web address is one. So is a link, since two notes' names and folders share words by convention."""
+    names = {fold(name.decode(errors="replace")) for name in _WIKILINK.findall(text)}
+    folded = fold(_WIKILINK.sub(b" ", text).decode(errors="replace"))
     addresses = {address.rstrip(".,/") for address in _ADDRESS.findall(folded)}
-    return addresses.union(_STEM.findall(_ADDRESS.sub("", folded))) - _COMMON_STEMS
+    return (
+        addresses.union((name if " " in name else name[:4] for name in names), _STEM.findall(_ADDRESS.sub("", folded)))
+        - _COMMON_STEMS
+    )
 
 
 def _values(text: bytes) -> set[str]:
     """Of properties and inline fields, however a list is written. One short word means little without its name."""
     values = set()
-    for name, value in _PROPERTY.findall(text.decode(errors="replace")):
+    for name, value in _PROPERTY.findall(_WIKILINK.sub(rb"[[\1]]", text).decode(errors="replace")):
         is_list = value.startswith("[") or not name
         for words in filter(None, map(_words, value.split(",") if is_list else [value])):
             values.add(words if is_list or len(words) > len("false") else f"{_words(name)} {words}")
@@ -116,10 +121,11 @@ def _destinations(hunk: Hunk, arrivals: _Arrivals) -> Iterable[Hunk]:
     for line in _lines(hunk, hunk.old):
         gone = [one for one in _sentences(line) if one not in new and f" {one} " not in arrivals.added[hunk]]
         found = {sentence: arrivals.of_sentence(sentence) for sentence in gone}
+        stems, is_plain = _stems(line) - kept, not (kept or _WIKILINK.search(line))
         for sentence, hunks in found.items():
-            yield from hunks or arrivals.of_stems(_stems(sentence.encode()) - kept, one_is_enough=not kept)
+            yield from hunks or arrivals.of_stems(_stems(sentence.encode()) & stems, one_is_enough=is_plain)
         if not all(found.values()):  # a whole line has its links, and its sentences may have been joined
-            yield from arrivals.of_stems(_stems(line) - kept)
+            yield from arrivals.of_stems(stems, one_is_enough=not (kept or _stems(_WIKILINK.sub(b"", line))))
     # A list item is a value too, but outside the properties it has been looked for as a sentence.
     properties = hunk.old if hunk.edit else hunk.old[: body_start(hunk.old)]
     heirs = [arrivals.of_value(value) for value in sorted(_values(properties) - _values(hunk.new))]

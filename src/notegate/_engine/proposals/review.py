@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Collection, Iterable
-from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, structs
@@ -15,12 +14,11 @@ from notegate._base.names import fold
 from notegate._base.paragraphs import edits_between, lines_of
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.decisions import Logged
-from notegate._engine.gate.drafting.replay import may_edit, replay
+from notegate._engine.gate.drafting.replay import editable_by, replay
 from notegate._engine.gate.drafting.steps import add_steps
 from notegate._engine.gate.effects import TOOLSETS, Effect, NotesWrite, SourcesWrite, cautions
 from notegate._engine.gate.reach import Reach
 from notegate._engine.gate.reading.lookup import candidates
-from notegate._engine.gate.view import View
 from notegate._engine.intents import Intent, summary
 from notegate._engine.operation import Result, WriteArguments, operation
 from notegate._engine.proposals.hunk import Hunk, name_of, with_dependents, with_needs
@@ -202,9 +200,9 @@ def _chosen(
 def accept_proposal(call: Call, args: Accept) -> Accepted:
     """Make one change of the hunks that were chosen, or of all that fit."""
     proposal, seen = _as_shown(call, args)
-    author, sees = call.project.proposals.author(proposal), _is_visible
-    if seen is None and call.project.proposals.asked(proposal.id):  # its diff repairs only what its caller may edit
-        sees = partial(may_edit, View(call.project.rules_for(author), call.stores.all))
+    author = call.project.proposals.author(proposal)
+    # Until its hunks are shown, a question repairs only what its diff did: the notes that its caller may edit.
+    sees = editable_by(call, author) if seen is None and call.project.proposals.asked(proposal.id) else _is_visible
     pending, shown, _ = _pending(call, proposal, sees)
     if args.hunks:  # one that has become needless, such as a repair in a note that is gone, holds up nothing
         needless = {hunk.id for hunk in pending.hunks if hunk.is_void and not hunk.conflict}

@@ -115,7 +115,7 @@ def _checked_in(shell: Shell, copy: WorkingCopy, caller: Caller, *, apply: bool 
 
 def _checkin_lines(result: Json) -> Iterator[str]:
     yield from (f"Refused: {one['path']}: {one['reason']}" for one in result["refused"])
-    yield from result.get("warnings", ())
+    yield from filter(None, [*result.get("warnings", ()), result.get("warning")])
     yield f"Checked in {counted(len(result['taken']), 'change')}. {way_back(result)}"
     if "url" in result:
         yield f"Or in your browser: {result['url'] or 'notegate ui'}"

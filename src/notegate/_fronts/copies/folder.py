@@ -18,8 +18,9 @@ from notegate._engine.dispatcher import Dispatcher
 from notegate._engine.gate.caller import Caller
 from notegate._engine.gate.reading.reader import Reader
 from notegate._engine.home import Home
+from notegate._engine.writer.repeats import APPLYING
 from notegate._fronts.copies.changes import Scan, after_moves, moved_folders, read_scanned, renames, scan
-from notegate._operations.checkin import FileChange
+from notegate._operations.checkin import CheckIn, FileChange
 from notegate._stores.items import Item
 from notegate._stores.vault.attachments import WRITABLE
 from notegate._stores.vault.scan import is_note, signature
@@ -32,6 +33,7 @@ _MIGRATIONS = [
         path TEXT PRIMARY KEY, id TEXT NOT NULL, version TEXT NOT NULL, signature INTEGER NOT NULL,
         digest TEXT NOT NULL, base BLOB)""",
     "CREATE TABLE folders (path TEXT PRIMARY KEY)",
+    "CREATE TABLE asked (approval_id TEXT PRIMARY KEY, sent BLOB NOT NULL)",
 ]
 
 
@@ -131,11 +133,12 @@ class WorkingCopy:
         with self._record.transaction():
             if not os.listdir(self._folder):  # it was thrown away, which deletes no note
                 self._record.run("DELETE FROM files")
+                self._record.run("DELETE FROM asked")
                 self._known.clear()
                 self._remember_folders(set())
             self._record.run("DELETE FROM copy")
             self._record.run("INSERT INTO copy VALUES (?, ?)", str(self._folder), msgspec.json.encode(self._caller))
-        found = scan(self._folder)
+        self._settle_question(found := scan(self._folder))
         changes, written, left_out = self._changes(found), set[str](), dict[str, str]()
         with closing(ExitStack()) as batch:  # committed after Ctrl-C too, since the files have been written
             batch.enter_context(self._record.transaction())
@@ -204,6 +207,7 @@ class WorkingCopy:
     def check_in(self, call: Callable[[Json], Json]) -> Json:
         """`call` sends the changes through the gate."""
         found, room, changes = scan(self._folder), _MOST_BYTES, []
+        approved = self._settle_question(found)
         for change in self._changes(found):
             if (size := len(change.data or b"") + len(change.base or b"")) > room:
                 found.refused[change.path] = (
@@ -217,10 +221,34 @@ class WorkingCopy:
         gone = (gone | {after_moves(folder, folders) for folder in gone}) - found.folders
         bare = [FileChange("", folder) for folder in sorted(found.empty_folders() - self._folders)]
         bare += [FileChange(folder, "") for folder in sorted(gone, reverse=True) if not found.is_refused(folder)]
-        result = call({"changes": changes, "folders": folders, "bare": bare}) if changes or bare else {}
+        if not (changes or bare):
+            return approved or self._take([], [], {}, found)
+        sent = {"changes": changes, "folders": folders, "bare": bare}
+        try:
+            result = call(sent)
+        except NotegateError as error:
+            if error.approval_id:
+                self._record.run("REPLACE INTO asked VALUES (?, ?)", error.approval_id, msgspec.msgpack.encode(sent))
+            raise
+        result["warnings"] += filter(None, [approved and approved.get("warning")])
+        return self._take(changes, bare, result, found)
+
+    def _settle_question(self, found: Scan) -> Json | None:
+        """If the owner has made a checkin by approving it, later work builds on that."""
+        project = self._dispatcher.project
+        for approval_id, stored in self._record.rows("SELECT approval_id, sent FROM asked"):
+            change = project.journal.with_receipt(f"command:{APPLYING}{approval_id}")
+            if change and not project.journal.undone_by(change.id):
+                project.approvals.mark_told(approval_id)
+                sent = msgspec.msgpack.decode(stored, type=CheckIn)
+                return self._take(sent.changes, sent.bare, dict(change.result), found)
+        return None
+
+    def _take(self, changes: list[FileChange], bare: list[FileChange], result: Json, found: Scan) -> Json:
         taken = [one for one in (*changes, *bare) if one.path not in result.get("refused", ())]
         ids, refused, unsaved = result.pop("ids", {}), result.pop("refused", {}), set(result.pop("unsaved", ()))
         with self._record.transaction():
+            self._record.run("DELETE FROM asked")
             arrived = {above for one in taken for above in lineage(one.path)} & found.folders
             self._remember_folders((self._folders - {one.old for one in taken}) | arrived)
             for change in (change for change in changes if change.path not in refused):

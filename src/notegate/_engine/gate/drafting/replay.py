@@ -15,7 +15,7 @@ from notegate._engine.gate.caller import Caller
 from notegate._engine.gate.drafting.renames import plan_everywhere
 from notegate._engine.gate.view import View
 from notegate._engine.intents import NAMES_IN_TEXT, Intent
-from notegate._stores.items import Item, sees_nothing
+from notegate._stores.items import Item, Sees, sees_nothing
 from notegate._stores.steps import Plan, Step
 
 
@@ -50,7 +50,11 @@ def replay(call: Call, changes: ChangeSet, author: Caller) -> None:
             changes.intents[number] = structs.replace(intent, **grown)
 
 
-def may_edit(view: View, item: Item) -> bool:
+def editable_by(call: Call, author: Caller) -> Sees:
+    return partial(_may_edit, View(call.project.rules_for(author), call.stores.all))
+
+
+def _may_edit(view: View, item: Item) -> bool:
     return view.finds(item) and view.verdict("edit", item) != "reject"
 
 
@@ -59,7 +63,7 @@ def _differ(drafted: Step, now: Step) -> bool:
 
 
 def _plan(call: Call, view: View, changes: ChangeSet, intent: Intent) -> Plan[Any]:
-    vault, sees = call.stores.vault, partial(may_edit, view)
+    vault, sees = call.stores.vault, partial(_may_edit, view)
     if intent.noun in ("tag", "property"):
         return plan_everywhere(vault.reshaper, intent.noun, intent.name, intent.to, sees)[0]
     if intent.noun == "folder":
