@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
-from notegate._base.names import join
 from notegate._engine.gate.policy import mistakes, rules_for
 from notegate._engine.gate.reading.status import Examination
+from notegate._engine.privacy.alerts import faulty_files
 from notegate._engine.privacy.checks import examine_privacy
 from notegate._engine.privacy.other_stores import OtherStores
 from notegate._formats.markdown import frontmatter
@@ -77,9 +77,8 @@ def broken_links(exam: Examination) -> Iterator[Finding]:
         for item in exam.notes:
             if targets := graph.outgoing(item).unresolved:
                 message = f"These links lead nowhere: {', '.join(targets)}."
-                yield Finding(
-                    "broken-links", "notice", item.path or "", message, "Create the note or correct the link."
-                )
+                remedy = "Create the note or correct the link."
+                yield Finding("broken-links", "notice", item.path or "", message, remedy)
 
 
 def damaged_index(exam: Examination) -> Iterator[Finding]:
@@ -119,9 +118,8 @@ def policy_mistakes(exam: Examination) -> Iterator[Finding]:
             if folders and "folder" in rule.tests and not any(map(rule.tests["folder"], folders)):
                 message = f"{rule.label} names the folder {rule.match['folder']!r}, which fits none in the vault."
                 yield Finding(check, "notice", name, message, "Check the spelling; folders are full paths.")
-    for folder in exam.vault.files.rules.faulty if exam.vault else ():
-        message = "It cannot be understood, so its whole folder is hidden."
-        yield Finding(check, "problem", join(folder, ".aiignore"), message, "Save it as UTF-8, in gitignore syntax.")
+    for alert in faulty_files(exam.vault.files) if exam.vault else ():
+        yield Finding(check, alert.level, alert.where, alert.message, alert.advice)
 
 
 def privacy(exam: Examination) -> Iterator[Finding]:

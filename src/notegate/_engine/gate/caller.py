@@ -1,5 +1,6 @@
 """Who is calling, and what narrows them."""
 
+import json
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -23,8 +24,6 @@ class PolicyText(Struct, frozen=True):
 
     @classmethod
     def of(cls, policy: Policy) -> "PolicyText":
-        import json
-
         return cls(policy.name, json.dumps(policy.to_json(), default=str).encode())
 
 

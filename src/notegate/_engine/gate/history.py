@@ -12,6 +12,8 @@ from notegate._engine.gate.drafting.steps import add_steps, judge, leave_unreada
 from notegate._engine.gate.masks import is_unseen, require_undo_apart, require_undo_in_order, revision_after, weigh_undo
 from notegate._engine.gate.reading.links import links_left_dead
 from notegate._engine.gate.reading.lookup import open_item
+from notegate._engine.proposals.hunk import Hunk
+from notegate._engine.proposals.moved_text import tie_moved_text
 from notegate._engine.writer.journal import Change
 from notegate._stores.items import Item
 from notegate._stores.steps import Plan, Step
@@ -144,9 +146,6 @@ class History:
 
     def _keep_moved_text(self, steps: list[Step], kept: dict[str, str]) -> None:
         """Text that cannot go back to the note that it came from stays where it went."""
-        from notegate._engine.proposals.hunk import Hunk
-        from notegate._engine.proposals.moved_text import tie_moved_text
-
         hunks = []
         for step in (step for step in steps if step.kind == "note"):
             old, new = (set(text.splitlines()) for text in step.texts(self._journal.blob))

@@ -8,7 +8,9 @@ from msgspec import structs
 
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
+from notegate._engine.index.analysis import Term
 from notegate._engine.index.scope import Scope
+from notegate._engine.index.snapshot import Match
 from notegate._engine.index.state import IndexState
 from notegate._engine.project import Project
 from notegate._formats.parsed import Document
@@ -16,10 +18,8 @@ from notegate._stores.interface import Searchable
 from notegate._stores.items import Item
 
 if TYPE_CHECKING:
-    from notegate._engine.index.analysis import Term
     from notegate._engine.index.ranking import Ranking
     from notegate._engine.index.similarity import Slots, VectorTable
-    from notegate._engine.index.snapshot import Match
 
 Mode = Literal["keyword", "semantic", "hybrid"]
 _READ_AT_ONCE = 50  # documents
@@ -75,7 +75,7 @@ class Finder:
         matches = fuse(by_words, by_meaning, table.slots, encoder.familiarity(query), table.passages_each(among))
         return "hybrid", by_words._replace(matches=matches[:limit], direction=direction)
 
-    def _sifted(self, matches: list["Match"], phrases: dict["Term", str]) -> list["Match"]:
+    def _sifted(self, matches: list[Match], phrases: dict[Term, str]) -> list[Match]:
         from notegate._engine.index.snippets import only_spans_sentences
 
         kept = []
@@ -84,7 +84,7 @@ class Finder:
             kept += [match for match in some if not only_spans_sentences(documents[match.key], phrases)]
         return kept
 
-    def resembling(self, item: Item, limit: int) -> tuple[Mode, list["Match"]]:
+    def resembling(self, item: Item, limit: int) -> tuple[Mode, list[Match]]:
         """By meaning if the note has vectors, otherwise by its terms. The note itself may be among them."""
         (state,) = self._states
         key = state.key_by_id.get(item.id)
@@ -123,7 +123,7 @@ class Finder:
         count = self._corpus.remembered((len(finished), self._scope), lambda: len(keys & finished))
         return count * 1000 // len(keys) / 1000 if keys else 1.0
 
-    def items(self, matches: list["Match"]) -> list[tuple["Match", Item]]:
+    def items(self, matches: list[Match]) -> list[tuple[Match, Item]]:
         """Raises Outdated if one of them has changed since it was indexed."""
         found = []
         for match in matches:
@@ -135,7 +135,7 @@ class Finder:
             found.append((match, state.by_key[match.key]))
         return found
 
-    def documents(self, matches: list["Match"]) -> dict[int, Document]:
+    def documents(self, matches: list[Match]) -> dict[int, Document]:
         """By key."""
         found: dict[int, Document] = {}
         for state in self._states:
@@ -143,7 +143,7 @@ class Finder:
                 found |= zip(keys, state.current_documents([state.by_key[key] for key in keys]), strict=True)
         return found
 
-    def nearest_spans(self, match: "Match", direction: bytes, most: int) -> list[tuple[int, int]]:
+    def nearest_spans(self, match: Match, direction: bytes, most: int) -> list[tuple[int, int]]:
         return self._project.embedder().table().nearest_spans(match.key, direction, most)
 
 

@@ -80,20 +80,15 @@ class Ranker:
         wanted = self._wanted(parsed, words, holders)
         # A quoted phrase is required, unless nothing holds it; then its words still find something.
         required = [phrase for phrase in parsed.phrases if holders[phrase]]
-        matches = (
-            self._holding_phrases(wanted, {p: parsed.phrases[p] for p in required}, limit, sift) if required else []
-        )
+        phrases = {phrase: parsed.phrases[phrase] for phrase in required}
+        matches = self._holding_phrases(wanted, phrases, limit, sift) if phrases else []
         if not matches:
             matches, required = self._top(wanted, limit), []
         is_one_of_many = len(parsed.phrases) > 1
         for phrase, typed in parsed.phrases.items():
             if phrase not in required:
-                why = (
-                    "Nothing holds all the phrases"
-                    if holders[phrase] and is_one_of_many
-                    else "Nothing holds the phrase"
-                )
-                relaxed.append(f'{why}, so "{typed}" was searched as separate words.')
+                missing = "all the phrases" if holders[phrase] and is_one_of_many else "the phrase"
+                relaxed.append(f'Nothing holds {missing}, so "{typed}" was searched as separate words.')
         unmatched = len({term for term in parsed.terms if term.field == "body"}) - len(words)
         ideal = total + max(unmatched, 0) * rarity(1, self._documents)
         return Ranking(matches, words, required, min(matches[0].score / ideal, 1) if matches else 0, relaxed)

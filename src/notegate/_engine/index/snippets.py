@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from notegate._engine.index.analysis import Term
 from notegate._engine.index.excerpts import LEAD, LENGTH, excerpt
-from notegate._engine.index.phrases import ends_a_sentence
 from notegate._engine.index.ranking import Word
 from notegate._engine.index.scripts import folded_in_place, with_marks
 from notegate._formats.markdown.layout import covers
@@ -21,6 +20,11 @@ _ADDRESS = re.compile(r"[!#-(*-;=?-\[_a-~]*")
 _SYMBOLS = {"plusplus": "++", "sharp": "#"}
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff]")
 _WORD_END = re.compile("[^\\W_\u0e00-\U0010ffff]*")
+_ABBREVIATIONS = "al|approx|ca|cf|co|dr|eqs?|etc|figs?|inc|jr|mrs?|ms|mt|no|pp|prof|refs?|spp?|st|vol|vs|bzw|ggf|vgl"
+_STOP = re.compile(r"""(?<![^\W_])([^\W_]*+)[)\]"”’*_]*+(?:([.!?])[)\]"”’*_]*+\s|[。！？।؟])""")
+_SHORTENED = re.compile(rf"[^\W\d]|{_ABBREVIATIONS}", re.IGNORECASE)
+_SHORTENED_NAME = re.compile(r"\b[A-Z][a-z]*\. [A-Z][a-z]*\.")  # J. Am. Chem. Soc.
+_NEW_BLOCK = re.compile(r"\n[ \t>]*+(?:\r?\n|[-*+] |#+ )")
 
 Span = tuple[int, int]
 
@@ -72,7 +76,7 @@ class Snippets:
         # A hit is where its phrase is, even if other places are more about its words.
         for may_cross, phrase in product((False, True), self._phrases):
             found_at = (match.span() for match in phrase.finditer(folded, first))
-            whole = (span for span in found_at if may_cross or not ends_a_sentence(text, *span, document.is_markdown))
+            whole = (span for span in found_at if may_cross or not _ends_a_sentence(text, *span, document.is_markdown))
             if found := [start for start, _ in islice(whole, _TRIES)]:
                 apart = [at for before, at in pairwise([-LENGTH, *found]) if at - before > LENGTH - LEAD]
                 weighed = [((self._best(text, folded, at, at + LENGTH - LEAD) or (0, at))[0], at) for at in apart]
@@ -139,11 +143,11 @@ def only_spans_sentences(document: Document, phrases: dict[Term, str]) -> bool:
     texts = [document.text, document.title, *document.aliases, *(text for _, text in document.annotations)]
     folded = list(map(folded_in_place, texts))
     for term, typed in phrases.items():
-        if len(term.tokens) < 2 or ends_a_sentence(typed, 0, len(typed), is_markdown=True):
+        if len(term.tokens) < 2 or _ends_a_sentence(typed, 0, len(typed), is_markdown=True):
             continue
         patterns = filter(None, (_sought(Word(term, 0), 0).pattern, _as_typed(typed)))
         crossings = (
-            ends_a_sentence(text, *match.span(), document.is_markdown)
+            _ends_a_sentence(text, *match.span(), document.is_markdown)
             for pattern, (text, its_folded) in product(patterns, zip(texts, folded, strict=True))
             for match in pattern.finditer(its_folded)
         )
@@ -212,3 +216,16 @@ def _passage_at(document: Document, text: str, anchor: int) -> Passage:
     following = (at for at, _ in outline[section + 1 : section + 9] if at >= floor + LEAD or not document.is_markdown)
     snippet = excerpt(text, max(anchor, floor), floor, next(following, len(text)), document.is_markdown)
     return Passage(snippet, outline[section][1] if section >= 0 else None)
+
+
+def _ends_a_sentence(text: str, start: int, end: int, is_markdown: bool) -> bool:
+    """Whether one ends between these two places. In Markdown, so does each paragraph, heading and list item."""
+    for stop in _STOP.finditer(text, start, end):
+        if stop[2] != "." or not (_SHORTENED.fullmatch(stop[1]) or _is_in_shortened_name(text, stop)):
+            return True
+    return is_markdown and bool(_NEW_BLOCK.search(text, start, end))
+
+
+def _is_in_shortened_name(text: str, stop: re.Match[str]) -> bool:
+    before = _SHORTENED_NAME.search(text, max(text.rfind(" ", 0, max(stop.start() - 1, 0)), 0), stop.end())
+    return bool(before or _SHORTENED_NAME.match(text, stop.start()))

@@ -108,9 +108,9 @@ def _typed_out(stored: Line, scripted: Line | None = None) -> Line:
             rows = [[list(map(_typed_out, cell)) for cell in row] for row in found.rows]
             spans.append(structs.replace(span, attachment=structs.replace(found, rows=rows)))
         else:
-            gap = " " * bool(spans and not spans[-1].text.endswith(" "))
+            gap = " " if spans and not spans[-1].text.endswith(" ") else ""
             is_last = not looks.text[column : column + 1].strip()
-            text = gap + (found.label or found.url) + " " * (not is_last)
+            text = gap + (found.label or found.url) + ("" if is_last else " ")
             spans.append(Span(text, structs.replace(spans[-1].look if spans else Look(), link=found.url)))
     return structs.replace(scripted or stored, spans=spans)
 

@@ -17,6 +17,7 @@ from notegate._formats.markdown.canvas import Canvas, card_files, is_canvas
 from notegate._formats.markdown.edits import Replace, apply_edit
 from notegate._formats.masks.masking import OPENING
 from notegate._stores.items import Item
+from notegate._stores.vault.filenames import portable_name
 
 _MOST_WRITTEN = 5 * 2**20
 _MOST_ATTACHED = 64 * 2**20
@@ -107,8 +108,6 @@ class FileWrites:
 
     def attach(self, note: Item, path: str, section: str | None) -> tuple[Item, str]:
         """Returns the note, and the file's path in the vault."""
-        from notegate._stores.vault.filenames import portable_name
-
         call, vault, note = self._call, self._vault, current(self._call, note)
         if note.store != "vault":
             raise NotegateError("unsupported", "Only a note of a vault can take a file.", "Attach it in Apple Notes.")

@@ -12,9 +12,12 @@ from notegate._base.files import created_at
 from notegate._base.names import clean_folder, join, leaf, parent
 from notegate._engine.gate.call import Call
 from notegate._engine.gate.reading.lookup import locate
+from notegate._formats.markdown.canvas import Canvas, is_canvas
+from notegate._formats.markdown.resolver import Resolver, link_name
 from notegate._formats.masks.masking import Masked
 from notegate._formats.media import is_media
 from notegate._stores.items import Item
+from notegate._stores.vault.filenames import portable_name
 
 if TYPE_CHECKING:
     from notegate._formats.research.pdf.extractor import Extraction
@@ -61,8 +64,6 @@ class Files:
 
     def find(self, reference: str, *, exact: bool = False) -> Item | None:
         """By its path, or by its name as a link at the top of the vault would. No effect is raised."""
-        from notegate._formats.markdown.resolver import Resolver, link_name
-
         call, attached, path = self._call, self._call.stores.vault.attached, file_path(reference)
         named = (attached.item(twin) for twin in attached.named([link_name(path)]))
         seen = {file.path or "": file for file in named if call.view.finds(file) and not self._is_shut(file)}
@@ -89,8 +90,6 @@ class Files:
 
         For a new one the write is judged at once, since the errors of planning tell which names are taken.
         """
-        from notegate._stores.vault.filenames import portable_name
-
         call, path = self._call, file_path(reference)
         folder = locate(call, "vault", parent(path))
         path = join(folder.path, portable_name(leaf(path)) if is_new else leaf(path))
@@ -103,8 +102,6 @@ class Files:
 
     def read(self, file: Item) -> bytes:
         """A canvas comes without the cards of what the caller does not see."""
-        from notegate._formats.markdown.canvas import Canvas, is_canvas
-
         call, attached, path = self._call, self._call.stores.vault.attached, file.path or ""
         if path not in attached.at(path) or not call.view.sees(file := attached.item(path)):
             raise NotegateError("not_found", "It is no longer there.", "Look it up again.")
@@ -128,8 +125,30 @@ class Files:
         return len(masked.text) if masked.masks else file.size
 
     def pdf(self, data: bytes, page: int | None) -> tuple[int, str | bytes]:
-
-        return read_pdf(self._call, data, page)
+        """The number of pages, and the text of one or of all. A page without text comes as a PNG."""
+        call, project = self._call, self._call.project
+        key, deadline = ("pdf", content_hash(data)), time.monotonic() + _SECONDS
+        extractor = cast("SourceStore", project.stores["sources"]).extractor()
+        # The worker gets a copy: the path might lead elsewhere by the time it opens it.
+        with call.stores.unlocked(), tempfile.TemporaryDirectory(prefix="notegate-") as folder:
+            copy = Path(folder, "file.pdf")
+            if not ((last := project.last_made) and last[0] == key):
+                copy.write_bytes(data)
+                last = (key, extractor.extract(copy, lambda: time.monotonic() > deadline))
+            found = cast("Extraction", last[1])
+            if not found.pages and found.status != "scanned":
+                message = f"The PDF cannot be read: {_FAULTS.get(found.status, 'it is damaged')}."
+                raise NotegateError("unsupported", message, "Open it in a PDF viewer, or add it with add_source_pdf.")
+            project.last_made, pages = last, found.pages
+            if page is not None and page > len(pages) > 0:
+                raise NotegateError("not_found", f"There is no page {page}.", f"Ask for 1 to {len(pages)}.")
+            if not any(text.strip() for text in (pages if page is None else pages[page - 1 : page])):
+                copy.write_bytes(data)
+                drawn = extractor.render(copy, page or 1, [])
+                return drawn.page_count, drawn.png
+        if page is not None:
+            return len(pages), pages[page - 1]
+        return len(pages), "\n\n".join(f"[page {number}]\n{text}" for number, text in enumerate(pages, 1))
 
     def require_room_for_image(self, size: int) -> None:
         if self._call.budget is not None and self._call.step:
@@ -150,29 +169,3 @@ def file_path(reference: str) -> str:
     if name.startswith("[[") and name.endswith("]]"):
         reference = name[2:-2].partition("|")[0].partition("#")[0].strip()
     return clean_folder(reference)
-
-
-def read_pdf(call: Call, data: bytes, page: int | None) -> tuple[int, str | bytes]:
-    """The number of pages, and the text of one or of all. A page without text comes as a PNG."""
-    project, key, deadline = call.project, ("pdf", content_hash(data)), time.monotonic() + _SECONDS
-    extractor = cast("SourceStore", project.stores["sources"]).extractor()
-    # The worker gets a copy: the path might lead elsewhere by the time it opens it.
-    with call.stores.unlocked(), tempfile.TemporaryDirectory(prefix="notegate-") as folder:
-        copy = Path(folder, "file.pdf")
-        if not ((last := project.last_made) and last[0] == key):
-            copy.write_bytes(data)
-            last = (key, extractor.extract(copy, lambda: time.monotonic() > deadline))
-        found = cast("Extraction", last[1])
-        if not found.pages and found.status != "scanned":
-            message = f"The PDF cannot be read: {_FAULTS.get(found.status, 'it is damaged')}."
-            raise NotegateError("unsupported", message, "Open it in a PDF viewer, or add it with add_source_pdf.")
-        project.last_made, pages = last, found.pages
-        if page is not None and page > len(pages) > 0:
-            raise NotegateError("not_found", f"There is no page {page}.", f"Ask for 1 to {len(pages)}.")
-        if not any(text.strip() for text in (pages if page is None else pages[page - 1 : page])):
-            copy.write_bytes(data)
-            drawn = extractor.render(copy, page or 1, [])
-            return drawn.page_count, drawn.png
-    if page is not None:
-        return len(pages), pages[page - 1]
-    return len(pages), "\n\n".join(f"[page {number}]\n{text}" for number, text in enumerate(pages, 1))

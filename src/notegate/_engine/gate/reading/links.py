@@ -13,6 +13,7 @@ from notegate._engine.gate.reading.files import Files
 from notegate._engine.gate.reading.listing import facts_of
 from notegate._engine.gate.reading.lookup import candidates, current
 from notegate._engine.intents import deletes
+from notegate._formats.markdown.canvas import canvas_links
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.resolver import Resolver, link_name
 from notegate._formats.markdown.subpaths import Subpaths, may_differ
@@ -115,8 +116,6 @@ class Graph:
 
 def cards_of_canvases(call: Call, needs_approval: set[str]) -> dict[str, list[str]]:
     """By its path, what each canvas that may be read shows or links to."""
-    from notegate._formats.markdown.canvas import canvas_links
-
     cards = {}
     for canvas in call.stores.vault.attached.ending(".canvas"):
         if call.view.finds(canvas, "list") and call.may_read(canvas):
