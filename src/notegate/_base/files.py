@@ -4,7 +4,7 @@ import os
 import struct
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _AT_FDCWD, _STATX_BTIME = -100, 0x800
+CREATED_ATTRIBUTE = "user.notegate.created"  # Linux cannot give a file the time of creation of the one that it replaces
 
 
 def sync_file(descriptor: int) -> None:
@@ -75,6 +76,8 @@ def created_at(path: Path, status: os.stat_result) -> float:
     if sys.platform == "linux":  # Python's `stat` leaves it out there
         import ctypes
 
+        with suppress(OSError, ValueError):
+            return int(os.getxattr(path, CREATED_ATTRIBUTE)) / 1e6
         found, statx = ctypes.create_string_buffer(256), getattr(ctypes.pythonapi, "statx", None)
         if statx and statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, found) == 0:
             mask, seconds, nanoseconds = struct.unpack_from("=I76xqI", found)

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from notegate._base.busy import remove_file, retry_while_busy
 from notegate._base.change import Outdated
 from notegate._base.errors import NotegateError
-from notegate._base.files import sync_file
+from notegate._base.files import CREATED_ATTRIBUTE, created_at, sync_file
 from notegate._base.names import fold
 from notegate._stores.vault import cloud
 
@@ -104,14 +104,17 @@ def _take_attributes(descriptor: int, path: Path, like: Path) -> bool:
         with suppress(OSError):  # only root may give a file away
             os.fchown(descriptor, original.st_uid, original.st_gid)
     if sys.platform == "linux":
+        with suppress(OSError):  # some disks have no attributes
+            created = min(created_at(like, original), original.st_mtime)
+            os.setxattr(descriptor, CREATED_ATTRIBUTE, b"%d" % (created * 1e6))
         with suppress(OSError):
-            if not os.listxattr(like):  # then the mode is all that is left to copy
+            if set(os.listxattr(like)) <= {CREATED_ATTRIBUTE}:  # then the mode is all that is left to copy
                 os.fchmod(descriptor, stat.S_IMODE(original.st_mode))
                 return False
     with suppress(PermissionError):  # some disks have no modes
         shutil.copystat(like, path)
-    if created := getattr(original, "st_birthtime", None):
-        os.utime(path, (created, created))  # on macOS this moves the creation date back
+    if born := getattr(original, "st_birthtime", None):
+        os.utime(path, (born, born))  # on macOS this moves the creation date back
     return True
 
 
