@@ -53,6 +53,14 @@ MONDAYS = {"weekStart": "monday"}
         (periodic("daily", "YYYY-MM-DD ddd"), ["2026-03-16 lun."], "daily:2026-03-18", None),  # French, or Spanish?
         (periodic("daily", "YYYY-MM-DD ddd"), ["2026-03-15 dim."], "daily:2026-03-18", "2026-03-18 mer."),
         (periodic("daily", "YYYYMMDD dddd"), ["20260316 maanantai"], "daily:2026-03-17", "20260317 tiistai"),
+        (periodic("daily", "YYYYMMDD ddd"), ["20260320 Παρ"], "daily:2026-03-21", None),  # Σαβ, and not Unicode's Σάβ
+        (periodic("daily", "YYYYMMDD ddd"), ["20260320 Παρ"], "daily:2026-03-22", "20260322 Κυρ"),
+        (periodic("daily", "YYYYMMDD ddd"), ["20260314 Σαβ", "20260320 Παρ"], "daily:2026-03-21", "20260321 Σαβ"),
+        (periodic("daily", "YYYYMMDD ddd"), ["20260315 CN"], "daily:2026-03-16", None),  # T2
+        (periodic("daily", "YYYYMMDD ddd", calendar={"localeOverride": "sv"}), [], "daily:2026-03-19", None),  # tor
+        (periodic("daily", "YYYYMMDD dddd"), ["20260315 nedelja"], "daily:2026-03-16", None),  # Serbian, or Slovene?
+        (periodic("daily", "YYYYMMDD ddd"), ["20260316 T2"], "daily:2026-03-16", "20260316 T2"),
+        (periodic("daily", "YYYYMMDD dddd"), ["20260316 จันทร์"], "daily:2026-03-16", "20260316 จันทร์"),
         (periodic("daily", "YYYY/MM/DD"), ["2025/03/16"], "daily:2026-03-16", "2026/03/16"),
         (plugins(periodic_notes=SETS), ["old/2026-03-16"], "daily:2026-03-16", "old/2026-03-16"),
         (plugins(periodic_notes=SETS), ["a/2026-03-16", "b/2026-03-16"], "daily:2026-03-16", None),
@@ -110,6 +118,25 @@ mood: <% tp.system.prompt("Mood?") %>
     assert note.properties == {"about": "[a], 'b'", "near": near, "mood": None, "rating": 7}
     assert note.body.endswith("---\n28 Feb, y\nSunday\n") and "<%" not in note.body
     assert all(code in made.warning for code in ("tp.file.move", "tp.system.prompt", 'now("YYYY", 0'))
+
+
+@pytest.mark.parametrize(
+    ("template", "text", "left_out"),
+    [
+        ("a\n<%* if (x) { -%>\nOff\n<%* } else { -%>\nWork <% tp.file.title %>\n<%* } -%>\nz", "a\nz", "Off"),
+        ("<%* xs.forEach(x => { %>1<%* if (x) { %>2<%* } %>3<%* }) %>a<%* for (;;) { %>4<%* } %>z", "az", "%>3"),
+        ("<%* a = '{'; b.split(/{/) // {\n%>kept<%* c = `}` + \"}\" %>", "kept", "split"),
+        ("<%* if (x) { y() } %>kept<%* if (x) { %> too", "kept too", "y()"),
+        ('---\ntype: template\n---\n<%* tR = "" -%>\nnote', "note", None),
+        ("<% day = moment(tp.file.title, 'YYYY-MM-DD').startOf('isoWeek').format('MM-DD') %>", "02-16", None),
+        ("<% moment(tp.file.title).endOf('month').format('MM-DD HH:mm') %>", "02-28 23:59", None),
+    ],
+)
+def test_text_that_templaters_code_would_choose_is_left_out(open_gate, template, text, left_out):
+    gate = open_gate({"T.md": template}, policy=APPROVE_ALL)
+    made = gate.create_note("2026-02-18", template="T").unwrap()
+    assert gate.read_note(made.id).unwrap().body.strip() == text
+    assert left_out in made.warning if left_out else not made.warning
 
 
 def test_invalid_front_matter_is_never_written(open_gate):

@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from notegate._base.errors import NotegateError
-from notegate._base.names import ROOT, fold, leaf
+from notegate._base.names import ROOT, fold, leaf, normalized
 from notegate._formats import moment
 from notegate._formats.moment import (
     ENGLISH,
@@ -36,8 +36,20 @@ _STEPS = {"today": 0, "this": 0, "last": -1, "next": 1}
 _DAYS_AHEAD = {"yesterday": -1, "tomorrow": 1}
 _LANGUAGES = (
     "en zh de fr es ru ja ko pt it nl pl uk tr cs sv da nb fi hu ro id vi th ar fa he hi el ca sk sl hr sr bg lt lv et "
-    "ms bn ta te ml ur ka be sq af am eo eu gl is ga cy mk kk uz az hy km ne si sw fil"
+    "ms bn ta te ml ur ka be sq af am eo eu gl is ga cy mk kk uz az hy km ne si sw fil sr_Latn uz_Cyrl"
 )
+# Where Moment.js 2.29 spells a name otherwise than Unicode's tables do, so that only a note can show it. After a colon
+# come the places among the names, in hexadecimal, if it is only some.
+_SPELT_OTHERWISE = {
+    "dd": "zh de es pt it pl tr:0 da nb hu ro id ar fa he el:46 ca sl hr sr lt lv ms bn te ka be:2 sq af eu gl is "
+    "ga:5 mk kk uz az hy km:3 ne si sw fil",
+    "ddd": "es pt nl pl sv:4 da nb hu ro vi ar fa:04 he hi:4 el:246 hr sr bg lt lv ta be:2 sq af eo eu:5 gl:1 is mk "
+    "kk uz az hy:05 km ne si sw",
+    "dddd": "pt uk:5 vi th ar:1 fa:04 he hi:4 sr ta ml sq uz",
+    "MMM": "de:8 es ru:56 pt nl uk sv da hu:1 ro:2 id:7 vi hi el:4 sl:4 hr sr bg:2 lt lv ms:7 bn:1 ta te ml be sq af"
+    " eo gl:45 is ga:289 cy:178 mk kk uz hy:189ab ne si",
+    "MMMM": "hi:18ab ca:379 sr ta:8 ml:9 be:4 sq eo uz ne:147 si",
+}
 # What Moment.js may mean by these formats, by the app's language.
 _LONG_DATES = "D MMMM YYYY|D. MMMM YYYY|D [de] MMMM [de] YYYY|D MMMM YYYY [г.]|YYYY年M月D日|YYYY년 M월 D일"
 _LOCAL_FORMATS = {"L": "DD.MM.YYYY|DD-MM-YYYY|YYYY-MM-DD", "LL": _LONG_DATES, "ll": _LONG_DATES.replace("MMMM", "MMM")}
@@ -145,7 +157,7 @@ class Series:
         known = [locale_with_ordinal._replace(language=one.language, inflects=one.inflects) for one in _locales()]
         chosen = [one for one in known if one.language == self.settings.language.split("-")[0]]
         if not (named := [written for written in notes if not written.keys().isdisjoint(NAME_TOKENS)]):
-            return (chosen or known)[0]
+            return self._as_seen((chosen or known)[0], [], day)
         dated = [(when, written) for written in named if (when := _day_named(written, locale))]
         fitting, seen = known, []
         for when, written in sorted(dated, key=itemgetter(0), reverse=True)[:_LATEST]:
@@ -170,7 +182,7 @@ class Series:
         return [one for one, day in dated if all(name == form(self.settings.name(day, one, of)) for of, name in names)]
 
     def _as_seen(self, locale: Locale, seen: list[tuple[datetime, Written]], day: date) -> Locale | None:
-        """With the notes' own spellings. None if they show that Moment.js differs, and lack the name for this day."""
+        """With the notes' own spellings. None if Moment.js is known to differ, and they lack the name for this day."""
         own = {
             (token, place_in_names(self.settings.dated(moment.moment_of(written, locale) or when, locale), token)): word
             for when, written in reversed(seen)
@@ -178,8 +190,11 @@ class Series:
             if token in NAME_TOKENS
         }
         spellings = tuple((*key, word) for key, word in own.items() if word != locale.names(key[0])[key[1]])
-        if any((token, place_in_names(self.settings.dated(day, locale), token)) not in own for token, *_ in spellings):
-            return None
+        for token in set(moment.tokens_of(self.settings.format)).intersection(NAME_TOKENS):
+            place = place_in_names(self.settings.dated(day, locale), token)
+            is_listed = re.search(rf"(?<!\S){locale.language}(?::\w*{place:x}|(?!\S))", _SPELT_OTHERWISE[token])
+            if (token, place) not in own and (is_listed or any(of == token for of, *_ in spellings)):
+                return None
         return locale._replace(spellings=spellings)
 
 
@@ -229,15 +244,24 @@ def _agree(written: Written, wanted: dict[str, str]) -> bool:
 @lru_cache(100)
 def _meanings(word: str, token: str) -> list[int]:
     """The number of a month or a weekday in each language that has the word. Moment.js shortens some in its own way."""
-    spellings = {token: re.escape(word := plain_name(word)) + r"\Z"}
+
+    def matching(spelled: str, pattern: str, form: Callable[[str], str] = plain_name) -> list[int]:
+        lists = (enumerate(locale.names(spelled)) for locale in _locales())
+        found = ([n for n, name in names if re.match(pattern, form(name))] for names in lists)
+        return [places[0] for places in found if len(places) == 1]
+
+    word, letters = plain_name(word), re.escape(_letters(word))
+    meanings = matching(token, re.escape(word) + r"\Z")
     if len(token) < 4:
-        spellings[token[0] * 4] = (".*" if len(word) < 4 else "").join(map(re.escape, word))
-    meanings = []
-    for spelled, pattern in spellings.items():
-        for names in (locale.names(spelled) for locale in _locales()):
-            if len(found := [n for n, name in enumerate(names) if re.match(pattern, plain_name(name))]) == 1:
-                meanings += found
-    return meanings
+        meanings += matching(token[0] * 4, (".*" if len(word) < 4 else "").join(map(re.escape, word)))
+    # It may lack an accent, the word for "day" that Hebrew and Thai put first, or the letters in `T2` of `Thứ 2`.
+    loosely = ("" if word.isascii() else ".*") + re.sub(r"(?<=\D)0?(?=\d)", r"\\D*", letters) + r"\Z"
+    return meanings or matching(token, loosely, _letters)
+
+
+def _letters(name: str) -> str:
+    """Without accents, joiners and apostrophes."""
+    return re.sub(r"[\u0300-\u036f\u0653-\u0655\u200b-\u200d'’ʼ׳]", "", normalized("NFD", plain_name(name)))
 
 
 def _locales() -> list[Locale]:

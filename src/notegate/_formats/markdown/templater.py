@@ -2,19 +2,26 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from notegate._base.names import ROOT, leaf
 from notegate._formats.bases.dates import parse_date, parse_duration, shifted
-from notegate._formats.moment import Locale, format_moment, parse_moment
+from notegate._formats.moment import ISO_WEEKS, Locale, format_moment, parse_moment
 
 TITLE = "{{title}}"  # filled in last, since a property needs it quoted
-_DAY = "YYYY-MM-DD"
+_DAY, _INSTANT = "YYYY-MM-DD", timedelta(milliseconds=1)
 _TAG = re.compile(r"<%([-_]?)(.*?)(?:([-_]?)%>|\Z)", re.DOTALL)
 _TRIMMED = {"": r"\Z\A", "-": r"\r?\n", "_": r"\s+"}
 _ISO_DURATION = re.compile(r"([+-]?)P((?:-?\d+[YMWD])*)(?:T((?:-?\d+[HMS])+))?")
 _LONGEST_EXPRESSION = 500
+# A bracket of JavaScript, or a comment, string or pattern, whose brackets do not count.
+_BRACKET = re.compile(
+    r"""([{}])|//.*|/\*(?s:.*?)(?:\*/|\Z)|`(?:\\.|[^`\\])*+`?"""
+    r"""|(["']|(?<=[(=])/|(?<=[(=,] )/)(?:\\.|(?!\2).)*+\2?"""
+)
+_RESET = re.compile(r"""<%[-_]?\*\s*+tR\s*+=\s*+(?:""|'')[\s;]*+[-_]?%>""")  # drops all that came before it
 
 
 class NewNote(NamedTuple):
@@ -26,28 +33,48 @@ class NewNote(NamedTuple):
 
 def without_code(template: str, note: NewNote) -> tuple[str, list[str]]:
     """The text with each plain expression filled in, and the tags that were left out."""
-    text, left_out, position = [], [], 0
-    for tag in _TAG.finditer(template):
-        if not tag[0].endswith("%>"):
-            break
-        before, position = template[position : tag.start()], tag.end()
+    text, left_out, position = list[str](), list[str](), 0
+    for tag, last in _blocks(template):
+        before, position = template[position : tag.start()], last.end()
         text.append(before.rstrip() if tag[1] == "_" else re.sub(r"\r?\n\Z", "", before) if tag[1] else before)
-        if trimmed := re.compile(_TRIMMED[tag[3]]).match(template, position):
+        if trimmed := re.compile(_TRIMMED[last[3]]).match(template, position):
             position = trimmed.end()
+        if _RESET.fullmatch(tag[0]):
+            text, left_out = [], []
+            continue
         try:
             text.append(_filled(tag[2], note))
         except (SyntaxError, ValueError, TypeError, KeyError, OverflowError, RecursionError, MemoryError):
-            left_out.append(tag[0])
+            left_out.append(template[tag.start() : last.end()])
     filled = "".join([*text, template[position:]])
     # Front matter often follows an opening script.
     return filled.lstrip() if template.startswith("<%") and filled.lstrip().startswith("---") else filled, left_out
+
+
+def _blocks(template: str) -> Iterator[tuple[re.Match[str], re.Match[str]]]:
+    """The first and last tag of each `if` or loop, whose text only its code could choose. Any other tag is both."""
+    tags = [tag for tag in _TAG.finditer(template) if tag[0].endswith("%>")]
+    opened, last = list[int](), dict[int, int]()
+    for n, tag in enumerate(tags):
+        for bracket, _ in _BRACKET.findall(tag[2]) if tag[2].startswith("*") else ():
+            if bracket == "{":
+                opened.append(n)
+            elif bracket and opened:
+                last[opened.pop()] = n
+    first = end = 0
+    for n, tag in enumerate(tags):
+        end = max(end, last.get(n, n))  # `} else {` ends one branch and begins the next
+        if n == end:
+            yield tags[first], tag
+            first = n + 1
 
 
 def _filled(code: str, note: NewNote) -> str:
     """What is plain in JavaScript is written the same way in Python, whose parser this borrows."""
     if len(code) > _LONGEST_EXPRESSION or "\\" in code:  # their escapes differ
         raise ValueError
-    tree = ast.parse(code.strip().removeprefix("await ").rstrip(";"), mode="eval").body
+    # An assignment gives its value, as in `day = moment().format()`.
+    tree = ast.parse(re.sub(r"^(?:\w+ *= *)?(?:await )?", "", code.strip()).rstrip(";"), mode="eval").body
     if ast.unparse(tree) == "tp.file.title":
         return TITLE
     if not isinstance(value := _value(tree, note), str):
@@ -76,6 +103,11 @@ def _value(node: ast.expr, note: NewNote) -> Any:
     def weekday(pattern: str, number: int, *reference: str) -> str:
         return written(note.locale.first_day(moment(*reference)) + timedelta(number), pattern)
 
+    def start_of(time: datetime, unit: str) -> datetime:
+        day = datetime(time.year, time.month, time.day)
+        weeks = {"week": note.locale.first_day(day), "isoweek": ISO_WEEKS.first_day(day)}
+        return (weeks | {"day": day, "month": day.replace(day=1), "year": day.replace(month=1, day=1)})[unit.lower()]
+
     functions: dict[str, Any] = {
         "tp.date.now": now,
         "tp.date.yesterday": lambda pattern=_DAY: now(pattern, -1),
@@ -89,6 +121,8 @@ def _value(node: ast.expr, note: NewNote) -> Any:
     }
     methods: dict[str, Any] = {
         "format": written,
+        "startOf": start_of,
+        "endOf": lambda time, unit: _moved(start_of(time, unit), 1, unit.lower().removeprefix("iso")) - _INSTANT,
         "add": _moved,
         "subtract": lambda time, n, unit: _moved(time, -n, unit),
     }
