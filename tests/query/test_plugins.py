@@ -1,6 +1,8 @@
 """Inline fields as properties, Tasks queries, and notes as their owner sees them."""
 
 import json
+import os
+import sys
 from datetime import date, timedelta
 
 import pytest
@@ -262,3 +264,37 @@ def test_dataview_reads_dates_as_luxon_does_and_says_where_it_is_inexact(open_ga
 def test_a_block_that_opens_a_list_item_is_expanded_and_so_is_what_follows(open_gate):
     gate = open_gate({"A.md": "- ```dataview\n  LIST WITHOUT ID 1\n  ```\n\n`` = this.file.name ``\n\n    `= 1`\n"})
     assert gate.read_note("A.md", expand=True).unwrap().body == "- - 1\n\nA\n\n    `= 1`\n"
+
+
+def test_the_field_whose_value_does_not_fit_is_named(open_gate):
+    gate = open_gate({"A.md": "status:: open\nRead [n:: 3]\n"})
+    assert gate.set_properties("A.md", set={"status": "done", "n": "a]b"}).error.message.startswith("'n' ")
+
+
+def test_a_columns_label_does_not_keep_a_property_from_its_rename(open_gate, vault):
+    board = '```dataview\nTABLE {0} AS "status" WHERE {0}\n```\n'
+    gate = open_gate({"A.md": "status:: open\n", "B.md": board.format("status")}, policy=APPROVE_ALL)
+    gate.rename("property", "status", "state").unwrap()
+    assert (vault / "B.md").read_text() == board.format("state")
+
+
+@pytest.mark.parametrize("odd", ["---\nn: 5\n---\n", "---\nn: 2026-03-16\n---\n", "n:: 5\n"])
+def test_a_row_without_a_length_is_left_out_of_the_total(open_gate, odd):
+    gate = open_gate({"A.md": "---\nn: [a, b]\n---\n", "B.md": "", "C.md": odd})
+    found = gate.query(dataview="TABLE WITHOUT ID length(n)", limit=1).unwrap()
+    assert (found.rows, found.total) == ([[2]], 2) and "C.md" in found.warning
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the other systems keep the time themselves")
+def test_a_note_is_no_newer_for_being_changed(open_gate, vault):
+    gate = open_gate({"Old.md": "a\n", "New.md": "a\n"})
+    try:
+        os.setxattr(vault, "user.probe", b"")
+    except OSError:
+        pytest.skip("this disk has no extended attributes")
+    os.utime(vault / "Old.md", (1e9, 1e9))
+    gate.append_to_note("Old.md", "b").unwrap()
+    gate.undo(gate.append_to_note("Old.md", "c").unwrap().change_id).unwrap()
+    gate.move_note("Old.md", title="Moved").unwrap()
+    assert gate.query(where='file.ctime > now() - "1 week"').unwrap().rows == [["New.md"]]
+    assert gate.query(where="file.ctime.year == 2001").unwrap().rows == [["Moved.md"]]

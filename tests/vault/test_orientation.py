@@ -124,3 +124,8 @@ def test_a_dry_run_leaves_the_dates_of_lines_alone(open_gate, vault):
     steps = [("edit_note", {"id": "a.md", "old": "old", "new": "[[x]]"}), ("move_note", {"id": "a.md", "title": "b"})]
     gate.batch([{"op": op, "args": args} for op, args in steps], dry_run=True).unwrap()
     assert [passage.text for passage in open_gate().recent_changes("1d").unwrap().notes[0].passages] == ["new"]
+
+
+def test_overview_says_when_it_names_only_some_templates(open_gate):
+    result = open_gate({f"Templates/{n}.md": "" for n in range(25)}).overview().unwrap()
+    assert len(result.templates) == 20 and "25 templates" in result.warning

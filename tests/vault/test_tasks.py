@@ -162,3 +162,20 @@ def test_a_card_and_a_second_line_have_their_due_dates(open_gate):
 
 def test_a_rule_may_have_any_kind_of_space():
     assert next_copy("a 🔁 every week\xa0on Friday 📅\xa02026-03-10").endswith("2026-03-13")
+
+
+def test_a_kanban_date_moves_with_the_next_copy(open_gate):
+    gate = open_gate({"T.md": "- [ ] bins @{2026-03-16} 🔁 every week\n"})
+    assert gate.set_task("T.md", text="bins", status="done").unwrap().next_task == "bins @{2026-03-23} 🔁 every week"
+
+
+@pytest.mark.parametrize(("setting", "typed"), [("#ta\u0302che", "#tâche"), ("#tâche", "#ta\u0302che")])
+def test_the_global_filter_is_found_however_its_accents_are_saved(open_gate, setting, typed):
+    gate = open_gate({**with_plugin(globalFilter=setting), "T.md": f"- [ ] {typed} 🔁 every day 📅 2026-03-16\n"})
+    assert gate.set_task("T.md", text="every", status="done").unwrap().next_task.endswith("2026-03-17")
+    assert gate.query(tasks="not done").unwrap().total == 1
+
+
+def test_without_the_plugin_a_tasks_query_reads_both_formats(open_gate):
+    gate = open_gate({"T.md": "- [ ] a 📅 2026-03-16\n- [ ] b [due:: 2026-03-16]\n- [ ] c\n"})
+    assert [row[1] for row in gate.query(tasks="due 2026-03-16").unwrap().rows] == [1, 2]

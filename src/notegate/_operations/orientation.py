@@ -70,8 +70,10 @@ def overview(workspace: Workspace, args: AskOverview) -> Overview:
         result.plugins = conventions.plugins()
         result.periodic_notes = {kind: clip(path, 100) for kind, path in conventions.periodic_notes().items()}
         folders = [fold(folder) for folder in conventions.template_folders()]
-        templates = (note for note in notes if any(is_within(fold(note.folder), folder) for folder in folders))
+        templates = [note for note in notes if any(is_within(fold(note.folder), folder) for folder in folders)]
         result.templates = sorted(note.title for note in templates)[:_COMMONEST]
+        if len(templates) > _COMMONEST:
+            warnings.append(f"These are the first of {len(templates)} templates; list_notes has all.")
     except NotegateError as error:
         warnings.append(error.message)
     places = [fold(join(folder, name)) for folder in (workspace.folder or ROOT, ROOT) for name in _INSTRUCTION_FILES]

@@ -37,7 +37,8 @@ def in_tasks(text: str) -> Iterator[Place]:
 def in_dataview(text: str) -> Iterator[Place]:
     """In no order. It raises NotegateError if the query cannot be parsed."""
     nodes = list(parse(Expression(text, "the query")).iter_subtrees())
-    own = {str(node.children[2]).strip('"') for node in nodes if node.data == "column" and node.children[2]}
+    columns: list[Any] = [node.children[0] for node in nodes if node.data in ("flatten", "group")]
+    own = {str(column.children[2]).strip('"') for column in columns if column.children[2]}  # a TABLE's only label
     own.update(name for n in nodes if n.data == "function" for name in re.findall(r"[\w-]+", str(n.children[0])))
     own |= {"file", "this", "row", "rows", "true", "false", "null"}
     called = {id(node.children[0]) for node in nodes if node.data == "call"}

@@ -212,8 +212,8 @@ def change_fields(
     edited = splice(data, [_replacement(data, field, new) for field, new in changes.items() if new != field.value])
     if changes:
         expected = [(f.name, nfc(new)) for f in fields if (new := changes.get(f, f.value)) is not None]
-        if [field[:2] for field in located_fields(Page(edited))] != expected:
-            raise _does_not_fit(next(iter(changes)).name)
+        if (found := [field[:2] for field in located_fields(Page(edited))]) != expected:
+            raise _does_not_fit(next((one[0] for one in expected if one not in found), next(iter(changes)).name))
     return edited, done
 
 

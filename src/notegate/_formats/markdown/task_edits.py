@@ -5,11 +5,11 @@ from datetime import date
 from typing import NamedTuple
 
 from notegate._base.errors import NotegateError, clip, listing, quoted
-from notegate._base.names import fold
+from notegate._base.names import fold, nfc
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.splicing import ends_line, newline_of, splice
 from notegate._formats.markdown.task_settings import BLOCK_ID, TaskSettings
-from notegate._formats.markdown.tasks import DATE_SIGNS, Field, Task, fields_in, located_tasks, valid_day
+from notegate._formats.markdown.tasks import DATE_SIGNS, KANBAN_DATE, Field, Task, fields_in, located_tasks, valid_day
 
 _NOT_COPIED = ("id", "depends_on", "completed", "cancelled", "created")
 _NAMED = 5
@@ -25,9 +25,11 @@ def with_status(data: bytes, line: int | None, part: str, status: str, settings:
     page = Page(data)
     task, box = _find(page, line, part, status)
     text, was, now = box[2].decode(), settings.status(task.status).type, settings.status(status).type
-    if was == now or settings.global_filter not in text:
+    if was == now or nfc(settings.global_filter) not in task.text:
         return Ticked(splice(data, [(*box.span(1), status.encode())]))
     fields = settings.fields(text) if settings.is_on else fields_in(text)
+    if not settings.is_on and (card := KANBAN_DATE.search(text)):
+        fields.append(Field("due", card[1], *card.span(), False))
     given = {field.name: field for field in fields}
     rule = given.get("recurrence")
     is_bracketed = settings.task_format == "dataview" if settings.is_on else bool(rule and rule.is_bracketed)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct, structs
 
-from notegate._base.names import is_within, leaf, parent
+from notegate._base.names import is_within, leaf, nfc, parent
 from notegate._formats.markdown.tasks import FIELD_NAMES, Field, Task, fields_in, valid_day, values_of
 from notegate._formats.moment import parse_moment
 
@@ -60,7 +60,8 @@ class TaskSettings(Struct, frozen=True, rename="camel", dict=True):
         """Those that the plugin reads: in its format, and with only fields, tags and a block id after them."""
         fields, end = list[Field](), len(BLOCK_ID.sub("", text))
         for field in reversed(fields_in(text)):
-            if field.is_bracketed != (self.task_format == "dataview") or not _TAGS.fullmatch(text, field.end, end):
+            is_foreign = self.is_on and field.is_bracketed != (self.task_format == "dataview")
+            if is_foreign or not _TAGS.fullmatch(text, field.end, end):
                 break
             fields.append(field)
             end = field.start
@@ -70,7 +71,7 @@ class TaskSettings(Struct, frozen=True, rename="camel", dict=True):
         """None if the global filter leaves it out. `strictly` drops the fields that the plugin would overlook."""
         if not (self.is_on or strictly):
             return task
-        if self.global_filter not in task.text:
+        if nfc(self.global_filter) not in task.text:
             return None
         values = (dict.fromkeys(FIELD_NAMES) if strictly else {}) | values_of(self.fields(task.text))
         task = structs.replace(task, status_type=self.status(task.status).type, **values)

@@ -46,7 +46,7 @@ _BRACKETED_NAMES = {
     "oncompletion": "on_completion",
     "dependson": "depends_on",
 }
-_KANBAN_DATE = re.compile(rf"@(?:\{{|\[\[)({_DAY})[}}\]]")
+KANBAN_DATE = re.compile(rf"@(?:\{{|\[\[)({_DAY})[}}\]]")
 FIELD_NAMES = tuple(dict.fromkeys(_BRACKETED_NAMES.values()))
 _USUAL_TYPES = {"x": "DONE", "X": "DONE", "/": "IN_PROGRESS", "-": "CANCELLED"}
 
@@ -112,7 +112,7 @@ def located_tasks(page: Page) -> Iterator[tuple[Task, re.Match[bytes]]]:
         further = _FURTHER_LINES.match(data, position)
         whole = text + further[0].decode(errors="replace") if further else text
         values = values_of(fields_in(whole))
-        if "due" not in values and (card := _KANBAN_DATE.search(whole)):
+        if "due" not in values and (card := KANBAN_DATE.search(whole)):
             values["due"] = valid_day(card[1])
         parent = parents.get(line) if parents else None
         values["is_indented"] = not _UNINDENTED.match(data, start)
