@@ -350,6 +350,25 @@ def test_of_many_moves_each_is_refused_or_accepted_by_itself(notegate, vault, tm
     assert os.listdir(vault / "Out") == ["b.md"] and (vault / "Index.md").read_text() == index.replace("In/b", "Out/b")
 
 
+def test_an_empty_folder_that_differs_only_in_capitals_is_refused(notegate, vault, tmp_path):
+    write_files(vault, {"Work/a.md": "a"})
+    notegate("--vault", vault, "checkout", copy := tmp_path / "copy")
+    if (copy / "WORK").exists():
+        pytest.skip("this disk ignores letter case")
+    (copy / "WORK").mkdir()
+    assert "other capitals" in " ".join(refusals(notegate("checkin", copy)).values())
+
+
+def test_undo_gives_links_back_to_a_deleted_note_whose_namesake_moved(notegate, vault, tmp_path, accept):
+    write_files(vault, {"Plan.md": "first", "C/Plan.md": "second", "C/Index.md": "[[Plan]]", "A/a.md": "a"})
+    before = notes_in(vault)
+    notegate("--vault", vault, "checkout", copy := tmp_path / "copy")
+    (copy / "Plan.md").unlink()
+    (copy / "C/Plan.md").rename(copy / "A/Plan.md")
+    notegate("undo", accept(notegate("checkin", copy)))
+    assert notes_in(vault) == before
+
+
 def change_at_random(root, chance):
     files = sorted(path for path in root.rglob("*") if path.is_file())
     folders = sorted({file.parent for file in files} - {root})

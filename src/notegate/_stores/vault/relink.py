@@ -55,6 +55,7 @@ def plan_repairs(
     moved = [item for item, path in moves.items() if not item.trashed and not in_trash(path)]
     names = {link_name(path) for item in moved for path in (item.path or "", moves[item])}
     stems, arrivals = {name.removesuffix(".md") for name in names}, set(new_paths.values())
+    returning = {path for item, path in moves.items() if item.trashed}
     own = [(item, linking_text(index, item)) for item in moved]
     own_links = {item: list(_links(index, item, text)) for item, text in own}
     involved = names | {link_name(link.target) for links in own_links.values() for link in links}
@@ -94,6 +95,8 @@ def plan_repairs(
             is_reached &= link.target.count("../") <= source.count("/") or source.count("/") >= old_source.count("/")
             if is_reached or in_trash(wanted) or (only_to_moved and meant not in new_paths):
                 continue
+            if reached in returning and link_name(meant) == link_name(wanted):
+                continue  # a namesake had the link only while this note was in the trash
             if not (sees(item) and sees(files[meant])):
                 # Writing the hidden file's path into a visible note would give it away.
                 repairs.owner_notices.append(f"{source}: the link to {link.target!r} no longer reaches {wanted}")

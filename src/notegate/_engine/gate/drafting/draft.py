@@ -195,6 +195,8 @@ class Draft:
         call = self._call
         path = locate(call, "vault", folder).path
         call.view.require_inside("vault", path)
+        if exists and nfc(path) != nfc(folder):
+            raise NotegateError("conflict", "A folder has that name in other capitals.", "Give yours another name.")
         if (plan := call.stores.vault.reshaper.set_folder(path, exists=exists)).steps:
             add_steps(call, plan)
 
