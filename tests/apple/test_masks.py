@@ -97,3 +97,14 @@ def test_a_guess_is_not_confirmed(gate, mac, guess):
     swapped = gate.edit_note(note, **swap).unwrap()
     assert gate.undo(edited.change_id).error.message == "The note has masks and a later edit."
     assert gate.undo(swapped.change_id).ok and gate.undo(edited.change_id).ok
+
+
+def test_the_owner_is_told_what_a_passage_would_lose_and_the_agent_is_not(open_apple, mac):
+    asked, answers = [], iter([None, True])
+    gate = open_apple(approver=lambda request: asked.append(request.payload["loss"]) or next(answers))
+    note = mac.add_note("Day", "Open", line("zq ", *(attached("tag", label=name) for name in ("#ill", "#private"))))
+    mac.save_database()
+    refused, written = (gate.edit_note(note, old="Open", new="Shut") for _ in range(2))
+    undone = gate.undo(written.unwrap().change_id)
+    assert (refused.code, undone.code, asked[0]) == ("lossy", "unsupported", "2 tags")
+    assert "tag" not in refused.error.message + undone.error.message

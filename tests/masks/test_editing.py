@@ -8,6 +8,7 @@ import re
 import pytest
 
 from engine.test_index_files import is_kept
+from notegate import Policy
 from support import APPROVE_ALL, rule, run_cli, snapshot, write_files
 from support.terminal import at_terminal
 
@@ -156,6 +157,56 @@ def test_a_proposal_to_put_a_guess_in_sight_does_not_confirm_it(open_gate, guess
     assert read(gate, "A.md")[0].body == f"{guess}\n"
 
 
+REVIEW = Policy.preset("review")
+
+
+@pytest.mark.parametrize(("marked", "form"), [("<private>{}</private>", "{}"), ("pw: {}", "Password: {}")])
+def test_what_is_withdrawn_together_does_not_confirm_a_guess(open_gate, marked, form):
+    secret = "diabetes treatment"
+    gate = open_gate({"A.md": f"# Open\nSome words.\n\n{marked.format(secret)}\n"}, policy=REVIEW)
+    told = []
+    for guess in (secret, "parking tickets"):
+        gate.delete_note("A.md").unwrap()
+        gate.create_note("Guess", form.format(guess)).unwrap()
+        told.append(gate.withdraw(["Guess.md"]).unwrap().withdrawn)
+        gate.withdraw().unwrap()
+    assert told[0] == told[1]
+
+
+def test_a_passage_that_moves_is_tied_to_its_arrival(open_gate):
+    gate = open_gate({"A.md": "# Top\nOpen\n# Part\n<private>zqone</private>\n"}, policy=REVIEW)
+    gate.extract_section("A.md", section="Part", title="B").unwrap()
+    gate.edit_note("A.md", old="[[B]]", new="").unwrap()
+    assert gate.withdraw(["B.md"]).unwrap().remaining == 0
+
+
+def test_a_proposal_does_not_tell_of_the_repair_of_a_masked_link(open_gate, vault):
+    gate = open_gate({"Home.md": WIFI, "Too.md": WIFI, "Clinic.md": ""}, policy=REVIEW)
+    gate.edit_note("Home.md", old="# Home", new="# House").unwrap()
+    proposed = gate.move_note("Clinic.md", title="Ward").unwrap()
+    assert gate.status().unwrap().proposal["count"] == 2
+    withdrawn = gate.withdraw(["Home.md"]).unwrap()
+    assert (withdrawn.withdrawn, withdrawn.remaining, gate.status().unwrap().proposal["count"]) == (["Home.md"], 1, 1)
+    assert gate.withdraw(["Home.md"]).code == "not_found"
+    assert run_cli("--vault", vault, "proposals", "accept", proposed.proposal_id).returncode == 0
+    assert (vault / "Home.md").read_text() == WIFI.replace("Clinic", "Ward")
+
+
+def test_the_repair_of_a_masked_link_leaves_a_proposed_deletion_and_the_history_as_they_were(open_gate, vault):
+    policy = {"std::notes::delete": [rule("propose")], "std::notes::edit": [rule("approve")], "*": [rule("approve")]}
+    gate = open_gate({"Home.md": WIFI, "Clinic.md": "", "Other.md": ""}, policy=policy)
+    for name in ("Clinic", "Other"):
+        gate.move_note(f"{name}.md", title=f"{name} 2").unwrap()
+    unlinked, linked = gate.history().unwrap().changes
+    assert linked["rules"] == unlinked["rules"]
+    gate.delete_note("Home.md").unwrap()
+    assert run_cli("--vault", vault, "mv", "Clinic 2.md", "Ward").returncode == 0
+    text = (vault / "Home.md").read_text()
+    assert "[[Ward]]" in text and not gate.status().unwrap().proposal.get("conflicts")
+    write_files(vault, {"Home.md": text.replace("zqtwo", "zqthree")})
+    assert gate.status().unwrap().proposal["conflicts"]
+
+
 @both_guesses
 def test_an_undo_around_a_guess_in_sight_does_not_confirm_it(open_gate, vault, guess):
     gate = open_gate({"A.md": "the old password: zqone77 |\n"}, policy=APPROVE_ALL)
@@ -270,6 +321,18 @@ def test_a_masked_link_is_repaired_untold_and_keeps_its_file_private(gate, vault
     gate.call("rename", {"what": "heading", "id": "Ward.md", "old": "Hours", "new": "Times"}).unwrap()
     assert (vault / "Home.md").read_text() == WIFI.replace("Clinic", "Ward")
     assert "[[Ward#Times]]" in (vault / "Scans.md").read_text()
+
+
+def test_the_repair_of_a_masked_link_does_not_show_in_the_notes_time(open_gate, vault):
+    write_files(vault, {"Home.md": WIFI, "Clinic.md": ""})
+    os.utime(vault / "Home.md", (1e9, 1e9))
+    gate = open_gate()
+    before = read(gate)[0]
+    gate.undo(gate.move_note("Clinic.md", title="Ward").unwrap().change_id).unwrap()
+    assert read(gate)[0] == read(open_gate())[0] == before and (vault / "Home.md").stat().st_mtime > 1e9
+    assert "Home" not in json.dumps(gate.recent_changes(since="2010-01-01").unwrap())
+    gate.append_to_note("Home.md", "More").unwrap()
+    assert read(gate)[0].modified > before.modified
 
 
 def test_a_merge_and_a_template_carry_a_passage_with_its_marker(gate, vault):

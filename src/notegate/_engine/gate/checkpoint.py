@@ -165,8 +165,10 @@ class Checkpoint:
             f"Nothing was changed. The owner can run `notegate approvals approve {request.id}`; then repeat the call."
         )
         if losses:
+            is_told = all(nameable for effect, _, nameable in questions if "loss" in effect.payload)
+            what = f"the note's {losses[0]['loss']}" if is_told else "parts of the note that a script cannot write"
             with concerning(losses[0]["id"]):
-                raise NotegateError("lossy", f"This would destroy the note's {losses[0]['loss']}.", hint, request.id)
+                raise NotegateError("lossy", f"This would destroy {what}.", hint, request.id)
         message = f"The owner must approve {_shown(effects[0], questions[0][2])} (approval {request.id})."
         warnings = warnings_about(effect for effect, _, nameable in questions if nameable)
         message += "".join(f" It asks because {why}." for why in (*warnings, *reasons))

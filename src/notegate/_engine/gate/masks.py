@@ -29,7 +29,9 @@ def has_masks(call: Call, step: Step, blobs: Blobs) -> bool:
 
 def is_unseen(call: Call, step: Step, blobs: Blobs) -> bool:
     """Whether it repairs only links in masked passages. That they are there must not be told."""
-    if not (step.is_repair and (before := masked(call, step, step.versions[0], blobs)).masks):
+    # A proposed edit that was withdrawn may leave such a repair behind in its step.
+    may_be = step.is_repair or (step.kind == "note" and step.rewrites and not step.shifts_masks)
+    if not (may_be and (before := masked(call, step, step.versions[0], blobs)).masks):
         return False
     return before.text == masked(call, step, step.latest, blobs).text
 

@@ -23,6 +23,7 @@ class Hunk:
     conflict: str | None = None
     is_void: bool = False  # it is made already, will be made afresh, or is on a note that is hidden by now
     is_fresh: bool = False  # a repair that was not drafted. It is made whenever the hunks that it needs are
+    in_sight: tuple[bytes, bytes] | None = None  # the old and the new text, without what is masked in them
     id: str = ""
     intents: list[int] = field(default_factory=list)  # positions in the draft's list
     needs: dict["Hunk", str] = field(default_factory=dict)  # each with the reason
@@ -33,6 +34,12 @@ class Hunk:
     @property
     def path(self) -> str:
         return name_of(self.step)
+
+    @property
+    def is_unseen(self) -> bool:
+        """Whether it repairs only links in masked passages."""
+        is_same = self.edit is not None and self.in_sight is not None and self.in_sight[0] == self.in_sight[1]
+        return is_same and (self.kind == "repaired" or not self.step.shifts_masks)
 
     @property
     def can_be_reworded(self) -> bool:

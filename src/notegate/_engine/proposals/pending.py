@@ -17,7 +17,7 @@ from notegate._engine.proposals.hunk import Hunk, changed_lines, name_of, with_d
 from notegate._engine.proposals.links import Links
 from notegate._engine.proposals.ties import tie
 from notegate._formats.markdown.frontmatter import is_sound
-from notegate._formats.masks.masking import unsealed
+from notegate._formats.masks.masking import blinded, unsealed
 from notegate._stores.interface import Store
 from notegate._stores.items import Sees, sees_nothing
 from notegate._stores.steps import Plan, Step, Version
@@ -77,6 +77,8 @@ class Pending:
                 if kind == "deleted":  # the step's own diff says where the note goes, but the owner must see what goes
                     hunk.diff = _with_text(step, step.versions[0].content).diff(self._blob)
                     hunk.diff += unified_diff(text, b"", name_of(step), "/dev/null")
+            if split and step.store == "vault":
+                hunk.in_sight = blinded(self._sealed(step, hunk.old)), blinded(self._sealed(step, hunk.new))
             yield hunk
         if edits:
             yield from self._paragraphs(step, edits)
@@ -104,7 +106,9 @@ class Pending:
         is_same = why or item is None or item.revision == step.versions[0].content
         now = self._texts[step.id] = base if is_same else self._redo.text(step.id)
         old_lines, lines = lines_of(base), lines_of(now)
-        sealed = edits if is_same else fitted(edits, self._sealed(step, base), self._sealed(step, now))
+        sealed_base = self._sealed(step, base)
+        sights = [(blinded(sealed_base[edit.start : edit.end]), blinded(edit.lines)) for edit in edits]
+        sealed = edits if is_same else fitted(edits, sealed_base, self._sealed(step, now))
         # Where masks were added or reordered, what still fits could confirm a guess at one.
         fits = [_unsealed(fit) if fit and (is_same or not step.shifts_masks) else None for fit in sealed]
         edits = list(map(_unsealed, edits))
@@ -112,12 +116,13 @@ class Pending:
         if not is_same and is_sound(now) and is_sound(after) and not is_sound(edited(now, list(filter(None, fits)))):
             fits = [None] * len(edits)
         path = item.path if item and not (why or step.moves) else name_of(step)
-        for edit, fit in zip(edits, fits, strict=True):
+        for edit, fit, sight in zip(edits, fits, sights, strict=True):
             shown, among = (fit, lines) if fit else (edit, old_lines)
             old, diff = among[shown.start : shown.end], f"--- {path}\n+++ {path}\n{diff_of_edit(among, shown)}"
             conflict = why or (None if fit else f"{path} was edited meanwhile, in the same place.")
             is_made = bare(old) == bare(shown.lines)
-            yield Hunk(step, "edited", b"".join(old), b"".join(shown.lines), diff, edit, fit, conflict, is_made)
+            texts = b"".join(old), b"".join(shown.lines)
+            yield Hunk(step, "edited", *texts, diff, edit, fit, conflict, is_made, in_sight=sight)
 
     def _attribute(self) -> None:
         """Find the intents that each hunk serves."""

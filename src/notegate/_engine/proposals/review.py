@@ -336,11 +336,12 @@ def withdraw(call: Call, args: Withdraw) -> Withdrawn:
         known = {s.id for s in steps if s.id not in pending.hidden and (not s.before or call.view.sees_step(s))}
     # A note that is gone or hidden by now is withdrawn when its author names it, so that the two look the same.
     asked = set(map(_name_form, names))
-    own = (hunk for hunk in pending.hunks if hunk.step.id in changes.subjects)
+    own = (hunk for hunk in pending.hunks if hunk.step.id in changes.subjects and not hunk.is_unseen)
     shown = [hunk for hunk in own if hunk.step.id in known or asked & _names_of(hunk)]
     dropped = with_dependents(pending.hunks if args.ids is None else _named(shown, names, proposal))
     rest = pending.rest(dropped=dropped)
     paths = dict.fromkeys(hunk.path for hunk in shown if hunk in dropped)
     rest.owner_notices += [f"{path}: the agent withdrew a change" for path in paths]
     call.withdraws, call.stores.proposal().stored = True, rest  # the writer saves it
-    return Withdrawn(list(paths), len(known & rest.by_id.keys()))
+    left = {hunk.step.id for hunk in pending.hunks if hunk not in dropped and not hunk.is_unseen}
+    return Withdrawn(list(paths), len(known & left & rest.by_id.keys()))

@@ -16,7 +16,7 @@ def tie(hunks: list[Hunk], intents: list[Intent], links: Links | None) -> None:
     if links:
         links.tie()
     texts = [hunk for hunk in hunks if hunk.step.store == "vault" and hunk.kind != "repaired"]
-    tie_moved_text(texts)
+    _tie_text_in_sight(texts)
     first: dict[int, Hunk] = {}
     for hunk in hunks:
         for number in hunk.intents:
@@ -26,3 +26,12 @@ def tie(hunks: list[Hunk], intents: list[Intent], links: Links | None) -> None:
                 why = "Half a merge would lose or double text." if intent.verb == "merge" else "They are one change."
                 hunk.need(first.setdefault(number, hunk), why, mutual=True)
     point_out_possible_moves(texts)
+
+
+def _tie_text_in_sight(hunks: list[Hunk]) -> None:
+    """What an agent withdraws shows it the ties. One between its words and a passage would confirm a guess."""
+    doubles = {Hunk(one.step, one.kind, *one.in_sight or (one.old, one.new), edit=one.edit): one for one in hunks}
+    tie_moved_text(list(doubles))
+    for double, hunk in doubles.items():
+        for other, why in double.needs.items():
+            hunk.need(doubles[other], why)

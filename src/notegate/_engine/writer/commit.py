@@ -18,7 +18,7 @@ from notegate._engine.gate.call import Call, attempt
 from notegate._engine.gate.caller import Caller
 from notegate._engine.gate.checkpoint import Explained, Explaining
 from notegate._engine.gate.effects import REACHING, Effect, cautions
-from notegate._engine.gate.masks import revision_after
+from notegate._engine.gate.masks import is_unseen, revision_after
 from notegate._engine.gate.reading.reader import Reader
 from notegate._engine.operation import Catalogue, Written
 from notegate._engine.paging import fitting_text, weight
@@ -208,7 +208,10 @@ def _commit(
     else:
         written = msgspec.to_builtins(_written(call, sizes))
         asked = Asked(call.operation.name, fingerprint, [], {**written, **result})
-    rules = ["accepted by the owner"] if call.accepts else [decision.rule for decision in call.checkpoint.decisions]
+    # The rule that allowed the repair of a masked link would tell of that link.
+    unseen = {step.id for step in changes.steps if is_unseen(call, step, changes.blobs.__getitem__)}
+    told = (d for d in call.checkpoint.decisions if not (d.effect.endswith("::edit") and d.payload.get("id") in unseen))
+    rules = ["accepted by the owner"] if call.accepts else [decision.rule for decision in told]
     effects = (Effect(decision.effect, decision.payload) for decision in call.checkpoint.decisions)
     change = Change(
         id=change_id,

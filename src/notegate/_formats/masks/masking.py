@@ -297,6 +297,11 @@ def unsealed(text: bytes) -> bytes:
     return re.sub(_SEAL + rb"([0-9a-f]+)_", lambda found: bytes.fromhex(found[1].decode()), text)
 
 
+def blinded(sealed: Iterable[bytes]) -> bytes:
+    """The lines of a sealed text, in which all passages are alike."""
+    return re.sub(rb"(?i)(?:</?private>|%s[0-9a-f]+_)+" % _SEAL, b"_masked_", b"".join(sealed))
+
+
 def has_same_passages(old: Masked, new: Masked) -> bool:
     """Apart from the links, queries and HTML addresses in them, which a rename may rewrite."""
 

@@ -86,7 +86,9 @@ class Planner:
         if item.locked:
             raise NotegateError("locked", "The note is locked with a password.", "Only the owner can remove the lock.")
         if destroyed := content_in(order.loss):
-            message = f"That change destroyed the note's {destroyed}, which cannot be brought back."
+            has_masks = order.tagged or self._masking.masks(blobs(step.versions[0].content), item.id, "lines")
+            what = "a part of the note" if has_masks else f"the note's {destroyed}"
+            message = f"That change destroyed {what}, which cannot be brought back."
             raise NotegateError("unsupported", message, "`notegate log --diff` shows the earlier text.")
         before, after = step.before, step.latest
         relocated = before is None or (before.folder, before.trashed) != (after.folder, after.trashed)

@@ -238,7 +238,7 @@ class VaultFiles:
                 record.id,
                 title,
                 folder,
-                record.modified,
+                self.identities.shown_time(record),
                 record.revision,
                 record.path,
                 hidden or is_unseen,

@@ -24,6 +24,7 @@ _MIGRATIONS = [
     "UPDATE vault_notes SET signature = 0",  # likewise, and a sketch has every line
     "UPDATE vault_notes SET signature = 0",  # likewise, and a sketch has no markers
 ]
+_KEPT_TIMES = ["CREATE TABLE vault_kept_times (id TEXT PRIMARY KEY, modified REAL NOT NULL, kept REAL NOT NULL)"]
 _MARKERS = re.compile(rb"\n(?:[ \t>]|(?:[-*+]|\d{1,9}[.)])(?=\s))++")  # of quotes and lists
 NEVER_READ = ""  # in place of a revision
 
@@ -67,6 +68,7 @@ class Identities:
 
     def __init__(self, database: Database, on_change: Callable[[Record], None]) -> None:
         database.migrate("vault", _MIGRATIONS)
+        database.migrate("vault-kept-times", _KEPT_TIMES)
         self._database = database
         self._on_change = on_change
         self._sequence = 0
@@ -74,14 +76,17 @@ class Identities:
         self.by_path: dict[str, Record] = {}
         self.by_stamp: dict[tuple[int, float], Record] = {}  # by inode and time, which survive an eviction
         self.gone: dict[str, Record] = {}
+        self._kept_times: dict[tuple[str, float], float] = {}
 
     def has_trashed(self, before: float) -> bool:
         """Whether a note that Notegate trashed before this time was still there when any process last looked."""
         return bool(self._database.rows("SELECT 1 FROM vault_notes WHERE trashed_at < ? AND gone_at IS NULL", before))
 
     def pull(self) -> list[Record]:
-        rows = self._database.rows("SELECT * FROM vault_notes WHERE sequence > ? ORDER BY sequence", self._sequence)
-        records = [Record(*row[:-1]) for row in rows]
+        query = "SELECT kept, vault_notes.* FROM vault_notes LEFT JOIN vault_kept_times USING (id, modified)"
+        rows = self._database.rows(f"{query} WHERE sequence > ? ORDER BY sequence", self._sequence)
+        records = [Record(*row[1:-1]) for row in rows]
+        self._kept_times |= {(r.id, r.modified): row[0] for r, row in zip(records, rows, strict=True) if row[0]}
         self.remember(records)
         self._sequence = rows[-1][-1] if rows else self._sequence
         return records
@@ -91,6 +96,14 @@ class Identities:
         first = (self._database.value("SELECT max(sequence) FROM vault_notes") or 0) + 1
         rows = ((*structs.astuple(record), sequence) for sequence, record in enumerate(records, first))
         self._database.run_many("REPLACE INTO vault_notes VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", rows)
+
+    def shown_time(self, record: Record) -> float:
+        """When the note last changed, not counting the repair of masked links: its time would tell of them."""
+        return self._kept_times.get((record.id, record.modified), record.modified)
+
+    def keep_time(self, old: Record, new: Record) -> None:
+        """Call in the transaction that saves `new`. The file has its true time, which programs that sync go by."""
+        self._database.run("REPLACE INTO vault_kept_times VALUES (?,?,?)", new.id, new.modified, self.shown_time(old))
 
     def remember(self, records: Iterable[Record]) -> None:
         for record in records:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 from msgspec import structs
@@ -68,8 +69,10 @@ class Planner:
             self.add(plan, note, texts=texts)
         return plan
 
-    def delete(self, item: Item) -> Plan[VaultStep]:
-        return self.add(Plan(), item, self._trash_path(item, ()))
+    def delete(self, item: Item, *, is_merged: bool = False) -> Plan[VaultStep]:
+        """A merge has copied the links in the note's passages, so for it their repair is an edit."""
+        fingerprint = "" if is_merged else self.fingerprint_of(item)
+        return self.add(Plan(), item, self._trash_path(item, ()), fingerprint=fingerprint)
 
     def restore(self, item: Item) -> Plan[VaultStep]:
         path = free_path(item.folder or ROOT, item.title, self._files.is_taken, (item.path or "")[-3:])
@@ -193,8 +196,14 @@ class Planner:
     def _is_as_created(self, item: Item, content: str, blobs: Blobs) -> bool:
         if self.has_content(item, content):
             return True
-        now = self._links.masked(item, linking_text(self._links, item))
-        return bool(now.masks) and fingerprint(now) == fingerprint(self._links.masked(item, blobs(content)))
+        return bool(now := self.fingerprint_of(item)) and now == fingerprint(self._links.masked(item, blobs(content)))
+
+    def fingerprint_of(self, item: Item) -> str:
+        """Empty if it has no masks, or cannot be read."""
+        with suppress(NotegateError):
+            if (now := self._links.masked(item, linking_text(self._links, item))).masks:
+                return fingerprint(now)
+        return ""
 
     def has_content(self, item: Item, content: str) -> bool:
         """Whether the file still has this hash, or would if its line ends were converted back."""

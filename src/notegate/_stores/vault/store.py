@@ -254,9 +254,14 @@ class VaultStore(NoteStore[VaultStep]):
                 return self.files.identities.by_id[step.id].trashed_at
             return time.time() if step.latest.trashed else None
 
+        def is_unseen(step: VaultStep) -> bool:
+            old, new = (self.masked(step.item(version), blobs(version.content)) for version in step.versions)
+            return old.text == new.text
+
         notes = [step for step in steps if step.has_item]
+        unseen = {step.id for step in notes if step.is_repair and is_unseen(step)}
         repaired = {step.id for step in notes if step.is_repair and not step.moves}
-        identify(self.files, ((step.id, step.latest, trashed_at(step)) for step in notes), repaired)
+        identify(self.files, ((step.id, step.latest, trashed_at(step)) for step in notes), repaired, unseen)
         self.files.privacy.expect_attachments({step.latest.place for step in steps if not step.has_item})
 
     def prepare_recovery(self) -> None:

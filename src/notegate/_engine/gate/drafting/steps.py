@@ -12,7 +12,7 @@ from msgspec import structs
 
 from notegate._base.errors import NotegateError, listing, quoted
 from notegate._engine.gate.call import Call
-from notegate._engine.gate.masks import has_masks, is_unseen, judge_masks
+from notegate._engine.gate.masks import has_masks, is_unseen, judge_masks, masked
 from notegate._engine.gate.policy import Decision
 from notegate._engine.gate.reach import Reach
 from notegate._engine.gate.step_effects import effects_of
@@ -55,7 +55,10 @@ def judge(call: Call, plan: Plan[Any], verb: str = "edit") -> None:
         for item, effect, decision in effects_of(call.view, step, verb):
             if step.id in call.unmade and decision is None and call.rules.decide(effect).action == "ask":
                 decision = Decision("approve", "it takes back its own note, which nobody has touched")
-            call.raise_effect(effect, item, decision)
+            if "loss" in effect.payload and masked(call, step, step.versions[0], plan.blobs.__getitem__).masks:
+                call.checkpoint.require(effect, nameable=False, decision=decision)  # it counts what passages hold too
+            else:
+                call.raise_effect(effect, item, decision)
 
 
 def add_steps(call: Call, plan: Plan[Any], verb: str = "edit", subjects: Iterable[str] | None = None) -> None:
