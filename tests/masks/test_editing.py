@@ -331,6 +331,7 @@ def test_the_repair_of_a_masked_link_does_not_show_in_the_notes_time(open_gate, 
     gate.undo(gate.move_note("Clinic.md", title="Ward").unwrap().change_id).unwrap()
     assert read(gate)[0] == read(open_gate())[0] == before and (vault / "Home.md").stat().st_mtime > 1e9
     assert "Home" not in json.dumps(gate.recent_changes(since="2010-01-01").unwrap())
+    assert gate.query(where='file.ctime < date("2010-01-01")').unwrap().rows == [["Home.md"]]
     gate.append_to_note("Home.md", "More").unwrap()
     assert read(gate)[0].modified > before.modified
 

@@ -208,7 +208,8 @@ class Readable:
         if not file.is_in_vault:
             return Stamp(None, None)
         described = self._described(file)
-        return Stamp(files.Files(self._call).size(described), min(described.created, described.modified))
+        modified = self._notes.modified.get(file.id, described.modified)
+        return Stamp(files.Files(self._call).size(described), min(described.created, modified))
 
     def _described(self, file: File) -> files.File:
         item = Item(VAULT, "", file.id, file.title, file.folder, 0, "", file.address)
