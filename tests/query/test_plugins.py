@@ -173,7 +173,7 @@ def test_a_dashboard_shows_what_the_caller_may_read_and_cannot_be_written_back(o
     files |= {"Books/Secret.md": "---\nai: false\n---\n- [ ] hush", "All.base": 'filters: file.inFolder("Books")'}
     gate = open_gate(files, policy=APPROVE_ALL)
     note = gate.read_note("Home.md", expand=True).unwrap()
-    assert note.body.splitlines()[3:17] == [
+    assert note.body.splitlines()[3:18] == [
         "Goal: 6, `=SUM(A1)`",
         "> | File | time |",
         "> | --- | --- |",
@@ -186,6 +186,7 @@ def test_a_dashboard_shows_what_the_caller_may_read_and_cannot_be_written_back(o
         "| file.path |",
         "| --- |",
         "| Books/Book.md |",
+        "",
         "````md",
         "```dataview",
     ]
@@ -264,6 +265,18 @@ def test_dataview_reads_dates_as_luxon_does_and_says_where_it_is_inexact(open_ga
 def test_a_block_that_opens_a_list_item_is_expanded_and_so_is_what_follows(open_gate):
     gate = open_gate({"A.md": "- ```dataview\n  LIST WITHOUT ID 1\n  ```\n\n`` = this.file.name ``\n\n    `= 1`\n"})
     assert gate.read_note("A.md", expand=True).unwrap().body == "- - 1\n\nA\n\n    `= 1`\n"
+
+
+def test_text_right_after_an_expanded_table_is_no_row_of_it(open_gate):
+    gate = open_gate({"A.md": "```dataview\nTABLE WITHOUT ID 1 AS n\n```\nAfter\n"})
+    assert gate.read_note("A.md", expand=True).unwrap().body.endswith("| 1 |\n\nAfter\n")
+
+
+def test_a_value_cannot_split_the_cell_that_its_field_is_in(open_gate, vault):
+    gate = open_gate({"A.md": "| a |\n|---|\n| [n:: 3] |\n"})
+    assert "table" in gate.set_properties("A.md", set={"n": "a|b"}).error.message
+    gate.set_properties("A.md", set={"n": "a\\|b"}).unwrap()
+    assert (vault / "A.md").read_text().endswith("| [n:: a\\|b] |\n")
 
 
 def test_the_field_whose_value_does_not_fit_is_named(open_gate):

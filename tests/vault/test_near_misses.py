@@ -40,6 +40,7 @@ MARKED = [
     *(f"---\n{line}\n---\n" for line in ["agent: no", "claude: false", "aiignore: true", "ai: opt-out", "privé: oui"]),
     *(f"---\n{line}\n---\n" for line in ["ai-read: false", "private: only me", "classification: confidential"]),
     "---\nvisibility: Private\n---\n",
+    "---\nvisibility: hidden\n---\n",
     *(f"---\n{line}\n---\n" for line in ["status: private", "Status:\n  - Confidential", "ai: {read: false}"]),
     *(f"---\nAI:\n  model: a\n  {line}\n---\n" for line in ["access: none", "Exclude: true"]),
     "---\nbroken: [\nprivate: true\n---\n",

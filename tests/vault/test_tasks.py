@@ -134,6 +134,12 @@ def test_the_plugins_settings_count_at_once(open_gate, vault):
     assert lines[1] == f"> - [ ] #task a  [repeat:: every day]  [created:: {TODAY}]  [due:: 2026-01-03]"
 
 
+def test_a_task_is_not_repeated_without_the_date_on_its_second_line(open_gate, vault):
+    gate = open_gate({"n.md": "- [ ] a 🔁 every week\n  [due:: 2026-01-01]\n"})
+    assert "No next copy" in gate.set_task("n.md", 1, "a", "done").unwrap().warning
+    assert "[ ]" not in (vault / "n.md").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize(
     ("before", "status", "after", "warns"),
     [

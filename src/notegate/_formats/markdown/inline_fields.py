@@ -221,6 +221,8 @@ def _replacement(data: bytes, field: Field, new: str | None) -> tuple[int, int, 
     if new is None:
         return *field.whole, b""
     start, end = field.value_at
+    if re.search(r"(?<!\\)\|", new) and data[data.rfind(b"\n", 0, start) + 1 : start].lstrip(b"> \t").startswith(b"|"):
+        raise NotegateError("bad_argument", f"{field.name!r} is in a table, where | ends the cell.", "Write it as \\|.")
     if not field.value and data[start : start + 1] == b" ":
         start = end = start + 1
     return start, end, (new if field.value or data[start - 1 : start] == b" " else " " + new).encode()

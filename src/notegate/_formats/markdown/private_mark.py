@@ -18,7 +18,8 @@ def _with_typos(word: str) -> str:
 
 # Every note of a vault is searched with these two, before anything is parsed. The first is for the front matter.
 _NAMES_A_MARK = re.compile(
-    rb"ai(?![a-z])|aiign|llm|agent|claude|gpt|mcp|notegate|not.?share|priv|p[riv]{2,4}a|rr?ivate|confiden|secret|sensit"
+    rb"ai(?![a-z])|aiign|llm|agent|claude|gpt|mcp|notegate|not.?share|priv|p[riv]{2,4}a|rr?ivate"
+    rb"|confiden|secret|sensit|hidden"
 )
 # Colons are few: one after `ai` or `private`, or one after a space or quote that has a fitting value.
 _MAY_BE_MARKED = re.compile(
@@ -59,7 +60,7 @@ def _mark(separator: str, after_private: str = _ANY_WORD) -> str:
         _AI: _MAY_REFUSE,
         f"{_PRIVATE}|{_BARS_AI}|do[-_ ]?not[-_ ]?share": _AFFIRMS,
         f"private|confidential|{_BARS_AI}": after_private,
-        "visibility|privacy|access|classification": f"(?:{_PRIVATE}){_VALUE_END}",
+        "visibility|privacy|access|classification": f"(?:{_PRIVATE}|hidden){_VALUE_END}",
         "status": rf"(?:private|confidential){_VALUE_END}",
     }
     return "(?:" + "|".join(f"(?:{key}){_SPACE}{separator}{_SPACE}{value}" for key, value in forms.items()) + ")"

@@ -45,11 +45,13 @@ def with_status(data: bytes, line: int | None, part: str, status: str, settings:
     if now == "DONE" and settings.is_on and "on_completion" in given and fold(given["on_completion"].value) == "delete":
         lines, warning = [], "The finished task was deleted, as it asks."
     if now == "DONE" and task.recurrence:
-        if copy := rule and _next_copy(text, fields, rule, settings, today):
+        is_whole = settings.is_on or not task.due or "due" in given  # the plugin reads only the first line
+        if copy := rule and is_whole and _next_copy(text, fields, rule, settings, today):
             place = len(lines) if settings.recurrence_on_next_line else 0
             lines.insert(place, f"{opening}[{_open_symbol(status, settings)}]{copy}")
         else:
-            warning += " No next copy was made: the rule has run out, is not understood, or is not at the line's end."
+            warning += " No next copy was made: the rule has run out or is not understood,"
+            warning += " or it and the dates are not at the first line's end."
     end = box.end() if lines or ends_line(data[: box.end()]) else page.line_end(box.end())
     edited = splice(data, [(start, end, newline_of(data).join(one.encode() for one in lines))])
     return Ticked(edited, copy.strip() if copy else None, warning.strip())

@@ -25,6 +25,7 @@ _CODE = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 _EMBED_END = {True: re.compile(rb".*?\]\]"), False: re.compile(rb".*?\)")}  # by whether it is a wikilink
+_BEFORE_A_GAP = re.compile(rb"\r?(?:\Z|\n[ \t>\r]*+(?:\n|\Z))")
 _MOST_ROWS = 200
 _DEEPEST = 5
 _MOST_BYTES = 2_000_000
@@ -129,6 +130,8 @@ def _placed(shown: bytes, data: bytes, start: int, end: int) -> bytes:
     """Several lines stand on lines of their own, and stay inside a quote or an indent."""
     before = data[data.rfind(b"\n", 0, start) + 1 : start]
     words = before.lstrip(b" \t>")
+    if shown.endswith(b"|") and b"\n" in shown and not _BEFORE_A_GAP.match(data, end):
+        shown += b"\n"  # or the next line would be a row of the table
     if b"\n" in shown:
         shown = (b"\n" if words else b"") + shown + (b"" if data[end : end + 1] in b"\n" else b"\n")
     return shown.replace(b"\n", b"\n" + before.removesuffix(words))
