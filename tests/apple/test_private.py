@@ -131,3 +131,12 @@ def test_a_folder_whose_subfolders_cannot_be_read_stays_where_it_is(gate, mac, e
     mac.add_note("Deep", folder=mac.add_folder("Q3", work))
     mac.fault("get folders?.folders.id", error=error)
     assert {note.folder for note in gate.list_notes().unwrap().notes} == {"Work", "Work/Q3"}
+
+
+def test_a_line_may_give_a_title_with_a_slash_or_a_path_as_it_is_listed(gate, mac, settle):
+    mac.add_notes([("Doctor 12/3",), ("Open",)])
+    mac.add_note("Scan", folder=mac.add_folder("Health"))
+    write_lines(gate, "Doctor 12/3\napple:Health/\nDairy\n")
+    settle()
+    assert titles(gate) == {"Open"}
+    assert [mistake["message"] for mistake in report()["mistakes"]] == ["`Dairy` hides nothing."]

@@ -146,3 +146,11 @@ def test_every_write_says_how_much_it_added_and_removed(open_gate):
         gate.move_note("n.md", title="long"),
     ]
     assert [(reply.value.added, reply.value.removed) for reply in replies] == [(6, 4), (4, 0), (4, 0), (4, 1)]
+
+
+def test_what_the_owner_writes_or_cuts_between_an_agents_edits_is_not_laid_to_the_agent(limited, vault):
+    gate = limited(emptiedPerHour=0)
+    assert gate.append_to_note("0.md", "x").ok and gate.create_note("Stub", "x").ok
+    write_files(vault, {"0.md": "Short now.\n", "Stub.md": TEXT})
+    assert gate.append_to_note("0.md", "x").ok
+    assert blank(gate, "Stub.md").code == "approval_required"

@@ -77,6 +77,7 @@ REMOTE = [
     "```base\nformulas:\n  a: 'image(\"https://far.example/\" + pin)'\n```",
 ]
 ORDINARY = [
+    "---\nimage_credit: https://far.example/kim\n---\nA script begins with `$=`.",
     '```dataview\nTABLE choice(done, "Done!", "<5") AS "Go!" WHERE status != "Done!"\n```',
     '```dataview\nTABLE a + b + c, choice(done, "Done!", "Open"), due + dur(1 day), "Hi! " + " (" + n + ")"\n```',
     '`= "[" + this.title + "](" + this.url + ")"` `= replace(this.a, "-", " ")` `= this.name + " is done!"`',

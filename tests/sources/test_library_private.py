@@ -47,3 +47,15 @@ def test_the_setting_names_the_tag_or_turns_it_off(open_gate):
     assert titles(gate) == {"private"}
     assert run_cli("config", "privateTag", "null").returncode == 0
     assert titles(gate) == {"private", "gizli"}
+
+
+def test_a_line_may_cite_a_source_or_give_its_title_and_one_that_hides_nothing_is_reported(open_gate, home, tmp_path):
+    gate = open_gate(policy=APPROVE_ALL)
+    names = ["Cited", "Bracketed", "HIV/AIDS care", "Listed", "Open"]
+    (tmp_path / "a.bib").write_text("".join(f"@book{{key{n}, title={{{name}}}}}\n" for n, name in enumerate(names)))
+    gate.import_bibliography(str(tmp_path / "a.bib")).unwrap()
+    write_ignore_file(home, "@key0\n[@key1]\nHIV/AIDS care\nlibrary:Listed\n#Off\nOpne\n")
+    assert titles(gate) == {"Open"}
+    for command in ("private", "doctor"):
+        report = run_cli(command).stdout
+        assert report.count("hides nothing") == 1 and "`Opne` hides nothing" in report

@@ -231,3 +231,24 @@ def test_a_line_with_a_wildcard_or_a_slip_inside_it_hides_later_notes_too(open_g
     shown = {"First.md", "People/Notes.md", "Pay in 2025.md", "Work/n.md", "paper.pdf.md"}
     write_files(vault, {path: path for path in (*hidden, *shown)})
     assert listed(gate) == shown
+
+
+def test_a_line_hides_in_the_notations_that_people_know_from_elsewhere(open_gate):
+    meanings = {
+        "- [ ] Debts": "Debts/n.md",
+        "[My will](Will.md)": "Will.md",
+        "[[Dreams#May]]": "Dreams.md",
+        "obsidian://open?vault=vault&file=Love%2FCaf%C3%A9": "Love/Café.md",
+        "Work/{Pay,Reviews}.md": "Work/Reviews.md",
+        "path:Therapy": "Therapy/n.md",
+        "Work > HR": "Work/HR/n.md",
+        "Tax\\2024\\*.md": "Tax/2024/n.md",
+        "Bank (all of it)": "Bank/n.md",
+        '"Kids/", "Pets/"': "Pets/n.md",
+        "Journal/": "📓 Journal/n.md",
+        "Finance": "Areas/03 - Finance/n.md",
+        "Resume": "Résumé.md",
+    }
+    shown = {"Work/Plan.md", "Tax/2023/n.md", "2024 Finance.md", "Work Journal/n.md", "02 Old/n.md"}
+    notes = {path: path for path in (*meanings.values(), *shown)}
+    assert listed(open_gate({**notes, ".aiignore": "\n".join([*meanings, "01 Old/"])})) == shown

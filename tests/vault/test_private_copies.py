@@ -279,3 +279,17 @@ def test_a_vault_inside_another_obeys_its_holds(open_gate, vault, has_looked, in
         listed(outer)
     with Notegate.open(vault=vault / inner) as gate:
         assert listed(gate) == paths
+
+
+def test_a_private_notes_file_is_hidden_however_the_note_shows_it(open_gate, vault):
+    body = '<a href="a.txt">a</a> <img src=b.txt> <object data="c&amp;.txt"></object> ![]( d.txt ) ![](e e.txt?raw=1)\n'
+    body += "```ad-note\n![[f.txt]]\n```\n![[board.canvas]] and open.txt, ![](https://far.example/open.txt)"
+    files = {f"{name}.txt": f"text of {name}" for name in ("a", "b", "c&", "d", "e e", "f", "cover", "card", "open")}
+    board = json.dumps({"nodes": [{"id": "1", "type": "file", "file": "card.txt"}]})
+    gate = open_gate({"Diary.md": f"---\nai: false\ncover: cover.txt\n---\n{body}", "board.canvas": board, **files})
+    assert readable(gate, *files) == ["open.txt"]
+    write_files(vault, {"Open.md": "![[board.canvas]]"})
+    assert readable(gate, *files) == ["card.txt", "open.txt"]
+    for note in ("Diary.md", "Open.md"):
+        (vault / note).unlink()
+    assert readable(gate, *files) == ["open.txt"]

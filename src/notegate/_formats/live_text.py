@@ -263,7 +263,7 @@ class _Scanner(NamedTuple):
             elif use := keywords.use_of(language):
                 yield from [Live("script", language, code)] if use == "runs" else _addresses_in(code)
         # Dataview looks for these in code blocks too.
-        if code.startswith(("$=", keywords.inline_script)):
+        if any(code.startswith(prefix) and code != prefix for prefix in ("$=", keywords.inline_script)):
             yield Live("script", "dataviewjs", code)
         elif any(_begins_query(code, prefix) for prefix in ("=", keywords.inline_query)):
             yield from _dataview(code, self.has_pieces)
@@ -297,7 +297,11 @@ def _strings(value: Any, name: str = "", is_image: bool = False) -> Iterator[tup
             yield from _strings(item, name, is_image)
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from _strings(item, key.lower(), is_image or bool(_IMAGE_PROPERTY.search(key)))
+            yield from _strings(item, key.lower(), is_image or _names_an_image(key))
+
+
+def _names_an_image(key: str) -> bool:
+    return bool(_IMAGE_PROPERTY.search(key)) and not re.search(r"(?i)(?:credit|attribution|licen[cs]e)s?$", key)
 
 
 def _program(text: str) -> Iterator[Live]:
@@ -371,7 +375,7 @@ def _base(text: str) -> Iterator[Live]:
         if _BASES_BUILDER.search(value) or (name == "image" and "formula" in value):
             builders.add(value)
         # A card's cover from a property such as `cover` is judged in its note. Any other may be renamed freely.
-        elif name == "image" and value and not value.startswith("file.") and not _IMAGE_PROPERTY.search(value):
+        elif name == "image" and value and not value.startswith("file.") and not _names_an_image(value):
             builders.add("image")
     if any("formula" in builder for builder in builders):
         builders.add(json.dumps(base.get("formulas"), sort_keys=True))

@@ -27,10 +27,10 @@ _SLIPS = (
     (r"[^\S ]", " ", "it holds a tab or a no-break space"),
     (rf"(?<=[/{_QUOTES}]) *#(?!\S*/).*| +(?:#(?!\d)|//).*", "", "a comment needs a line of its own"),
     (r"(?<=/) +(?:[(;]|--? |<!--|%%).*", "", "a comment needs a line of its own"),
-    (r"^[-*+•] +", "", "it is written as an item of a list"),
+    (r"^[-*+•] +(?:\[.\] +)?", "", "it is written as an item of a list"),
     (r" *[,;] *$", "", "it ends in a comma or semicolon"),
     (rf"(?<![^/])[{_QUOTES}](.*?)[{_QUOTES}](?: *$|(?=/))", r"\1", "quotes count as part of the name"),
-    (r"^!?\[\[(.*?)(?:\|.*)?\]\] *$", r"\1", "it is written as a link"),
+    (r"^!?\[\[(.*?)(?:[|#].*)?\]\] *$|^\[[^\]]*\]\(<?(.*?)>?\) *$", r"\1\2", "it is written as a link"),
     (r"%20", " ", "%20 is no space here"),
     (r" +/ *|/ +", "/", "there is a space beside a slash"),
     (r"^(?=[#!][^\s*?]+)", r"\\", "a line that begins with # is a comment, and one with ! an exception"),
@@ -107,13 +107,20 @@ def corrected(line: str) -> tuple[str, list[str]]:
     return line, slips
 
 
-def patterns_of(line: str, folder: str = ROOT, number: int = 0) -> Iterator[Pattern]:
+def patterns_of(line: str, folder: str = ROOT, number: int = 0, by_title: bool = False) -> Iterator[Pattern]:
     """What the line says, and what it plainly means to hide. Raises ValueError if it is no gitignore syntax."""
     is_exact = re.fullmatch(r"/.*(?:/|\.\w+)", line)  # as `line_for` writes one; a name may have any character
     text, slips = (line, []) if is_exact else corrected(line)
     meanings = {text: slips} if slips else {}
     if not is_exact and not re.search(_LACKS_NO_EXTENSION, text.rstrip()):
         meanings[text.rstrip() + ".md"] = [*slips, "it lacks the note's extension"]
+    if braces := re.fullmatch(r"([^{]*)\{([^{},]*,[^{}]*)\}(.*)", text):
+        meanings |= {braces[1] + part.strip() + braces[3]: ["braces are no list here"] for part in braces[2].split(",")}
+    if by_title and not line.startswith(("/", "#", "!")):
+        name = re.sub(r"^(?:apple|library):|^\[?@([^\]]*)\]?$", r"\1", text)  # as it is listed, or cited
+        # A slash in a title is stored as one of these.
+        names = {name, *(re.sub(r"/(?=.)", stored, name) for stored in " ∕")} - {line}
+        meanings |= dict.fromkeys(sorted(names), slips)
     for meaning, causes in meanings.items():
         with suppress(ValueError, re.error):
             meant = (pattern for pattern in _as_written(meaning, folder, number) if pattern.hides)
@@ -151,11 +158,15 @@ def _spellings(line: str) -> Iterable[str]:
 
 
 class IgnoreRules:
-    def __init__(self, files: Mapping[str, str | None], ancestors: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, files: Mapping[str, str | None], ancestors: tuple[str, ...] = (), by_title: bool = False
+    ) -> None:
         """`files` has the text of each folder's `.aiignore`.
 
         Those above the top are under `..`, `../..` and so on, and `ancestors` is the path that leads down to the top.
+        `by_title` is for a store whose things have titles and no file names.
         """
+        self._by_title = by_title
         self.files = dict(files)
         self.faulty: list[str] = []  # the folders whose file could not be understood
         self.patterns = {folder: self._parsed(folder, text) for folder, text in files.items()}
@@ -167,7 +178,8 @@ class IgnoreRules:
     def _parsed(self, folder: str, text: str | None) -> list[Pattern]:
         try:
             if text is not None:
-                return [p for n, line in enumerate(text.splitlines(), 1) for p in patterns_of(line, folder, n)]
+                lines = enumerate(text.splitlines(), 1)
+                return [p for number, line in lines for p in patterns_of(line, folder, number, self._by_title)]
         except (ValueError, re.error):
             pass
         self.faulty.append(folder)

@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from notegate._base.database import Database
-from notegate._base.names import fold, lineage, parent
+from notegate._base.names import ROOT, fold, lineage, parent
 from notegate._stores.ignore import IgnoreRules, Pattern, read_lone_file
 from notegate._stores.interface import Opening
 
@@ -81,7 +81,7 @@ class Privacy:
         files, stored = read_lone_file(self.ignore_file), self._read()
         is_changed = (files, stored) != (self.rules.files, self._stored)
         if files != self.rules.files:
-            self.rules = IgnoreRules(files)
+            self.rules = IgnoreRules(files, by_title=True)
         if stored != self._stored:
             self._stored = stored
             self._adopt(_decode(stored))
@@ -119,6 +119,16 @@ class Privacy:
 
     def hides_path(self, path: str) -> bool:
         return self.rules.hides_file(path) or self.hides_folder(parent(path))
+
+    def idle_lines(self) -> dict[int, str]:
+        """By number, the lines that fit nothing which the last review found private."""
+        private = (known for known in self.saved().values() if known.is_private)
+        paths = {fold(above) for known in private for path in known.paths for above in lineage(path)[1:]}
+        patterns = [
+            pattern for pattern in self.rules.patterns.get(ROOT, []) if pattern.hides and pattern.line[0] != "#"
+        ]
+        used = {pattern.number for pattern in patterns if any(pattern.fits(path, True) for path in paths)}
+        return {pattern.number: pattern.line for pattern in patterns if pattern.number not in (0, *used)}
 
     def remembers(self, thing_id: str) -> bool:
         """Whether the last review found it private."""

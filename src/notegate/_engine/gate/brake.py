@@ -34,7 +34,8 @@ class Edit(NamedTuple):
     def then(self, later: "Edit") -> "Edit":
         if later == (0, 0, 0) or self == (0, 0, 0):  # a move, which does not look at the text
             return max(self, later)
-        return Edit(self.before, later.after, self.removed + later.removed)
+        by_others = later.before - self.after  # what the owner wrote or cut in between
+        return Edit(max(self.before + by_others, 0), later.after, self.removed + later.removed)
 
     @property
     def empties(self) -> bool:

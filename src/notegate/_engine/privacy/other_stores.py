@@ -58,7 +58,17 @@ class OtherStores:
 
     def alerts(self, most_names: int | None = None) -> list[Alert]:
         held = [thing for thing in self.hidden() if thing.why != DELETED]
-        return [*became_visible(self.visible(), most_names), *still_hidden(held, most_names)]
+        return [*self.mistakes(), *became_visible(self.visible(), most_names), *still_hidden(held, most_names)]
+
+    def mistakes(self) -> Iterator[Alert]:
+        """Call `hidden` first. Only for the stores that it refreshed, or a new line would seem to hide nothing."""
+        remedy, command = "Check its spelling, or delete it.", "`notegate private add PATH` writes a line for you."
+        for store in self._stores.values():
+            with store.lock:
+                lines = store.privacy.idle_lines() if self._may_start_notes or store.is_quiet else {}
+            for number, line in lines.items():
+                where = f"{store.privacy.ignore_file}, line {number}"
+                yield Alert("notice", where, f"`{line}` hides nothing.", remedy, command)
 
     def has(self, typed: str) -> bool:
         """Whether a path is meant for these stores and not for the vault."""

@@ -64,6 +64,7 @@ def _private(shell: Shell) -> None:
     in_vault = list(filterfalse(others.has, options.paths))
     hidden, visible, mistakes = _in_vault(shell, in_vault) if project.config.vault else ([], [], [])
     hidden, visible = hidden + others.hidden(), visible + others.visible()
+    mistakes += others.mistakes()
     masked = masks.masks_of(project)
     result = msgspec.to_builtins({"hidden": hidden, "becameVisible": visible, "mistakes": mistakes, "masks": masked})
     shell.show(result, lambda _: [*_lines(hidden, visible, mistakes), *_mask_lines(masked)])

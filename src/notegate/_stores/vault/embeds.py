@@ -64,13 +64,14 @@ class Embeds:
         self._in_canvases, self._private = {}, {}
 
     def is_private(self, path: str) -> bool:
-        name = link_name(path)
-        hidden, hold = self._hidden_mentions(name), self._files.privacy.memory.embedded.get(path)
+        name, embedded = link_name(path), self._files.privacy.memory.embedded
+        hidden, hold = self._hidden_mentions(name), embedded.get(path)
         if not (hidden or hold):
             return False
         if path not in self._private:
             self._private[path] = True  # for two files that are copies of each other
-            original = hold.source if hold and hold.reason == "copy" else None
+            # A copy is as private as its original, and a card as the embedded canvas that it is on.
+            original = hold.source if hold and (hold.reason == "copy" or hold.source in embedded) else None
             is_held = self.is_private(original) if original and original in self._files.listing.attachments else hold
             resolver = Resolver({path, *self._attached.named([name])})
             drafted = (source for file, source in self.drafted_agent_links if file == path)

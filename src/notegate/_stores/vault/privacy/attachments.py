@@ -6,11 +6,13 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from html import unescape
 from pathlib import Path
 from urllib.parse import unquote
 
 from notegate._base.change import content_hash
 from notegate._base.names import leaf, nfc
+from notegate._formats.markdown import frontmatter
 from notegate._formats.markdown.canvas import canvas_links, is_canvas
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.private_mark import is_private
@@ -22,8 +24,14 @@ from notegate._stores.vault.scan import is_note
 
 _BYTES_COMPARED = 100_000
 _BYTES_DIGESTED = 4096
-_MAY_LINK_TO_A_FILE = re.compile(rb"""\.\w+(?:[|#\\)>]| *\]\]| ["'])|\]:""")
-_HTML_SOURCE = re.compile(r"""\bsrc=["']([^"'<>:\n]++)["']""")
+_MAY_LINK_TO_A_FILE = re.compile(rb"""\.\w+(?:[|#\\>]| *\]\]|\s*\)| ["'])|\]:""")
+# Plugins show what is linked in a code block, and Obsidian what is linked in HTML.
+_LOOSE_LINK = re.compile(
+    r"\[\[([^\[\]|#\n]++)|\]\(([^()?#\"\n]++)"
+    r"""|\b(?:src|href|data|poster)\s*+=\s*+(?:"([^"?#\n]++)|'([^'?#\n]++)|([^\s>?#]++))""",
+    re.IGNORECASE,
+)
+_PROPERTY_VALUE = re.compile(r"""(?m)(?::|^ *+-) ++["']?([^"':\n]++)""")  # such as `cover: Photos/a.jpg`
 _NEVER_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".mp3", ".m4a", ".mp4", ".mov")
 _TELLING_SIZE = 1024  # from here on, two files rarely have one size by chance
 
@@ -64,7 +72,10 @@ def linked_files(root: Path, path: str) -> list[str] | None:
     if (data := read_head(root, path, disk.MAX_NOTE_BYTES)) is None:
         return None
     links = canvas_links(data) if is_canvas(path) else Page(data).links if _MAY_LINK_TO_A_FILE.search(data) else []
-    targets = {*(link.target for link in links), *_HTML_SOURCE.findall(data.decode(errors="replace"))}
+    loose = ["".join(found) for found in _LOOSE_LINK.findall(data.decode(errors="replace"))]
+    loose += _PROPERTY_VALUE.findall(data[: frontmatter.body_start(data)].decode(errors="replace"))
+    targets = {link.target for link in links}
+    targets |= {unescape(target).strip().replace("\\", "/") for target in loose if ":" not in target}
     # A link that Obsidian cannot follow, such as `P%26L.pdf`, still shows which file is meant.
     targets |= {nfc(unquote(target)) for target in targets}
     return sorted(target for target in targets if "." in target and not is_note(target))

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
+from unicodedata import normalize
+from urllib.parse import unquote
 
 from notegate._base.names import ROOT, fold, is_within, leaf
 from notegate._stores.ignore import IgnoreRules, Pattern, corrected, is_above, line_for
@@ -35,11 +37,15 @@ class Paths:
 
     def meant_by(self, line: str, vault_name: str) -> list[str]:
         """For a line that fits nothing."""
-        name = re.sub(r"^\d+\.\s+", "", fold(corrected(line)[0])).replace("\\", "/").strip()
+        name = fold(unquote(corrected(line)[0]))
+        name = re.sub(r"^\d+\.\s+|^obsidian:.*file=|^(?:path|file|folder):", "", name)
+        name = re.sub(r"[\\/]+| [>›] ", "/", name).strip()
         return (
             self._ending(name)
             or self._ending(f"/{name}".partition(f"/{fold(vault_name)}/")[2])  # a path from above the vault
-            or [path for part in re.split(r"[,;]\s*", name) for path in self._ending(part) or self._alike(part)]
+            or [path for part in re.split(r'"?[,;]\s*"?', name) for path in self._ending(part) or self._alike(part)]
+            or self._ending(re.sub(r" \(.*\)$|/(?:\*\.md|\.+)$", "", name))  # a remark, or "all that is in it"
+            or self._decorated(name)
         )
 
     def _ending(self, name: str) -> list[str]:
@@ -49,6 +55,14 @@ class Paths:
         spellings = ((path, (f"/{path}", f"/{path}".rpartition(".")[0])) for path in named)
         return [self._real[path] for path, both in spellings if any(one.endswith(f"/{wanted}") for one in both)]
 
+    def _decorated(self, name: str) -> list[str]:
+        """But for accents, and the emoji or number by which a folder is sorted: `📓 Journal`, `03 Finance`."""
+        wanted = _undecorated(name.rstrip("/*").lstrip("/").removesuffix(".md"), is_folder=False)
+        if wanted[:1].isalpha():
+            plain = ((path, _undecorated(relative, path in self._folders)) for relative, path in self._real.items())
+            return [path for path, other in plain if f"/{other.removesuffix('.md')}".endswith(f"/{wanted}")]
+        return []
+
     def _alike(self, name: str) -> list[str]:
         """But for a typing error. `2023` and `2024`, or `Health` and `Wealth`, are other names."""
         above, _, last = name.rstrip("/*").removesuffix(".md").rpartition("/")
@@ -57,6 +71,12 @@ class Paths:
         close = get_close_matches(last, names, 1, 0.8) if last and "*" not in last else []
         paths = (path for other in close for path in self._ending(f"{above}/{other}"))
         return [path for path in paths if path in self._folders or not name.endswith(("/", "*"))]
+
+
+def _undecorated(path: str, is_folder: bool) -> str:
+    plain = re.sub(r"[^\w/.]+", " ", re.sub(r"[\u0300-\u036f]", "", normalize("NFD", path)))
+    plain = re.sub(r"(?<![^/])[\d. _]++(?=[^/]" + (")" if is_folder else "+/)"), "", plain)
+    return "/".join(part.strip() for part in plain.split("/"))
 
 
 def hiding_lines(ignore: IgnoreRules) -> Iterator[tuple[str, list[tuple[int, str, list[Pattern]]]]]:

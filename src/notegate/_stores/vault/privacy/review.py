@@ -125,6 +125,8 @@ class Review:
                     new.embedded.pop(path, None)
         for canvas in filter(rules.hides_file, filter(is_canvas, present if is_reshaped else ())):
             embedded |= reached(linked_files(root, canvas) or [], canvas)
+        for canvas in list(filter(is_canvas, new.embedded | embedded if is_reshaped else embedded)):
+            embedded = reached(linked_files(root, canvas) or [], canvas) | new.embedded | embedded
         holds = (new.embedded | embedded).items()
         unlisted = self._look.listing.unlisted
         new.embedded = {path: hold for path, hold in holds if path in present or unlisted.intersection(lineage(path))}
