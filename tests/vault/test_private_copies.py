@@ -293,3 +293,14 @@ def test_a_private_notes_file_is_hidden_however_the_note_shows_it(open_gate, vau
     for note in ("Diary.md", "Open.md"):
         (vault / note).unlink()
     assert readable(gate, *files) == ["open.txt"]
+
+
+def test_a_file_that_only_a_private_passage_embedded_stays_hidden(open_gate, vault):
+    files = {f"{name}.txt": f"text of {name}" for name in ("a", "b", "c", "open")}
+    day = 'Today\n\n> [!private]\n> ![[a.txt]] <img src="b.txt"> ![[open.txt]]\n'
+    gate = open_gate({"Day.md": day, "Open.md": "![[open.txt]]\n\nSee ![[c.txt]] #private here\n", **files})
+    assert readable(gate, *files) == ["open.txt"]
+    shutil.copy(vault / "a.txt", vault / "copy.txt")
+    (vault / "Day.md").unlink()
+    write_files(vault, {"Open.md": "![[open.txt]]\n\nSee ![[c.txt]] here\n"})
+    assert readable(gate, *files, "copy.txt") == ["c.txt", "open.txt"]

@@ -180,6 +180,7 @@ class VaultFiles:
             self.listing.skipped[path] = f"it cannot be read ({unread.why})"
             return self._last_known(path, unread)
         self._mark(path, None)
+        self.privacy.see_passages(path, data, self.private_tag)
         settled, inode = settled_signature(status), status.st_ino % 2**63
         stamp = UNSETTLED if settled == UNSETTLED else settled ^ self._tag_hash
         return Record("", path, content_hash(data), stamp, inode, status.st_mtime, self.is_private(data), sketch(data))

@@ -11,11 +11,12 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from notegate._base.change import content_hash
-from notegate._base.names import leaf, nfc
+from notegate._base.names import fold, leaf, nfc
 from notegate._formats.markdown import frontmatter
 from notegate._formats.markdown.canvas import canvas_links, is_canvas
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.private_mark import is_private
+from notegate._formats.masks.masking import Masking
 from notegate._stores.vault import disk
 from notegate._stores.vault.identity import Record, sketch
 from notegate._stores.vault.privacy.memory import Attachment, Memory
@@ -71,6 +72,16 @@ def linked_files(root: Path, path: str) -> list[str] | None:
     """The targets of a note's or a canvas's links that may be attachments. None if it cannot be read just now."""
     if (data := read_head(root, path, disk.MAX_NOTE_BYTES)) is None:
         return None
+    return _targets(path, data)
+
+
+def linked_in_passages(path: str, data: bytes, tag: str | None) -> list[str]:
+    """The same for the private passages of a note."""
+    masks = Masking(fold(tag or "").strip("#/ ")).masks(data, path, "markdown")
+    return _targets(path, b"\n\n".join(data[start:end] for start, end, _ in masks)) if masks else []
+
+
+def _targets(path: str, data: bytes) -> list[str]:
     links = canvas_links(data) if is_canvas(path) else Page(data).links if _MAY_LINK_TO_A_FILE.search(data) else []
     loose = ["".join(found) for found in _LOOSE_LINK.findall(data.decode(errors="replace"))]
     loose += _PROPERTY_VALUE.findall(data[: frontmatter.body_start(data)].decode(errors="replace"))

@@ -10,7 +10,7 @@ from msgspec import structs
 from notegate._base.database import Database
 from notegate._stores.ignore import IgnoreRules
 from notegate._stores.vault.identity import Identities, Record
-from notegate._stores.vault.privacy.attachments import stamps_of
+from notegate._stores.vault.privacy.attachments import linked_in_passages, stamps_of
 from notegate._stores.vault.privacy.copy_detection import PhraseCache, folder_identity
 from notegate._stores.vault.privacy.memory import FORMAT, Memory, MemoryTable
 from notegate._stores.vault.privacy.outer_vaults import outer_vaults, with_outer_holds
@@ -34,6 +34,7 @@ class Privacy:
         self._ids_to_recheck: set[str] = set()  # of notes that may not be as the memory has them
         self._stamps: Callable[[], dict[str, int]] = dict
         self._phrases: PhraseCache = {}
+        self._passage_links: dict[str, list[str]] = {}  # by the note's path
         self._outer_vaults = outer_vaults(root, projects)
 
     def hides(self, record: Record) -> bool:
@@ -49,6 +50,13 @@ class Privacy:
         # What was in the trash before we first looked may have come from a hidden folder.
         is_unknown = record.origin is None and in_trash(record.path) and record.id not in memory.released
         return is_unknown and self.rules.hides_anything()
+
+    def see_passages(self, path: str, data: bytes, tag: str | None) -> None:
+        """Call it for each note that is read, so that a review knows which files its private passages show."""
+        if targets := linked_in_passages(path, data, tag):
+            self._passage_links[path] = targets
+        else:
+            self._passage_links.pop(path, None)
 
     def is_behind(self) -> bool:
         """Whether another process has seen a change since `pull`."""
@@ -139,7 +147,7 @@ class Privacy:
         if changed == set():
             return self.memory
         look = Look(self._root, listing, self._meant.ignore, known, changes, time.time(), self._stamps, self._phrases)
-        return Review(look, self.memory).result(changed)
+        return Review(look, self.memory, self._passage_links).result(changed)
 
 
 def _changes(known: Identities, updates: list[Record]) -> list[Record]:

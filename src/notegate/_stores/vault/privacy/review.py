@@ -28,8 +28,8 @@ def is_placed_privately(record: Record, rules: VaultRules, memory: Memory) -> bo
 
 
 class Review:
-    def __init__(self, look: Look, old: Memory) -> None:
-        self._look, self._old = look, old
+    def __init__(self, look: Look, old: Memory, passage_links: dict[str, list[str]]) -> None:
+        self._look, self._old, self._passage_links = look, old, passage_links
         self._new = Memory(*map(copy, structs.astuple(old)))
         self._notes = look.known.by_id | {record.id: record for record in look.updates}
         self._mistaken: set[str] = set()
@@ -43,7 +43,9 @@ class Review:
         new.ignore_files = {folder: text or "" for folder, text in look.ignore.files.items()}
         new.format = FORMAT
         self._note_strays()
-        is_remembered = any([new.ignore_files, new.private_notes, new.held_paths, new.marked, new.folders])
+        is_remembered = any(
+            [new.ignore_files, new.private_notes, new.held_paths, new.marked, new.folders, self._passage_links]
+        )
         if not is_remembered and not any(record.private for record in self._notes.values()):
             self._remember_layout(self._rules(), changed is None)  # nothing is private, or was
             return new
@@ -123,6 +125,8 @@ class Review:
             elif new.links.pop(note.id, None) and note.gone_at is None:  # it is shared, with the files that it shows
                 for path in reached(linked_files(root, note.path) or [], note.path):
                     new.embedded.pop(path, None)
+            if note.gone_at is None and note.id in updated:
+                embedded |= reached(self._passage_links.get(note.path, []), note.path)
         for canvas in filter(rules.hides_file, filter(is_canvas, present if is_reshaped else ())):
             embedded |= reached(linked_files(root, canvas) or [], canvas)
         for canvas in list(filter(is_canvas, new.embedded | embedded if is_reshaped else embedded)):
