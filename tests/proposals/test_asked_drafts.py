@@ -230,3 +230,32 @@ def test_approving_a_checkin_makes_it(vault, tmp_path, goes_on):
     write_files(copy, {"A.md": "uno\n\ndos\n", "N.md": "new\nmore\n"} if goes_on else {})
     assert json.loads(run_cli("--json", "checkin", copy, "--apply").stdout)["result"]["refused"] == []
     assert {path: data for path, data in snapshot(vault).items() if path[0] != "."} == snapshot(copy)
+
+
+@pytest.mark.parametrize("repeated", [(None, "K", "L"), ("L", "L", "K", None)])
+def test_each_key_that_asked_gets_the_result(asking, vault, repeated):
+    gate = asking({"A.md": "a\n"})
+    first, *others = (gate.append_to_note("A.md", "x", idempotency_key=key) for key in (None, "K", "L"))
+    assert {other.error.approval_id for other in others} == {first.error.approval_id}
+    made = approve(gate, first)["changeId"]
+    assert {gate.append_to_note("A.md", "x", idempotency_key=key).unwrap().change_id for key in repeated} == {made}
+    assert gate.append_to_note("A.md", "x").error.code == "approval_required"
+    assert (vault / "A.md").read_text() == "a\nx\n"
+
+
+@pytest.mark.parametrize("spelt", [dict, json.dumps])
+@pytest.mark.parametrize(
+    ("op", "args"),
+    [
+        ("append_to_note", {"id": "A.md", "body": "x"}),
+        ("create_note", {"title": "N", "body": "x"}),
+        ("edit_note", {"id": "A.md", "old": "a", "new": "a a"}),
+    ],
+)
+def test_a_batch_of_one_step_is_the_same_question_as_that_call(asking, op, args, spelt):
+    gate = asking({"A.md": "a\n"})
+    steps = [{"op": op, "args": spelt(args)}]
+    single, batch = gate.call(op, args), gate.batch(steps, title="Tidy")
+    assert single.error.approval_id == batch.error.approval_id
+    made = approve(gate, batch)["changeId"]
+    assert gate.call(op, args).unwrap().change_id == made and made in gate.batch(steps, title="Tidy").error.message

@@ -369,6 +369,69 @@ def test_undo_gives_links_back_to_a_deleted_note_whose_namesake_moved(notegate, 
     assert notes_in(vault) == before
 
 
+def test_a_rename_that_is_taken_back_names_no_proposal(notegate, copy):
+    for old, new in (("Bank.md", "Money.md"), ("Money.md", "Bank.md")):
+        (copy / old).rename(copy / new)
+        result = notegate("checkin", copy)
+    assert result["taken"] and "proposalId" not in result and not notegate("proposals")["proposals"]
+
+
+@pytest.mark.parametrize("checks_out", [False, True])
+def test_a_folder_that_the_owner_renamed_is_not_made_again(notegate, copy, vault, accept, checks_out):
+    write_files(copy, {"Work/New.md": "new", "Work/In/x.csv": "x", "Fresh/F.md": "f"})
+    (copy / "Bank.md").rename(copy / "Work/Bank.md")
+    (copy / "Travel").rename(copy / "Work/Travel")
+    (vault / "Work").rename(vault / "Job")
+    if checks_out:
+        notegate("checkout", copy)
+    result = notegate("checkin", copy)
+    assert result["taken"] == ["Fresh/F.md"] and "no longer has the folder Work" in refusals(result)["Work/New.md"]
+    notegate("checkout", copy)
+    (copy / "Work/New.md").rename(copy / "Job/New.md")
+    accept(notegate("checkin", copy))
+    assert (vault / "Job/New.md").exists() and not (vault / "Work").exists()
+
+
+def test_a_folder_that_may_only_be_written_takes_note_after_note(notegate, vault, tmp_path, policy_file):
+    write_files(vault, {"A.md": "a", "Drop/Old.md": "old"})
+    blind = [rule("reject", folder="Drop"), rule("approve")]
+    policy = policy_file({f"std::notes::{verb}": blind for verb in ("list", "read", "search")} | {"*": blind[1:]})
+    notegate("--vault", vault, "--policy", policy, "checkout", copy := tmp_path / "copy")
+    for name in ("Drop/1.md", "Drop/2.md"):
+        write_files(copy, {name: name})
+        assert notegate("checkin", copy, "--apply")["taken"] == [name]
+
+
+def test_only_takes_a_note_by_the_path_that_it_has_now(notegate, copy, vault):
+    edit(copy / "Work/Plan.md", "one", "uno")
+    edit(copy / "Travel/Rome.md", "Forum", "Arch")
+    proposal = notegate("checkin", copy)["proposalId"]
+    notegate("mv", "Work/Plan.md", "Far/Plan.md")
+    notegate("mv", "Travel/Rome.md", "Work/Plan.md")
+    assert {hunk["path"] for hunk in notegate("proposals", "show", proposal)["hunks"]} == {
+        "Far/Plan.md",
+        "Work/Plan.md",
+    }
+    assert notegate("proposals", "accept", proposal, "--only", "Work/Plan.md")["open"] == ["Far/Plan.md"]
+    notegate("proposals", "accept", proposal, "--only", "Far/Plan.md")
+    assert "uno" in (vault / "Far/Plan.md").read_text()
+
+
+@pytest.mark.parametrize("last", ["1", "4"])
+def test_a_refused_move_stops_no_other_chain(notegate, vault, tmp_path, policy_file, accept, last):
+    write_files(vault, {f"{name}.md": f"text{name}" for name in "123x"} | {"Fixed/F.md": "[[x]]"})
+    policy = policy_file(
+        {"std::notes::edit": [rule("reject", folder="Fixed"), rule("approve")], "*": [rule("approve")]}
+    )
+    notegate("--vault", vault, "--policy", policy, "checkout", copy := tmp_path / "copy")
+    for old, new in (("3", "aside"), ("2", "3"), ("1", "2"), ("aside", last), ("x", "y")):
+        (copy / f"{old}.md").rename(copy / f"{new}.md")
+    result = notegate("checkin", copy)
+    assert refusals(result).keys() == {"y.md"}
+    accept(result)
+    assert [(vault / f"{name}.md").read_text() for name in ("2", "3", last)] == ["text1", "text2", "text3"]
+
+
 def change_at_random(root, chance):
     files = sorted(path for path in root.rglob("*") if path.is_file())
     folders = sorted({file.parent for file in files} - {root})

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from notegate._base.errors import NotegateError
-from notegate._engine.gate.call import Call
+from notegate._engine.gate.call import Call, as_asked
 from notegate._engine.gate.drafting.copies import Copies
 from notegate._engine.gate.drafting.draft import Draft
 from notegate._engine.gate.drafting.steps import judge_whole_change
@@ -66,6 +66,7 @@ class Workspace:
         call = self._call
         operation.require_in(call.rules.toolsets)
         call.view.narrow(getattr(call.args, "folder", None), getattr(args, "folder", None))
+        call.checkpoint.steps.append(as_asked(args))
         call.budget = budget
         try:
             return operation.run(call if operation.is_the_engines else Workspace(call), args)

@@ -25,6 +25,7 @@ _FIRST = "Mend that one first."
 _EVERY_STEP = ""
 _SENTENCE = 40  # bytes; less than this may be in two notes by chance
 _Errors = dict[tuple[str, str], NotegateError]  # by the name of the step that was refused, and the path
+_Move = tuple[Item, str]
 
 
 class FileChange(Struct):
@@ -48,6 +49,7 @@ class CheckIn(WriteArguments):
     changes: list[FileChange]
     folders: dict[str, str]  # those that moved whole, with their new paths
     bare: list[FileChange]  # folders that are new and empty, or gone
+    entered: list[str] = []  # folders that the changes lie in, and that the vault had
 
 
 class CheckedIn(Result):
@@ -60,6 +62,11 @@ class CheckedIn(Result):
 @operation(toolsets=("notes",), tier="internal")
 def check_in(workspace: Workspace, args: CheckIn) -> CheckedIn:
     errors: _Errors = {}
+    lost = workspace.reader.lost_folders(args.entered)
+    for change in (one for one in (*args.changes, *args.bare) if one.new != one.old):
+        if folder := next(filter(lost.__contains__, lineage(change.new)), None):
+            message, hint = f"The vault no longer has the folder {folder}.", "Check out again, and move it to another."
+            errors[_EVERY_STEP, change.path] = NotegateError("conflict", message, hint)
     while True:
         known, work = len(errors), _CheckIn(workspace, args, errors)
         work.draft_all()
@@ -84,7 +91,7 @@ class _CheckIn:
         self._in_use = {above for one in args.changes if one.path in refused for above in lineage(one.old)} - {""}
         self._awaited = set(map(link_name, self._reused & refused))
         self._late_edits: list[tuple[FileChange, bytes, bytes]] = []
-        self._moves: list[tuple[Item, str]] = []
+        self._moves: list[_Move] = []
         self.result = CheckedIn({}, {}, [], [])
 
     def draft_all(self) -> None:
@@ -106,7 +113,7 @@ class _CheckIn:
                     self.warn(self._renames.folder(old, new).repairs.warning())
                     moves = [change for change in moves if not is_within(change.old, old)]
         self.each(self.move, moves)
-        self._move_together(self._moves)
+        self._move_together(_in_order(self._moves))
         for change, before, data in self._late_edits:
             try:
                 self._edit_after_moves(change, before, data)
@@ -134,18 +141,18 @@ class _CheckIn:
                 if step != self.move and change.data is not None:
                     self.result.unsaved.append(change.path)
 
-    def _move_together(self, moves: list[tuple[Item, str]]) -> None:
+    def _move_together(self, groups: list[list[_Move]]) -> None:
         """If they are refused, each half is tried, until it is known which of them is the cause."""
         try:
-            places = {item: self._renames.place_for(item, path) for item, path in moves}
+            places = {item: self._renames.place_for(item, path) for group in groups for item, path in group}
             for repairs in self._renames.together(places):
                 self.warn(repairs.warning())
         except NotegateError as error:
-            if len(moves) == 1:
-                self._errors["move", moves[0][1]] = error
+            if len(groups) == 1:
+                self._errors |= {("move", path): error for _, path in groups[0]}
             else:
-                self._move_together(moves[: len(moves) // 2])
-                self._move_together(moves[len(moves) // 2 :])
+                self._move_together(groups[: len(groups) // 2])
+                self._move_together(groups[len(groups) // 2 :])
 
     def _require_passages_stay(self, change: FileChange) -> None:
         """The other note will refuse the placeholder, so taking it out here would only lose its passage."""
@@ -245,6 +252,17 @@ class _CheckIn:
             _require_portable(change.new)
         self._renames.place_for(item, change.new)
         self._moves.append((item, change.new))
+
+
+def _in_order(moves: list[_Move]) -> list[list[_Move]]:
+    """Each by itself, after the one that frees its name. Only notes that swap names must move at once."""
+    waiting, groups = {item.path: (item, path) for item, path in moves}, list[list[_Move]]()
+    for start in filter(waiting.__contains__, list(waiting)):
+        chain = [waiting.pop(start)]
+        while chain[-1][1] in waiting:
+            chain.append(waiting.pop(chain[-1][1]))
+        groups += [chain] if chain[-1][1] == start else [[move] for move in chain[::-1]]
+    return groups
 
 
 def _only_in(text: bytes | None, other: bytes | None) -> set[bytes]:

@@ -181,20 +181,27 @@ class Approvals:
             self._log.add([Logged(*who, request.effect, payload, action, rule)])
 
     def keep_command(self, approval_id: str, call: str, change: str, command: bytes) -> None:
-        """A write that a question is about, so that approving it can also apply it. Each spelling has a row."""
+        """A write that a question is about, so that approving it can also apply it.
+
+        Each spelling has a row, and so has each idempotency key, which follows the `call` after a space.
+        """
         row = (approval_id, call, change, time.time(), command)
         self._database.run("REPLACE INTO approval_commands VALUES (?, ?, ?, ?, ?)", *row)
 
     def command(self, approval_id: str) -> bytes | None:
         """The one that put the question."""
-        sql = "SELECT command FROM approval_commands JOIN approvals USING (id, call) WHERE id = ?"
+        sql = (
+            "SELECT command FROM approval_commands c JOIN approvals a USING (id) WHERE id = ? AND instr(c.call, a.call)"
+        )
         command: bytes | None = self._database.value(sql, approval_id)
         return command
 
     def awaited(self, key: str) -> list[tuple[str, str]]:
         """The question and the call of each command with this call or change whose caller has had no result yet."""
-        sql = "SELECT id, call FROM approval_commands WHERE ? IN (call, change) AND abs(time - ?) < ?"
-        return [(row[0], row[1]) for row in self._database.rows(sql, key, time.time(), _LIFETIME)]
+        sql = """SELECT id, call FROM approval_commands WHERE abs(time - ?) < ?
+            AND (? IN (call, change) OR (change IS NOT NULL AND instr(call, ?) = 1)) ORDER BY call != ?"""
+        rows = self._database.rows(sql, time.time(), _LIFETIME, key, key.partition(" ")[0], key)
+        return [(row[0], row[1]) for row in rows]
 
     def mark_told(self, approval_id: str, call: str | None = None) -> None:
         """From now on the same call is a new one. Only the other spellings that were asked still get the result."""

@@ -47,8 +47,7 @@ class Call:
         self.stores = OpenStores(project, caller, writes=operation.is_write(args), sees_proposal=rules.proposes)
         self.view = View(rules, self.stores.all)
         self.view.narrow(getattr(args, "folder", None))
-        arguments = {k: v for k, v in msgspec.to_builtins(args).items() if k not in _NOT_PART_OF_THE_QUESTION}
-        self.checkpoint = Checkpoint(rules, project.approvals, operation.name, arguments)
+        self.checkpoint = Checkpoint(rules, project.approvals, operation.name, as_asked(args))
         self.changes = ChangeSet()
         self.budget = _MCP_BUDGET if caller.route == "mcp" else None  # the characters that the reply may have
         self.step = 0  # in a batch, the step that is running
@@ -113,6 +112,10 @@ class Call:
 
     def _has_anything(self, store: Store[Any]) -> bool:
         return any(not item.trashed and self.view.finds(item) for item in store.items.by_id.values())
+
+
+def as_asked(args: Arguments) -> dict[str, Any]:
+    return {k: v for k, v in msgspec.to_builtins(args).items() if k not in _NOT_PART_OF_THE_QUESTION}
 
 
 def attempt(new_call: Callable[[], Call], work: Callable[[Call], T]) -> T:

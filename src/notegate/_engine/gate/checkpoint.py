@@ -26,6 +26,7 @@ class Checkpoint:
         self._approvals = approvals
         self._operation = operation
         self.arguments = arguments
+        self.steps: list[dict[str, Any]] = []  # of a batch: the arguments of each, as they were understood
         self._questions: list[tuple[Effect, Decision, bool]] = []
         self._raised: set[bytes] = set()
         self.granted: list[str] = []
@@ -64,7 +65,8 @@ class Checkpoint:
             (one.verb, one.folder, one.to_folder, [item for item in one.ids if not changes.creates(item)])
             for one in changes.intents
         ]
-        identity = (self._rules.caller.name, targets, list(_words(self.arguments))) if targets else self.call
+        words = [word for arguments in self.steps or [self.arguments] for word in _words(arguments)]
+        identity = (self._rules.caller.name, targets, words) if targets else self.call
         return content_hash(msgspec.json.encode(identity))
 
     def _mind_rejections(self, changes: ChangeSet) -> None:
@@ -200,11 +202,9 @@ class Explaining(Checkpoint):
 
 
 def _words(arguments: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """What a call or its steps say, apart from where. An id such as `daily:today` may stand for no note yet."""
+    """What a call or a step says, apart from where. An id such as `daily:today` may stand for no note yet."""
     for name, value in sorted(arguments.items()):
-        if name == "steps":
-            yield from (word for step in value for word in _words(step.get("args", {})))
-        elif name not in ("id", "folder", "toFolder", "store") or ":" in str(value):
+        if name not in ("id", "folder", "toFolder", "store") or ":" in str(value):
             yield name, value.rstrip("\n") if name == "body" and isinstance(value, str) else value
 
 

@@ -24,6 +24,7 @@ class Hunk:
     is_void: bool = False  # it is made already, will be made afresh, or is on a note that is hidden by now
     is_fresh: bool = False  # a repair that was not drafted. It is made whenever the hunks that it needs are
     in_sight: tuple[bytes, bytes] | None = None  # the old and the new text, without what is masked in them
+    moved_to: str | None = None  # by the owner, since. Only the owner is told, for the agent may not see that place
     id: str = ""
     intents: list[int] = field(default_factory=list)  # positions in the draft's list
     needs: dict["Hunk", str] = field(default_factory=dict)  # each with the reason
@@ -33,7 +34,7 @@ class Hunk:
 
     @property
     def path(self) -> str:
-        return name_of(self.step)
+        return self.moved_to or name_of(self.step)
 
     @property
     def is_unseen(self) -> bool:

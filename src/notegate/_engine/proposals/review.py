@@ -66,6 +66,9 @@ def _pending(call: Call, proposal: Proposal, sees: Sees = _is_visible) -> tuple[
             for notice in changes.owner_notices
             if not (left := _LEFT_BROKEN.match(notice)) or left[1] not in repaired
         ]
+    for hunk in (hunk for hunk in shown if hunk.step.before and not hunk.step.before.trashed):
+        note = pending.stores[hunk.step.store].items.by_id.get(hunk.step.id)
+        hunk.moved_to = note.path if note and not note.trashed and note.path != hunk.step.versions[0].place else None
     return pending, shown, plans
 
 
@@ -168,9 +171,12 @@ def _names_of(hunk: Hunk) -> set[str]:
 
 def _named(hunks: list[Hunk], names: list[str], proposal: Proposal) -> list[Hunk]:
     known: dict[str, list[Hunk]] = {}
+    former: dict[str, list[Hunk]] = {}  # a path that a note has left means the one that has it now, if any
     for hunk in hunks:
         for name in _names_of(hunk):
-            known.setdefault(name, []).append(hunk)
+            has_left = hunk.moved_to and name == _name_form(hunk.step.versions[0].place)
+            (former if has_left else known).setdefault(name, []).append(hunk)
+    known = former | known
     if unknown := [name for name in names if _name_form(name) not in known]:
         hint = did_you_mean(unknown[0], {hunk.path for hunk in hunks})
         hint += f"`notegate proposals show {proposal.id}` lists what it has now."

@@ -130,8 +130,8 @@ class Proposals:
         stored = self._database.value("SELECT asked FROM proposals WHERE id = ?", proposal_id)
         return msgspec.json.decode(stored, type=Asked) if stored else None
 
-    def save(self, caller: Caller, changes: ChangeSet, *, updated_at: float | None = None) -> str:
-        """Replace the profile's open proposal, or open one. Returns its id."""
+    def save(self, caller: Caller, changes: ChangeSet, *, updated_at: float | None = None) -> str | None:
+        """Replace the profile's open proposal, or open one. Returns its id, unless nothing is left of it."""
         changes.drop_unused_blobs()
         if len(changes.by_id) > _MOST_STEPS or sum(map(len, changes.blobs.values())) > _MOST_BYTES:
             message = f"A proposal may hold {_MOST_STEPS:,} notes and {_MOST_BYTES // 2**20} MB."
@@ -139,7 +139,7 @@ class Proposals:
         now = time.time()
         proposal = self.of(caller.name) or Proposal("r" + os.urandom(6).hex(), caller.name, now, now, 0)
         self._store(proposal.id, (proposal.created_at, updated_at or now), caller, changes, None)
-        return proposal.id
+        return proposal.id if changes.by_id else None
 
     def save_asked(self, approval_id: str, time: float, caller: Caller, changes: ChangeSet, asked: Asked) -> None:
         changes.drop_unused_blobs()

@@ -52,7 +52,7 @@ def execute(project: Project, catalogue: Catalogue, command: Command, claim: Cla
 
     def work(call: Call) -> dict[str, Any]:
         nonlocal is_direct
-        fingerprint, identity = _fingerprint(call), call.checkpoint.call
+        fingerprint, identity = _fingerprint(call), " ".join([call.checkpoint.call, *_keys(call)])
         whole: dict[str, Any] | None = None  # the result, once the change is complete and is to be made directly
         known_as = [f"command:{command.id}", *_keys(call)]
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -161,8 +161,10 @@ class WorkingCopy:
                 written.add(path)
         folders = {above for path in reader.named_folders() for above in lineage(path)} - {ROOT, TRASH}
         for folder in sorted((found.folders & self._folders) - folders, reverse=True):
-            with suppress(OSError):  # it is not empty
+            try:
                 (self._folder / folder).rmdir()
+            except OSError:  # it is not empty, and must not pass for a new one
+                folders.add(folder)
         for folder in folders - found.folders - self._folders:
             if not found.is_refused(folder):
                 (self._folder / folder).mkdir(parents=True, exist_ok=True)
@@ -223,7 +225,8 @@ class WorkingCopy:
         bare += [FileChange(folder, "") for folder in sorted(gone, reverse=True) if not found.is_refused(folder)]
         if not (changes or bare):
             return approved or self._take([], [], {}, found)
-        sent = {"changes": changes, "folders": folders, "bare": bare}
+        entered = {above for one in (*changes, *bare) for above in lineage(one.new)} & self._folders
+        sent = {"changes": changes, "folders": folders, "bare": bare, "entered": sorted(entered)}
         try:
             result = call(sent)
         except NotegateError as error:

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
-from notegate._base.names import ROOT, TRASH, lineage
+from msgspec import structs
+
+from notegate._base.names import ROOT, TRASH, fold, lineage
 from notegate._engine.gate.call import Call
 from notegate._formats.parsed import Facts
 from notegate._stores.interface import Store
@@ -85,6 +87,13 @@ def named_folders(call: Call) -> list[str]:
     """Every folder that may be listed without asking."""
     folders = ((store.name, folder) for store in call.stores.of("note") for folder, _ in folders_of(call, store.name))
     return [folder.path for name, folder in folders if call.view.may_name(_any_note(name, folder))]
+
+
+def lost_folders(call: Call, paths: list[str]) -> set[str]:
+    """Those of the vault's folders that would be named if they were still there."""
+    there = {fold(above) for one, _ in folders_of(call, "vault") for above in lineage(one.path)} if paths else set()
+    top = _any_note("vault", call.stores.vault.locate_folder(ROOT))
+    return {p for p in paths if fold(p) not in there and call.view.may_name(structs.replace(top, folder=p))}
 
 
 def _homes(items: Iterable[Item]) -> tuple[set[str], set[str]]:

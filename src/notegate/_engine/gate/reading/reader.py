@@ -171,6 +171,9 @@ class Reader:
     def named_folders(self) -> list[str]:
         return listing.named_folders(self._call)
 
+    def lost_folders(self, paths: list[str]) -> set[str]:
+        return listing.lost_folders(self._call, paths)
+
     def folders(self, store: str) -> list[tuple[StoreFolder, int]]:
         return listing.folders_of(self._call, store)
 
