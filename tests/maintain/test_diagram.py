@@ -4,7 +4,7 @@ import pytest
 
 from support import snapshot
 
-NOTE = {"Work/Rain.md": "---\nprivate: key\n---\n# Rain\nIt rains.\n## Later\nIt floods."}
+NOTE = {"Work/Rain.md": "---\nshelf: key\n---\n# Rain\nIt rains.\n## Later\nIt floods."}
 
 
 def drawn(gate, vault, **arguments):
@@ -30,7 +30,7 @@ def test_a_flowchart_is_rewritten_so_that_it_renders(with_model, model, vault):
         "n4 -.-> n1",
     ]
     assert (vault / "Work/Rain diagram.md").read_text().startswith("Drawn from [[Work/Rain|Rain]].")
-    assert "private" not in model.requests[0].prompt
+    assert "shelf" not in model.requests[0].prompt
 
 
 def test_a_mindmap_gets_one_root(with_model, model, vault):

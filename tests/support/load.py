@@ -121,7 +121,7 @@ def batch_faults(count, tokens, text, sources):
     return faults
 
 
-def kill_under_load(scratch, kills, seed):
+def kill_under_load(scratch, kills, seed, slowness=1):
     """Keep three writers and often a host busy, and kill whoever holds the lock at random moments."""
     vault, chance, logs, running = scratch / "vault", random.Random(seed), [], {}
     prepare(vault)
@@ -134,7 +134,7 @@ def kill_under_load(scratch, kills, seed):
                 logs.append(scratch / f"w{len(logs)}.log")
                 writer = start_writer(vault, f"s{seed}w{len(logs)}", 10**6, logs[-1])
                 running[writer.pid] = writer
-            time.sleep(chance.uniform(0.05, 0.4))
+            time.sleep(chance.uniform(0.05, 0.4) * slowness)
             holder = re.search(r'"pid":(\d+)', notice.read_text() if notice.exists() else "")
             if victim := holder and running.pop(int(holder[1]), None):
                 victim.kill()

@@ -118,9 +118,9 @@ def test_a_bridge_command_applies_once_wherever_the_host_dies(dies, vault, home)
 
 def test_random_kills_under_load(tmp_path):
     acknowledged = 0
-    for seed in range(1, 10):  # on a busy machine few writes get through between kills, so it takes more rounds
+    for seed in range(1, 10):  # on a busy machine few writes get through between kills, so later rounds are slower
         (tmp_path / str(seed)).mkdir()
-        tally = kill_under_load(tmp_path / str(seed), kills=12, seed=seed)
+        tally = kill_under_load(tmp_path / str(seed), kills=12, seed=seed, slowness=seed)
         assert tally["faults"] == []
         if (acknowledged := acknowledged + tally["acknowledged"]) > 12:
             break

@@ -26,12 +26,12 @@ class Isolation:
     def verify(self, stores: Set[str]) -> None:
         """Call after reading these stores. Raises Outdated if the read should be repeated."""
         # Apple's links need no repair, and a batch there takes seconds for each note.
-        if not (overlapping := self._overlapping(stores - {"apple"})):
+        if not (overlapping := self._overlapping(stores := stores - {"apple"})):
             return
         if unfinished := {change_id for change_id, is_done in overlapping.items() if not is_done}:
             self._await(unfinished)
             self._recover()  # the writer may have died
-            if self._overlapping(stores - {"apple"}) == overlapping and len(unfinished) == len(overlapping):
+            if self._overlapping(stores) == overlapping and len(unfinished) == len(overlapping):
                 return  # nobody can settle it for now, so a repeat would see the same
         if self._repeats == _MOST_REPEATS:
             raise NotegateError("timeout", "Several notes kept changing as they were read.", "Try again in a moment.")
@@ -50,4 +50,9 @@ class Isolation:
     def _overlapping(self, stores: Set[str]) -> dict[str, bool]:
         """By id, whether each is done."""
         several = ((state, change) for state, change in self._journal.begun_after(self._settled) if change.steps[1:])
-        return {c.id: state == "done" for state, c in several if any(step.store in stores for step in c.steps)}
+        in_files = stores - {"sources"}  # the library changes all at once, when the change is done
+        return {
+            change.id: state == "done"
+            for state, change in several
+            if any(step.store in (stores if state == "done" else in_files) for step in change.steps)
+        }
