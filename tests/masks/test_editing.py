@@ -180,6 +180,50 @@ def test_a_passage_that_moves_is_tied_to_its_arrival(open_gate):
     assert gate.withdraw(["B.md"]).unwrap().remaining == 0
 
 
+def withdrawn_and_accepted(gate, vault, name):
+    proposal_id = gate.status().unwrap().proposal["id"]
+    told = gate.withdraw([name]).unwrap()
+    assert run_cli("--vault", vault, "proposals", "accept", proposal_id).returncode == 0
+    return told.withdrawn, told.remaining
+
+
+@pytest.mark.parametrize("link", ["[[doctor|Dr]]", "[Doctor](Doctor.md)", "[[Other]]"])
+def test_an_edit_beside_a_masked_link_outlasts_a_withdrawn_rename(open_gate, vault, link):
+    text = f"See <private>zq {link} [[Nurse]]</private> soon.\n\n<private>{link} [[Nurse]]</private>\n"
+    cards = [{"id": "a", "type": "text", "text": f"[[Nurse]] {text}"}, {"id": "b", "type": "file", "file": "Shut.md"}]
+    write_files(vault, {"Map.canvas": (canvas := json.dumps({"nodes": cards})), "Shut.md": "#private\n"})
+    gate = open_gate({"A.md": text, "Doctor.md": "", "Nurse.md": "", "Other.md": ""}, policy=REVIEW)
+    gate.edit_note("A.md", old="soon", new="today").unwrap()
+    gate.move_note("Doctor.md", title="Clinic (2)").unwrap()
+    gate.move_note("Nurse.md", title="Ward").unwrap()
+    assert withdrawn_and_accepted(gate, vault, "Clinic (2).md") == (["Clinic (2).md"], 2)
+    assert (vault / "Map.canvas").read_text() == canvas.replace("Nurse", "Ward")
+    assert (vault / "A.md").read_text() == text.replace("soon", "today").replace("Nurse", "Ward")
+
+
+@pytest.mark.parametrize("link", ["[[Doctor]]", "[[Other]]"])
+def test_an_edit_beside_a_masked_link_outlasts_a_withdrawn_merge(open_gate, vault, link):
+    text = f"See <private>[[Clinic]]</private> or <private>{link}</private> soon.\n"
+    gate = open_gate({"A.md": text, "Doctor.md": "One\n", "Clinic.md": "Two\n"}, policy=REVIEW)
+    gate.edit_note("A.md", old="soon", new="today").unwrap()
+    gate.call("merge_notes", {"keep": "Clinic.md", "drop": "Doctor.md"}).unwrap()
+    assert withdrawn_and_accepted(gate, vault, "Clinic.md") == (["Clinic.md", "Doctor.md"], 1)
+    assert (vault / "A.md").read_text() == text.replace("soon", "today")
+
+
+@pytest.mark.parametrize("link", ["[[Ghost]]", "[[Doctor]]", "[Dr](./Doctor.md)", "[[Other]]"])
+def test_an_extracted_masked_link_ties_nothing(open_gate, vault, link):
+    passage = f"<private>zq {link}</private>"
+    text = f"# Top\nOpen\n# Part\nSome words. {passage}\n"
+    gate = open_gate({"A.md": text, "Doctor.md": "", "F/C.md": ""}, policy=REVIEW)
+    gate.extract_section("A.md", section="Part", title="B", to_folder="F").unwrap()
+    gate.create_note("Ghost", "Boo").unwrap()
+    gate.move_note("Doctor.md", title="Clinic").unwrap()
+    assert gate.withdraw(["Ghost.md"]).unwrap().withdrawn == ["Ghost.md"]
+    assert withdrawn_and_accepted(gate, vault, "Clinic.md") == (["Clinic.md"], 2)
+    assert passage.replace("./", "../") in (vault / "F/B.md").read_text()
+
+
 def test_a_proposal_does_not_tell_of_the_repair_of_a_masked_link(open_gate, vault):
     gate = open_gate({"Home.md": WIFI, "Too.md": WIFI, "Clinic.md": ""}, policy=REVIEW)
     gate.edit_note("Home.md", old="# Home", new="# House").unwrap()
@@ -334,6 +378,28 @@ def test_the_repair_of_a_masked_link_does_not_show_in_the_notes_time(open_gate, 
     assert gate.query(where='file.ctime < date("2010-01-01")').unwrap().rows == [["Home.md"]]
     gate.append_to_note("Home.md", "More").unwrap()
     assert read(gate)[0].modified > before.modified
+
+
+@pytest.mark.parametrize("link", ["Clinic", "Other"])
+def test_the_repair_of_a_masked_link_does_not_show_in_a_canvass_time(open_gate, vault, link):
+    card = {"id": "a", "type": "text", "text": f"<private>[[{link}]]</private>", "x": 0, "y": 0}
+    card |= {"width": 9, "height": 9}
+    write_files(vault, {"Map.canvas": json.dumps({"nodes": [card]}), "Clinic.md": ""})
+    os.utime(vault / "Map.canvas", (1e9, 1e9))
+    gate = open_gate()
+
+    def old_files():
+        where = 'file.mtime < date("2010-01-01") && file.ctime < date("2010-01-01")'
+        return [row[0] for row in open_gate().query(of="files", where=where).unwrap().rows]
+
+    gate.move_note("Clinic.md", title="Ward").unwrap()
+    gate.move_note("Ward.md", title="Wing").unwrap()
+    assert old_files() == ["Map.canvas"] and ("Wing" in (vault / "Map.canvas").read_text()) == (link == "Clinic")
+    gate.rename("file", "Map.canvas", "Plan.canvas").unwrap()
+    assert old_files() == ["Plan.canvas"]
+    canvas = gate.read_file("Plan.canvas").unwrap()
+    gate.write_file("Plan.canvas", canvas.text.replace('"a"', '"b"'), canvas.revision).unwrap()
+    assert not old_files()
 
 
 def test_a_merge_and_a_template_carry_a_passage_with_its_marker(gate, vault):

@@ -16,6 +16,7 @@ from notegate._engine.intents import NAMES_IN_TEXT, deletes
 from notegate._engine.proposals.hunk import Hunk, changed_lines, name_of, with_dependents
 from notegate._engine.proposals.links import Links
 from notegate._engine.proposals.ties import tie
+from notegate._formats.markdown.canvas import is_canvas
 from notegate._formats.markdown.frontmatter import is_sound
 from notegate._formats.masks.masking import blinded, unsealed
 from notegate._stores.interface import Store
@@ -30,8 +31,15 @@ if TYPE_CHECKING:
 class Pending:
     """The stores must show no draft while it is used."""
 
-    def __init__(self, changes: ChangeSet, open_store: Callable[[str], Store[Any]], *, split: bool = True) -> None:
-        """Without `split` each step is one hunk, which is quicker, and enough if nothing has changed since."""
+    def __init__(
+        self, changes: ChangeSet, open_store: Callable[[str], Store[Any]], *, split: bool = True, is_blind: bool = False
+    ) -> None:
+        """Without `split` each step is one hunk, which is quicker, and enough if nothing has changed since.
+
+        It `is_blind` to masked links where an agent learns which hunks are tied.
+        """
+        self._is_blind = is_blind
+        self._sealed_texts: dict[Hunk, tuple[bytes, bytes]] = {}  # old and new, as drafted
         self.changes = changes
         self.stores = {name: open_store(name) for name in by_store(changes.steps)}
         self.vault = cast("VaultStore | None", self.stores.get("vault"))
@@ -45,7 +53,8 @@ class Pending:
         if split:
             self._attribute()
             if self.vault:
-                self.links = Links([hunk for hunk in self.hunks if hunk.step.store == "vault"], changes, self.vault)
+                in_vault = [hunk for hunk in self.hunks if hunk.step.store == "vault"]
+                self.links = Links(in_vault, changes, self.vault, is_blind=is_blind)
             tie(self.hunks, changes.intents, self.links)
             self._spread_conflicts()
             self.name(self.hunks)
@@ -79,6 +88,12 @@ class Pending:
                     hunk.diff += unified_diff(text, b"", name_of(step), "/dev/null")
             if split and step.store == "vault":
                 hunk.in_sight = blinded(self._sealed(step, hunk.old)), blinded(self._sealed(step, hunk.new))
+                texts = hunk.old, hunk.new
+                if is_canvas(hunk.path) and (step.rewrites or not step.before):  # the hunk may not show all cards
+                    texts = Step.texts(step, self._blob)
+                if self._is_blind and self.vault:
+                    old, new = (self.vault.masked(step.item(step.latest), text).sealed for text in texts)
+                    self._sealed_texts[hunk] = old, new
             yield hunk
         if edits:
             yield from self._paragraphs(step, edits)
@@ -107,7 +122,7 @@ class Pending:
         now = self._texts[step.id] = base if is_same else self._redo.text(step.id)
         old_lines, lines = lines_of(base), lines_of(now)
         sealed_base = self._sealed(step, base)
-        sights = [(blinded(sealed_base[edit.start : edit.end]), blinded(edit.lines)) for edit in edits]
+        drafts = [(sealed_base[edit.start : edit.end], edit.lines) for edit in edits]
         sealed = edits if is_same else fitted(edits, sealed_base, self._sealed(step, now))
         # Where masks were added or reordered, what still fits could confirm a guess at one.
         fits = [_unsealed(fit) if fit and (is_same or not step.shifts_masks) else None for fit in sealed]
@@ -116,13 +131,16 @@ class Pending:
         if not is_same and is_sound(now) and is_sound(after) and not is_sound(edited(now, list(filter(None, fits)))):
             fits = [None] * len(edits)
         path = item.path if item and not (why or step.moves) else name_of(step)
-        for edit, fit, sight in zip(edits, fits, sights, strict=True):
+        for edit, fit, draft in zip(edits, fits, drafts, strict=True):
             shown, among = (fit, lines) if fit else (edit, old_lines)
             old, diff = among[shown.start : shown.end], f"--- {path}\n+++ {path}\n{diff_of_edit(among, shown)}"
             conflict = why or (None if fit else f"{path} was edited meanwhile, in the same place.")
             is_made = bare(old) == bare(shown.lines)
             texts = b"".join(old), b"".join(shown.lines)
-            yield Hunk(step, "edited", *texts, diff, edit, fit, conflict, is_made, in_sight=sight)
+            sight = blinded(draft[0]), blinded(draft[1])
+            hunk = Hunk(step, "edited", *texts, diff, edit, fit, conflict, is_made, in_sight=sight)
+            self._sealed_texts[hunk] = b"".join(draft[0]), b"".join(draft[1])
+            yield hunk
 
     def _attribute(self) -> None:
         """Find the intents that each hunk serves."""
@@ -225,7 +243,13 @@ class Pending:
         left |= {other for hunk in left for other in hunk.needs if other.is_void and other not in gone}
         done = {*made, *(hunk for hunk in self.hunks if hunk.is_void and hunk not in left and hunk not in gone)}
         rest = self.changes.only({hunk.step.id for hunk in left})
-        texts = Plan[Step](blobs=rest.blobs)
+        texts, edits = Plan[Step](blobs=rest.blobs), {hunk: hunk.edit for hunk in self.hunks if hunk.edit}
+        unrepaired = self.links.unrepaired(self._sealed_texts, left) if self.links and self._is_blind else {}
+        for hunk, text in unrepaired.items():
+            if hunk.edit:
+                edits[hunk] = hunk.edit._replace(lines=lines_of(text))
+            elif hunk.kind == "created" or (hunk.step.rewrites and hunk.step.id not in self._texts):
+                rest.by_id[hunk.step.id] = _with_text(hunk.step, texts.keep(text))
         for step in (step for step in rest.steps if step.id in self._texts):
             hunks, (old, new) = self.by_step[step.id], step.versions
             base, move = _repaired(self._blob(old.content), respelt[step.id]), hunks[0] if step.moves else None
@@ -233,7 +257,7 @@ class Pending:
                 _holding(
                     new if move in part else old,
                     texts,
-                    self._edited(step, base, [h.edit for h in hunks if h.edit and h in part]),
+                    self._edited(step, base, [edits[h] for h in hunks if h.edit and h in part]),
                 )
                 for part in (done.intersection(hunks), {hunk for hunk in hunks if hunk in done or hunk in left})
             )

@@ -336,7 +336,7 @@ def withdraw(call: Call, args: Withdraw) -> Withdrawn:
     ]
     with call.stores.without_draft():
         call.stores.follow_folders(changes := proposals.changes(proposal), call.caller)
-        pending = Pending(changes, call.stores.__getitem__)
+        pending = Pending(changes, call.stores.__getitem__, is_blind=True)
         # A repair is not named, since that would tell of a link that the caller may not be able to read.
         steps = (step for step in changes.steps if step.id in changes.subjects)
         known = {s.id for s in steps if s.id not in pending.hidden and (not s.before or call.view.sees_step(s))}

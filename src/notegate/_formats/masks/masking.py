@@ -37,6 +37,7 @@ SECRETS = frozenset(STAND_INS)
 _REACH = 400  # bytes of a line that can decide whether a value in it is a secret
 _SEALABLE = re.compile(rb"(?i)(</?private>)|\S(?:(?!</?private>)[^\r\n])*+")  # markers stay, to keep a pair together
 _SEAL = b"sealed" + os.urandom(8).hex().encode()
+SEALED_LINE = re.compile(_SEAL + rb"([0-9a-f]+)_")
 
 
 class Mask(NamedTuple):
@@ -294,7 +295,7 @@ def _uncovered(name: bytes) -> NotegateError:
 
 
 def unsealed(text: bytes) -> bytes:
-    return re.sub(_SEAL + rb"([0-9a-f]+)_", lambda found: bytes.fromhex(found[1].decode()), text)
+    return SEALED_LINE.sub(lambda found: bytes.fromhex(found[1].decode()), text)
 
 
 def blinded(sealed: Iterable[bytes]) -> bytes:

@@ -11,6 +11,7 @@ from notegate._base.busy import retry_while_busy
 from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold, leaf, nfc, parent
+from notegate._formats.markdown.canvas import is_canvas
 from notegate._formats.markdown.resolver import link_name
 from notegate._formats.masks.masking import Masking
 from notegate._stores.interface import Parses
@@ -95,6 +96,12 @@ class Attachments:
             return os.lstat(f"{self._files.root}/{self.origins.get(path, path)}")
         except OSError:
             return None
+
+    def modified(self, path: str) -> float | None:
+        """As it is shown, which the repair of a masked link does not change."""
+        if (status := self.status(path)) is None or not is_canvas(path):
+            return status and status.st_mtime
+        return self._files.identities.shown_file_time(self.origins.get(path, path), status.st_mtime)
 
     def read(self, path: str) -> bytes:
         if (data := self._files.previewed.get(path)) is not None:

@@ -101,9 +101,14 @@ class Identities:
         """When the note last changed, not counting the repair of masked links: its time would tell of them."""
         return self._kept_times.get((record.id, record.modified), record.modified)
 
-    def keep_time(self, old: Record, new: Record) -> None:
-        """Call in the transaction that saves `new`. The file has its true time, which programs that sync go by."""
-        self._database.run("REPLACE INTO vault_kept_times VALUES (?,?,?)", new.id, new.modified, self.shown_time(old))
+    def shown_file_time(self, path: str, modified: float) -> float:
+        """The same for a canvas, which has no record."""
+        query = "SELECT kept FROM vault_kept_times WHERE id = ? AND modified = ?"
+        return float(self._database.value(query, path, modified) or modified)
+
+    def keep_time(self, name: str, modified: float, shown: float) -> None:
+        """Of a note's id or a canvas's path. The file has its true time, which programs that sync go by."""
+        self._database.run("REPLACE INTO vault_kept_times VALUES (?,?,?)", name, modified, shown)
 
     def remember(self, records: Iterable[Record]) -> None:
         for record in records:

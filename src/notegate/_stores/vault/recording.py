@@ -52,6 +52,6 @@ def identify(
         file = _repaired_file(files, rival, version) if rival and rival.id == note_id and note_id in repaired else None
         file = file or files.observe(version.place) or unseen_file(version)
         records[note_id] = structs.replace(file, id=note_id, origin=origin_of(version), trashed_at=trashed_at)
-        if note_id in unseen and note_id in files.identities.by_id:
-            files.identities.keep_time(files.identities.by_id[note_id], records[note_id])
+        if note_id in unseen and (old := files.identities.by_id.get(note_id)):
+            files.identities.keep_time(note_id, records[note_id].modified, files.identities.shown_time(old))
     files.identities.save(list(records.values()))

@@ -13,6 +13,7 @@ from notegate._base.change import Outdated, content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, clean_folder, fold, join, leaf, nfc, parent
 from notegate._formats.markdown import frontmatter
+from notegate._formats.markdown.canvas import is_canvas
 from notegate._formats.markdown.edits import Edit
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.plain import plain_text
@@ -61,6 +62,7 @@ class VaultStore(NoteStore[VaultStep]):
         self._preview = Preview(self.files, self.attached)
         self._agent_links = AgentWrittenLinks(database)
         self.attached.embeds.stored_agent_links = self._agent_links.of
+        self._canvas_times: dict[str, float | None] = {}  # by step, before the change that is being made
         self._helpers = Helpers(self.masking)
         self.files.on_first_listing = self._parse_ahead if opening.watch else None
 
@@ -243,6 +245,8 @@ class VaultStore(NoteStore[VaultStep]):
 
     def stage(self, change_id: str, steps: list[VaultStep], blobs: Blobs) -> None:
         self._agent_links.add(self.attached.embeds.agent_links_in(steps, blobs))
+        texts = (step for step in steps if step.before and is_canvas(step.before.place))
+        self._canvas_times = {s.id: self.attached.modified(s.versions[0].place) for s in texts}
         Applier(self.files, change_id, steps, blobs).stage()
 
     def apply(self, change_id: str, steps: list[VaultStep], blobs: Blobs) -> Outcome[VaultStep]:
@@ -259,7 +263,10 @@ class VaultStore(NoteStore[VaultStep]):
             return old.text == new.text
 
         notes = [step for step in steps if step.has_item]
-        unseen = {step.id for step in notes if step.is_repair and is_unseen(step)}
+        unseen = {step.id for step in steps if step.is_repair and is_unseen(step)}
+        for step in (step for step in steps if step.id in unseen or not step.rewrites):
+            if (shown := self._canvas_times.pop(step.id, None)) and (status := self.attached.status(step.latest.place)):
+                self.files.identities.keep_time(step.latest.place, status.st_mtime, shown)
         repaired = {step.id for step in notes if step.is_repair and not step.moves}
         identify(self.files, ((step.id, step.latest, trashed_at(step)) for step in notes), repaired, unseen)
         self.files.privacy.expect_attachments({step.latest.place for step in steps if not step.has_item})

@@ -60,7 +60,8 @@ class Files:
         created = created_at(vault.files.root / path, status) if status else time.time()
         if status is None or drafted is not None:
             return File(file, len(drafted or b""), created, time.time())
-        return File(file, status.st_size, created, status.st_mtime)
+        modified = vault.attached.modified(path) or status.st_mtime
+        return File(file, status.st_size, min(created, modified), modified)
 
     def find(self, reference: str, *, exact: bool = False) -> Item | None:
         """By its path, or by its name as a link at the top of the vault would. No effect is raised."""
