@@ -17,9 +17,10 @@ def _return_freed_memory() -> None:
     if sys.platform == "linux":
         import ctypes
 
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            mallopt(_M_MMAP_THRESHOLD, 900_000)  # tantivy takes a megabyte at a time
-            mallopt(_M_TRIM_THRESHOLD, 2_000_000)
+        if hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+            libc.mallopt(_M_MMAP_THRESHOLD, 900_000)  # tantivy takes a megabyte at a time
+            libc.mallopt(_M_TRIM_THRESHOLD, 2_000_000)
+            libc.malloc_trim(0)
 
 
 def serve_stdio(dispatcher: Dispatcher, caller: Caller, *, opens_console: bool) -> None:
@@ -31,6 +32,7 @@ def serve_stdio(dispatcher: Dispatcher, caller: Caller, *, opens_console: bool) 
             imported.wait()
             gc.freeze()
             gc.enable()
+            _return_freed_memory()
         while not dispatcher.closing.wait(_CATCH_UP_SECONDS):
             dispatcher.catch_up(caller.stores)
 

@@ -24,6 +24,11 @@ _WRITER_WAIT_SECONDS = 0.5
 _OPEN_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
+def is_wide(data: bytes) -> bool:
+    """UTF-16 or UTF-32, as some Windows programs save text."""
+    return data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]
+
+
 def too_large() -> NotegateError:
     message = f"A note may be at most {MAX_NOTE_BYTES // 2**20} MB."
     return NotegateError("too_large", message, "Split it into several notes.")

@@ -17,7 +17,6 @@ from notegate._formats.markdown.parsing import parse_note
 from notegate._formats.masks.masking import Masking
 from notegate._formats.parsed import Parsed
 from notegate._stores.vault import disk
-from notegate._stores.vault.planner import is_wide
 
 Order = tuple[str, str, str]  # a note's file, title and id
 Answer = tuple[str, Parsed]  # with the revision that was parsed
@@ -28,7 +27,7 @@ _CHUNK_BYTES, _CHUNKS_AHEAD = 2**16, 64
 
 
 def parsed_note(title: str, note_id: str, data: bytes, masking: Masking) -> Parsed:
-    return parse_note(title, masking.apply(b"" if is_wide(data) else data, note_id))
+    return parse_note(title, masking.apply(b"" if disk.is_wide(data) else data, note_id))
 
 
 class Helpers:

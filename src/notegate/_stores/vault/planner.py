@@ -305,12 +305,7 @@ def editable(data: bytes) -> bytes:
 
 
 def is_utf8(data: bytes) -> bool:
-    return not is_wide(data) and data.decode(errors="ignore").encode() == data
-
-
-def is_wide(data: bytes) -> bool:
-    """UTF-16 or UTF-32, as some Windows programs save text."""
-    return data.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in data[:4]
+    return not disk.is_wide(data) and data.decode(errors="ignore").encode() == data
 
 
 def within_limit(data: bytes) -> bytes:

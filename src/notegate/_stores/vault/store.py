@@ -30,7 +30,7 @@ from notegate._stores.vault.embeds import AgentWrittenLinks
 from notegate._stores.vault.files import STORE, VaultFiles
 from notegate._stores.vault.links import LinkIndex, spellings
 from notegate._stores.vault.parsing import Helpers, parsed_note
-from notegate._stores.vault.planner import Planner, is_utf8, is_wide
+from notegate._stores.vault.planner import Planner, is_utf8
 from notegate._stores.vault.preview import Preview
 from notegate._stores.vault.recording import identify
 from notegate._stores.vault.redo import Redo
@@ -166,7 +166,7 @@ class VaultStore(NoteStore[VaultStep]):
         )
 
     def read(self, item: Item, section: str | None, format: Format | None, *, as_is: bool = False) -> Content:
-        if is_wide(data := self.files.read(item)):
+        if disk.is_wide(data := self.files.read(item)):
             raise NotegateError("unsupported", "The note is UTF-16 or binary, not UTF-8.", "Save it as UTF-8.")
         note = self.masked(item, data, as_is=as_is)
         data = shown = note.text
