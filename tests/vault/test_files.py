@@ -78,6 +78,16 @@ def test_a_file_that_only_hidden_notes_embed_is_hidden_and_no_agent_can_change_t
     assert gate.read_file("A/s.pdf").ok
 
 
+def test_a_link_that_an_agent_wrote_opens_no_file_after_the_owner_duplicates_its_note(open_gate, vault):
+    gate = open_gate({"s.txt": "secret", "h.md": HIDDEN + "![[s.txt]]"}, policy=APPROVE_ALL)
+    gate.create_note("Bait", "A form\n![[s.txt]]\nName:\n").unwrap()
+    (vault / "Bait.md").rename(vault / "Form.md")
+    write_files(vault, {"Form 1.md": (vault / "Form.md").read_text() + "Ann\n"})
+    assert gate.read_file("s.txt").code == "not_found"
+    write_files(vault, {"Mine.md": "![[s.txt]]"})
+    assert gate.read_file("s.txt").ok
+
+
 def test_a_canvas_shows_no_hidden_card_and_loses_none(open_gate, vault):
     text, note, secret = card("t", text="a zebra"), card("n", file="n.md"), card("s", file="Secret.md")
     stored = canvas([secret, text, note], [edge("s", "t"), edge("t", "n"), edge("n", "s")])

@@ -13,6 +13,7 @@ from notegate._stores.interface import Parses
 from notegate._stores.items import Item
 from notegate._stores.steps import Blobs
 from notegate._stores.vault.files import VaultFiles
+from notegate._stores.vault.identity import resemble
 from notegate._stores.vault.scan import is_note
 from notegate._stores.vault.step import VaultStep
 
@@ -75,15 +76,22 @@ class Embeds:
             is_held = self.is_private(original) if original and original in self._files.listing.attachments else hold
             resolver = Resolver({path, *self._attached.named([name])})
             drafted = (source for file, source in self.drafted_agent_links if file == path)
-            by_agents = {*self.stored_agent_links(path), *drafted}
+            by_agents, mentions = {*self.stored_agent_links(path), *drafted}, self._open_mentions(name)
+            by_agents |= self._copies_of(by_agents, among={source for _, _, source in mentions})
 
             def reach(mentions: Iterable[Mention]) -> bool:
                 return any(resolver.resolve(target, source) == path for target, source, _ in mentions)
 
             self._private[path] = bool(is_held or (by_agents and hidden) or reach(hidden)) and not reach(
-                mention for mention in self._open_mentions(name) if mention[2] not in by_agents
+                mention for mention in mentions if mention[2] not in by_agents
             )
         return self._private[path]
+
+    def _copies_of(self, ids: set[str], among: set[str]) -> set[str]:
+        """An agent's link is still the agent's after the owner has duplicated its note."""
+        records = self._files.identities.by_id
+        originals, others = ([records[i] for i in some if i in records] for some in (ids, among - ids))
+        return {other.id for other in others if any(resemble(other, original, max) for original in originals)}
 
     def held(self) -> list[str]:
         """The private files that no hidden note links to any more. The owner can release them."""

@@ -58,9 +58,10 @@ def sketch(data: bytes) -> bytes:
     return array("I", sorted(set(map(zlib.crc32, lines_of(data))))).tobytes()
 
 
-def resemble(first: Record, second: Record) -> bool:
+def resemble(first: Record, second: Record, size: Callable[[int, int], int] = min) -> bool:
+    """Whether they share most lines of the shorter one, or with `max` of the longer."""
     ours, theirs = set(array("I", first.sketch)), set(array("I", second.sketch))
-    return 2 * len(ours & theirs) > min(len(ours), len(theirs))
+    return 2 * len(ours & theirs) > size(len(ours), len(theirs))
 
 
 class Identities:
