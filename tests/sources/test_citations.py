@@ -293,3 +293,13 @@ def test_a_title_may_be_quoted_without_its_subscripts(gate):
     gate.edit_source_metadata("lee", {"title": "Caches and their CO₂"}).unwrap()
     note = gate.create_note("N", '"Caches and their CO2" [@lee]').unwrap()
     assert gate.check_citations(note.id).unwrap().verified == 1
+
+
+def test_a_locator_that_is_not_read_as_a_page_leaves_the_quotation_unchecked(gate):
+    unread = [f'"Q" [@lee, {place}]' for place in ("s. 107", "s. 2020", "s. xii", "§ 999", "chap. 2", "第107页")]
+    unread += ['@lee [s. 107] says "Q"', '@lee (2020, s. 107) says "Q"', '"Q" [@lee] (s. 107)', "> Q [@lee, s. 107]"]
+    right = ['"Q" [@lee, chap. 2, p. 108]', '"Q" [@lee; @z, s. 12]', '@lee (2020) has 3 times "Q"', '"Q" [@lee] in 3']
+    body = "\n\n***\n\n".join([*unread, *right, f'"{FALSE}" [@lee, s. 107]']).replace("Q", WORDS)
+    result = gate.check_citations(gate.create_note("N", body).unwrap().id).unwrap()
+    assert [each.reason for each in result.unchecked] == ["page_unknown"] * len(unread)
+    assert (result.verified, [each.kind for each in result.problems]) == (len(right), ["quote"])

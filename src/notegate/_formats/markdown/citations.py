@@ -28,6 +28,11 @@ _LOCATOR = re.compile(
     rf"|(?<=\w )(?!{YEAR}\b)(?=\d[\d–-]*[\];]))"
     rf"(?P<pages>{PAGE_LIST})"
 )
+# A number that may be a page or not: `s. 107` is one in Swedish, and a section in English law.
+OTHER_LOCATOR = re.compile(
+    rf"\s?[(\[](?:[^()\[\]@]*[,:] )?(?!{PAGE_WORD}\d)(?:(?![A-Z])[^\W\d]{{1,5}}\.|§+)\s?(?:\d[\d–-]*|[ivxl]+\b)[)\]]?"
+)
+_NUMBER_IN_SUFFIX = re.compile(rf"(?! \(?{YEAR}\)?[\];])[^\];@]*?(?:\d|\.\s?[ivxl]+\b)")
 _LONGEST_KEY = 400
 # What the parser takes for code: from one TeX quotation to the start of the next, and a fence that holds a quotation.
 _BETWEEN_TEX_QUOTES = re.compile(rb"(``?)(?=[^\s`])(?=[^`]*\S['\"](?!\w))[^`]*+(?<=[\s(\[~-])\1(?=[\w\[.\x80-\xff])")
@@ -46,6 +51,7 @@ class Citation(NamedTuple):
     is_bare: bool = False  # `@name` outside brackets, which may also be a person's handle
     anchor: str = ""
     pages: str = ""  # as written, such as `3`, `12-14, 20` or `xii`
+    has_other_locator: bool = False  # a number follows that is not read as a page
 
 
 def labels_in(data: bytes) -> set[str]:
@@ -105,6 +111,8 @@ def _keys_in(prose: bytes) -> Iterator[Citation]:
         is_page = locator and (locator["word"] or (locator["year"] and not re.match(YEAR, locator["pages"])))
         if locator and not (group or is_page or (is_in_parentheses and len(locator["pages"]) != 4)):  # a year
             locator = None
-        last = locator.end() + after.startswith(("]", ")"), locator.end()) if locator else key.end()
+        other = None if locator else (_NUMBER_IN_SUFFIX if group else OTHER_LOCATOR).match(after, key.end())
+        last = locator.end() + after.startswith(("]", ")"), locator.end()) if locator else (other or key).end()
         span = group or (at.start(), at.end() + len(after[:last].encode()))
-        yield Citation(f"@{key[1] or key[2]}", *span, f"@{key[0]}", not group, "", locator["pages"] if locator else "")
+        pages = locator["pages"] if locator else ""
+        yield Citation(f"@{key[1] or key[2]}", *span, f"@{key[0]}", not group, "", pages, bool(other))

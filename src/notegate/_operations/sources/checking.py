@@ -13,7 +13,7 @@ from notegate._base.names import normalized
 from notegate._engine.operation import CONTENT, Arguments, Result, operation
 from notegate._engine.paging import fitting, weight
 from notegate._engine.workspace import Workspace
-from notegate._formats.markdown.citations import PAGE_LIST, PAGE_WORD, YEAR, Citation
+from notegate._formats.markdown.citations import OTHER_LOCATOR, PAGE_LIST, PAGE_WORD, YEAR, Citation
 from notegate._formats.research.metadata import Metadata
 from notegate._operations.shapes import Id, Name, order_of
 from notegate._operations.sources.manuscript import Part, labels_of, part_of, with_embedded
@@ -249,18 +249,19 @@ def _compare(
         words = re.sub(rf"(?<=\w)\W+{name}\W*(?:{year}\W*)?$", "", words)
     is_sources = quotation.pages and text.finder.find_edited(f"{words} ({quotation.pages})")  # its reference 12
     pages = quotation.pages if quotation.pages and not is_sources else named[1] if named else citation.pages
+    has_locator = pages or citation.has_other_locator or OTHER_LOCATOR.match(quotation.aside)
     cited = text.pagination.places(pages, printed=citation.source.startswith("@"))
     on_page = next(filter(None, (text.finder.find_edited(words, page) for page in cited)), None)
     if not (found := on_page or text.finder.find_edited(words)):
         if not (found := QuoteFinder([work.title, work.fields.get("abstract", "")]).find_edited(words)):
             return None
         if not found.changes_negation:
-            return "page_unknown" if pages else "verified"
+            return "page_unknown" if has_locator else "verified"
     if found.changes_negation:
         passage = nearest_passage(text.finder.pages[found.page - 1 : found.page], words)
         problem = _problem("quote", citation, text, passage.text if passage else None, found.page)
         return structs.replace(problem, negation=True)
-    if on_page or not (pages and text.source.file):
+    if on_page or not (has_locator and text.source.file):
         return "verified"
     if cited or text.pagination.lacks(pages, printed=citation.source.startswith("@")):
         return _problem("page", citation, text, None, found.page)
