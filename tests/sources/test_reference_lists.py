@@ -163,3 +163,12 @@ def test_a_real_file_has_the_words_that_pandoc_reads_in_it(gate, tmp_path):
     assert len(pairs) == 36
     differing = [ours for ours, pandocs in pairs if words(ours) != words(pandocs)]
     assert [line.partition(",")[0] for line in differing] == ["[8] M. A. Bunge"]  # of "MA", Pandoc keeps one initial
+
+
+def test_a_reports_number_is_one_number_and_a_word_may_stand_for_the_year(gate, tmp_path):
+    report = "@techreport{%s, author={Fox, Al}, title={T}, institution={MIT}, year={1991}, number={%s}}\n"
+    article = "@article{c, author={Fox, Al}, title={C}, journal={J}, year={forthcoming}}"
+    import_text(gate, tmp_path, report % ("a", "3, 4") + report % ("b", "18-2424") + article)
+    assert "(Nos. 3, 4)" in lines(gate, "apa", ["a"])[0] and "(No. 18-2424)" in lines(gate, "apa", ["b"])[0]
+    for style in ("vancouver", "ieee", "chicago"):
+        assert lines(gate, style, ["c"])[0].lower().count("forthcoming") == 1

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -75,6 +76,8 @@ def write_formatted(works: list[Metadata], style: str, name: str) -> str:
     items = [csl_item(f"k{index}", work) for index, work in enumerate(works)]
     for item in items:  # Pandoc would let a line of it, such as "Author: unknown", replace the real value
         item.pop("note", None)
+    if not any("status" in branch.get("variable", "").split() for branch in root.iter(f"{_CSL}else-if")):
+        _print_status_as_year(root, items)
     _avoid_pandocs_faults(root, items)
     lines = _pandoc(json.dumps(items), root, name) if items else []
     if len(lines) < len(works):  # as APA does with a private letter
@@ -97,6 +100,25 @@ def _check(root: Element, name: str) -> None:
         raise NotegateError("too_large", f"The macros of {name} take over {_MOST_STEPS:,} steps.", "Use another style.")
 
 
+def _print_status_as_year(style: Element, items: list[dict[str, Any]]) -> None:
+    """Such as "in press", for a style that has no rule for it. Pandoc 2.17 drops a date that is a word."""
+    for item in items:
+        if "status" in item and "issued" not in item:
+            item["year-word"] = item.pop("status")
+    for date in style.findall(f".//{_CSL}date[@variable='issued']"):
+        if date.get("form") or date.find(f"{_CSL}date-part[@name='year']") is not None:
+            affixes = {name: date.get(name, "") for name in ("prefix", "suffix")}
+            _put_in_choice(date, "year-word", Element(f"{_CSL}text", affixes, variable="year-word"))
+
+
+def _put_in_choice(element: Element, variable: str, other: Element) -> None:
+    """Works that have the variable get `other` in its place."""
+    own = copy(element)
+    element.tag, element.attrib, element[:] = f"{_CSL}choose", {}, []
+    SubElement(element, f"{_CSL}if", variable=variable).append(other)
+    SubElement(element, f"{_CSL}else").append(own)
+
+
 def _avoid_pandocs_faults(style: Element, items: list[dict[str, Any]]) -> None:
     """Says the same in another way, for versions such as Debian 12's 2.17."""
     # They ignore the style's options for names unless there is a <name>. In a substitute it is inherited.
@@ -105,6 +127,8 @@ def _avoid_pandocs_faults(style: Element, items: list[dict[str, Any]]) -> None:
         if names.find(f"{_CSL}name") is None:
             names.insert(0, Element(f"{_CSL}name"))
     _add_newer_terms(style)
+    for label in style.findall(f".//{_CSL}label[@variable='number']"):  # they take 18-2424 for several numbers
+        _put_in_choice(label, "has-one-number", Element(label.tag, label.attrib, plural="never"))
     types = {item["type"] for item in items}
     for branch in (*style.iter(f"{_CSL}if"), *style.iter(f"{_CSL}else-if")):
         # They forget that there is an author or editor once one has been printed as a substitute.
@@ -119,6 +143,8 @@ def _avoid_pandocs_faults(style: Element, items: list[dict[str, Any]]) -> None:
     page_format = style.attrib.pop("page-range-format", "")
     for item in items:
         item |= {f"has-{role}": "yes" for role in ("author", "editor") if role in item}
+        if not re.search(r"\d(?:–|, | & | and )\d", str(item.get("number"))):
+            item["has-one-number"] = "yes"
         if "page" in item:  # they shorten 1-18 to 1-8
             page = re.sub(r"^pp?\. ?|^(\w+)-(?=\1$)", "", str(item["page"]))
             item["page"] = _PAGE_RANGE.sub(lambda pages: _page_range(pages, page_format), page)
