@@ -144,6 +144,11 @@ def test_a_new_note_goes_where_obsidian_says_now_or_to_the_top(open_gate, vault)
         app = {"newFileLocation": location, "newFileFolderPath": folder}
         write_files(vault, {".obsidian/app.json": json.dumps(app)})
         assert gate.create_note("A", "x").unwrap().path == path
+    for folder in ("../x", ".hidden", ".hidden/x"):
+        app = {"newFileLocation": "folder", "newFileFolderPath": folder}
+        write_files(vault, {".obsidian/app.json": json.dumps(app)})
+        assert all("newFileFolderPath" in gate.create_note("B", body).error.message for body in ("x", None))
+        assert gate.create_note("B", "x", "In").ok
     run_cli("config", "defaultFolder", "Mine")
     assert gate.create_note("A", "x").unwrap().path == "Mine/A.md"
 

@@ -213,7 +213,12 @@ class VaultStore(NoteStore[VaultStep]):
         return [*self._links.bearers([name]).values(), *files]
 
     def default_folder(self) -> str:
-        folder = self.locate_folder(self.settings.new_note_folder()).path
+        try:
+            folder = self.locate_folder(self.settings.new_note_folder()).path
+        except NotegateError as error:
+            message = "Obsidian's folder for new notes (newFileFolderPath in app.json) is not part of the vault."
+            hint = 'Give `folder`. The owner can mend it in Obsidian, under "Files and links", or set defaultFolder.'
+            raise NotegateError("bad_argument", message, hint) from error
         return ROOT if self.files.rules.hides_folder(folder) else folder
 
     def plan_create(self, folder: StoreFolder, title: str, body: str) -> Plan[VaultStep]:
