@@ -19,6 +19,7 @@ def periodic(kind, pattern, **more):
 
 SETS = {"calendarSets": [{"id": "a"}, {"id": "b", "day": {"enabled": True, "folder": "J"}}], "activeCalendarSet": "b"}
 GERMAN = {"localeOverride": "de"}
+AFRIKAANS = {"localeOverride": "af"}
 SWITCHED = ["20260309 Monday", "20260310 Tuesday", "20260316 Montag"]
 MONDAYS = {"weekStart": "monday"}
 
@@ -61,6 +62,12 @@ MONDAYS = {"weekStart": "monday"}
         (periodic("daily", "YYYYMMDD dddd"), ["20260315 nedelja"], "daily:2026-03-16", None),  # Serbian, or Slovene?
         (periodic("daily", "YYYYMMDD ddd"), ["20260316 T2"], "daily:2026-03-16", "20260316 T2"),
         (periodic("daily", "YYYYMMDD dddd"), ["20260316 จันทร์"], "daily:2026-03-16", "20260316 จันทร์"),
+        (periodic("daily", "D MMM YYYY"), ["1 srp. 2026"], "daily:2026-08-01", None),  # Croatian, or Czech?
+        (periodic("daily", "D MMM YYYY"), ["1 srp. 2026", "1 kol. 2026"], "daily:2026-07-01", "1 srp. 2026"),
+        (periodic("daily", "D MMM YYYY"), ["1 srp. 2026", "1 kol. 2026"], "daily:2026-08-01", "1 kol. 2026"),
+        (periodic("daily", "D MMM YYYY"), ["1 srp 2026", "1 zář 2026"], "daily:2026-08-01", "1 srp 2026"),
+        (periodic("daily", "YYYYMMDD ddd"), ["20260317 Mar"], "daily:2026-03-18", None),  # Romanian, or Filipino?
+        (periodic("daily", "YYYYMMDD ddd", calendar=AFRIKAANS), ["20260314 Sat"], "daily:2026-03-15", None),
         (periodic("daily", "YYYY/MM/DD"), ["2025/03/16"], "daily:2026-03-16", "2026/03/16"),
         (plugins(periodic_notes=SETS), ["old/2026-03-16"], "daily:2026-03-16", "old/2026-03-16"),
         (plugins(periodic_notes=SETS), ["a/2026-03-16", "b/2026-03-16"], "daily:2026-03-16", None),
@@ -85,6 +92,13 @@ def test_a_periods_note_is_found_or_made_once(open_gate, vault, settings, there,
         assert result.code == "conflict" and snapshot(vault) == before
     else:
         assert result.unwrap().path == gate.read_note(reference).unwrap().path == f"J/{expected}.md"
+
+
+def test_a_name_that_may_only_look_english_gets_a_warning(open_gate):
+    gate = open_gate(periodic("daily", "YYYYMMDD ddd") | {"J/20260314 Sat.md": "", "T.md": ""}, policy=APPROVE_ALL)
+    first, second = (gate.append_to_note(f"daily:2026-03-{day}", "a").unwrap() for day in (16, 17))
+    assert (first.path, second.path) == ("J/20260316 Mon.md", "J/20260317 Tue.md")
+    assert "English" in first.warning and not second.warning
 
 
 def test_a_hidden_note_raises_no_doubt(open_gate):

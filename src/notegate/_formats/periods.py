@@ -1,6 +1,7 @@
 """Which note belongs to a day, week, month, quarter or year. Obsidian does not save its language in the vault."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -144,7 +145,26 @@ class Series:
 
     def find(self, day: date, locale: Locale) -> list[str]:
         wanted = {token: self.settings.name(day, locale, token) for token in moment.tokens_of(self._pattern)}
-        return [path for path, written in self._notes.items() if _agree(written, wanted)]
+        found = {path: written for path, written in self._notes.items() if _agree(written, wanted)}
+        return [path for path, written in found.items() if all(self._means(written, *each) for each in wanted.items())]
+
+    def _means(self, written: Written, token: str, english: str) -> bool:
+        """Whether the note has this month in the vault's language: `srp.` is July in Croatian, and August in Czech."""
+        if token not in ("MMM", "MMMM") or not written.keys().isdisjoint(("M", "MM")):
+            return True
+        if len(set((months := _months_called(written[token], token)).values())) < 2:
+            return True
+        known = Counter(
+            language
+            for word in {one[token] for one in self._notes.values()}
+            for language in _months_called(word, token)
+        )
+        ranks = {language: (known[language], language == self.settings.language.split("-")[0]) for language in months}
+        month, *others = {months[language] for language in months if ranks[language] == max(ranks.values())}
+        if others:
+            message = f"It is not certain which month {written[token]!r} is: that depends on the language."
+            raise NotegateError("conflict", message, "Name the note by its path.")
+        return month == ENGLISH.names(token).index(english)
 
     def _fits(self, written: Written, day: date, locale: Locale) -> bool:
         return _agree(written, {token: self.settings.name(day, locale, token) for token in written})
@@ -164,7 +184,11 @@ class Series:
             # Moment.js has the letter case of Unicode's tables more often than their dots.
             narrowed = self._spelling(fitting, written, when, lambda name: name.replace(".", ""))
             if narrowed := narrowed or self._spelling(fitting, written, when, plain_name):
-                fitting = narrowed
+                # English comes before a language that may only look like it, unless that one is set.
+                rivals = chosen if narrowed[0].language == "en" else known
+                fitting = [
+                    one for one in fitting if one in narrowed or (one in rivals and _may_spell(one, written, when))
+                ]
             elif self._spelling(known, written, when, str) and not self._spelling(fitting, written, when, _initials):
                 break  # the owner has changed the language since
             seen.append((when, written))
@@ -172,6 +196,12 @@ class Series:
             return None
         spelt = [self._as_seen(one, seen, day) for one in [one for one in fitting if one in chosen] or fitting]
         return spelt[0] if len({one and self.settings.name(day, one) for one in spelt}) == 1 else None
+
+    def may_only_look_english(self) -> bool:
+        """As when the only note is a Saturday's: that is `Sat` in Afrikaans too."""
+        named = [written for written in self._notes.values() if not written.keys().isdisjoint(NAME_TOKENS)]
+        dated = [(written, when) for written in named[:_LATEST] if (when := _day_named(written, ENGLISH))]
+        return bool(dated) and any(all(_may_spell(one, *note) for note in dated) for one in _locales())
 
     def _spelling(
         self, locales: list[Locale], written: Written, when: datetime, form: Callable[[str], str]
@@ -192,10 +222,31 @@ class Series:
         spellings = tuple((*key, word) for key, word in own.items() if word != locale.names(key[0])[key[1]])
         for token in set(moment.tokens_of(self.settings.format)).intersection(NAME_TOKENS):
             place = place_in_names(self.settings.dated(day, locale), token)
-            is_listed = re.search(rf"(?<!\S){locale.language}(?::\w*{place:x}|(?!\S))", _SPELT_OTHERWISE[token])
+            is_listed = _is_spelt_otherwise(locale, token, place)
             if (token, place) not in own and (is_listed or any(of == token for of, *_ in spellings)):
                 return None
         return locale._replace(spellings=spellings)
+
+
+def _is_spelt_otherwise(locale: Locale, token: str, place: int) -> bool:
+    return bool(re.search(rf"(?<!\S){locale.language}(?::\w*{place:x}|(?!\S))", _SPELT_OTHERWISE[token]))
+
+
+def _may_spell(locale: Locale, written: Written, when: datetime) -> bool:
+    """Whether these may be Moment.js's own names in the language, such as Romanian `Mar` for Unicode's `mar.`."""
+    return all(
+        _is_spelt_otherwise(locale, token, place := place_in_names(when, token))
+        and plain_name(locale.names(token[0] * 4)[place]).startswith(plain_name(written[token]))
+        and written[token].endswith(".") <= locale.names(token)[place].endswith(".")
+        for token in written.keys() & NAME_TOKENS
+    )
+
+
+@lru_cache(100)
+def _months_called(word: str, token: str) -> dict[str, int]:
+    """By each language that has the word."""
+    names = ((one.language, n, name) for one in _locales() for n, name in enumerate(one.names(token)))
+    return {language: n for language, n, name in names if plain_name(name) == plain_name(word)}
 
 
 def _with_ordinal(locale: Locale, notes: list[Written], day: date) -> Locale | None:
@@ -235,10 +286,15 @@ def _agree(written: Written, wanted: dict[str, str]) -> bool:
     # `do` is Thursday in German and Sunday in Spanish. Where the day's number is there too, either will do.
     most = None if any(token[0] == "D" for token in written) else 1
     return all(
-        ENGLISH.names(token).index(wanted[token]) in _meanings(word, token)[: most if token[0] == "d" else 1]
+        ENGLISH.names(token).index(wanted[token])
+        in (_meanings(word, token)[:most] if token[0] == "d" else _months_of(word, token))
         for token, word in written.items()
         if token in NAME_TOKENS
     )
+
+
+def _months_of(word: str, token: str) -> Collection[int]:
+    return _months_called(word, token).values() or _meanings(word, token)[:1]
 
 
 @lru_cache(100)

@@ -75,8 +75,7 @@ class Templates:
         time = datetime.combine(settings.start(period.day, locale), datetime.now().time())
         formats = dict.fromkeys(("", "date") if settings.has_plugin else ("",), settings.format)
         text, warning = self._if_readable(name, NewNote(title, folder, datetime.now(), locale), time, formats)
-        if not periodic.is_name_certain():
-            warning += " The vault does not say how it counts weeks, so Obsidian may give this week another name."
+        warning += " " + periodic.doubt(locale)
         require_valid_properties(b"", text.encode())
         note = notes.create(VAULT, folder, leaf(path), apply_edit(text.encode(), addition).decode())
         call.require("append", note)

@@ -49,8 +49,17 @@ class PeriodicNote:
             raise NotegateError("conflict", f"It is not certain which note that is. {names}".strip(), hint)
         return [*self._in_its_place(locales[0]), *possible]
 
-    def is_name_certain(self) -> bool:
-        return len({self.settings.name(self._day, locale) for locale in self._series.locales()}) == 1
+    def doubt(self, locale: Locale) -> str:
+        """About the name of a new note."""
+        if len({self.settings.name(self._day, one) for one in self._series.locales()}) > 1:
+            return "The vault does not say how it counts weeks, so Obsidian may give this week another name."
+        if (
+            locale.language == "en"
+            and not self.settings.language.startswith("en")
+            and self._series.may_only_look_english()
+        ):
+            return "The other notes' names were taken for English. In another language Obsidian gives it another name."
+        return ""
 
     def locale(self) -> Locale:
         """For a new note: the language that the others are named in."""
