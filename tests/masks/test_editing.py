@@ -224,6 +224,95 @@ def test_an_extracted_masked_link_ties_nothing(open_gate, vault, link):
     assert passage.replace("./", "../") in (vault / "F/B.md").read_text()
 
 
+both_links = pytest.mark.parametrize("link", ["Doctor", "Other"])
+LINKING = "# Top\nOpen\n# Part\nSee <private>zq [[{}]]</private> soon.\n"
+
+
+def as_owner(vault, *arguments):
+    done = run_cli("--vault", vault, *arguments)
+    assert done.returncode == 0, done.stderr
+
+
+@both_links
+@pytest.mark.parametrize(
+    ("operation", "arguments", "holder"),
+    [
+        ("merge_notes", {"keep": "K.md", "drop": "A.md"}, "K.md"),
+        ("merge_notes", {"keep": "A.md", "drop": "K.md"}, "A.md"),
+        ("extract_section", {"id": "A.md", "section": "Part", "title": "B"}, "B.md"),
+        ("edit_note", {"id": "A.md", "old": "soon", "new": "today"}, "A.md"),
+    ],
+)
+def test_the_owners_repair_of_a_masked_link_is_no_conflict(open_gate, vault, link, operation, arguments, holder):
+    files = {"A.md": LINKING.format(link), "K.md": "<private>zqkept</private>\n", "Doctor.md": "", "Other.md": ""}
+    gate = open_gate(files, policy=REVIEW)
+    proposed = gate.call(operation, arguments).unwrap()
+    as_owner(vault, "mv", "Doctor.md", "Ward")
+    assert not gate.status().unwrap().proposal.get("conflicts") and "See" in read(gate, holder)[0].body
+    as_owner(vault, "proposals", "accept", proposed["proposalId"])
+    assert f"<private>zq [[{link.replace('Doctor', 'Ward')}]]</private>" in (vault / holder).read_text()
+
+
+def test_an_extracted_masked_link_follows_both_sides_renames(open_gate, vault):
+    text = "# Top\nOpen\n# Part\nSee <private>[Dr](./Doctor.md#Hours) [[Nurse]]</private> soon.\n"
+    gate = open_gate({"A.md": text, "F/K.md": "", "Doctor.md": "# Hours\n", "Nurse.md": ""}, policy=REVIEW)
+    gate.extract_section("A.md", section="Part", title="B", to_folder="F").unwrap()
+    gate.rename("heading", "Hours", "Times", id="Doctor.md").unwrap()
+    proposed = gate.move_note("Nurse.md", title="Sister").unwrap()
+    as_owner(vault, "mv", "Doctor.md", "Ward")
+    assert not gate.status().unwrap().proposal.get("conflicts")
+    as_owner(vault, "proposals", "accept", proposed.proposal_id)
+    assert "<private>[Dr](../Ward.md#Times) [[Sister]]</private>" in (vault / "F/B.md").read_text()
+
+
+@pytest.mark.parametrize(("mine", "repaired"), [("Other", "Other"), ("Doctor|Dr", "Clinic|Dr")])
+def test_a_draft_does_not_overwrite_a_masked_link_that_the_owner_rewrites(open_gate, vault, mine, repaired):
+    gate = open_gate({"A.md": LINKING.format("Doctor"), "Doctor.md": "", "Other.md": ""}, policy=REVIEW)
+    proposed = gate.move_note("Doctor.md", title="Clinic").unwrap()
+    write_files(vault, {"A.md": LINKING.format(mine)})
+    as_owner(vault, "proposals", "accept", proposed.proposal_id)
+    assert (vault / "A.md").read_text() == LINKING.format(repaired)
+
+
+def test_a_merge_that_cannot_be_planned_again_loses_no_repair(open_gate, vault):
+    gate = open_gate({"A.md": LINKING.format("Doctor"), "K.md": "Kept\n", "Doctor.md": ""}, policy=REVIEW)
+    gate.call("merge_notes", {"keep": "K.md", "drop": "A.md"}).unwrap()
+    as_owner(vault, "mv", "Doctor.md", "Ward")
+    proposed = gate.append_to_note("K.md", "More").unwrap()
+    assert not gate.status().unwrap().proposal.get("conflicts")
+    run_cli("--vault", vault, "proposals", "accept", proposed.proposal_id)
+    assert (vault / "A.md").read_text() == LINKING.format("Ward") and "Doctor" not in (vault / "K.md").read_text()
+
+
+@both_links
+@pytest.mark.parametrize("drops", [True, False])
+def test_a_question_outlasts_the_repair_of_a_masked_link(open_gate, vault, link, drops):
+    policy = {"std::notes::edit": [rule("ask")], "*": [rule("approve")]}
+    gate = open_gate({"A.md": LINKING.format(link), "Doctor.md": "", "Other.md": ""}, policy=policy)
+    edit = {"old": read(gate, "A.md")[1][0] if drops else "soon", "new": "today"}
+    asked = gate.edit_note("A.md", **edit)
+    as_owner(vault, "mv", "Doctor.md", "Ward")
+    as_owner(vault, "approvals", "approve", asked.error.approval_id)
+    assert "warning" not in gate.edit_note("A.md", **edit).unwrap()
+    text = (vault / "A.md").read_text()
+    assert "today" in text and (link.replace("Doctor", "Ward") in text) != drops
+
+
+@both_links
+@pytest.mark.parametrize("word", ["soon", "Open"])
+def test_an_edit_does_not_share_a_renames_conflict_through_a_masked_link(open_gate, vault, link, word):
+    gate = open_gate({"A.md": LINKING.format(link), "Doctor.md": "", "Other.md": ""}, policy=REVIEW)
+    gate.edit_note("A.md", old=word, new="today").unwrap()
+    moved = gate.move_note("Doctor.md", title="Ward").unwrap()
+    write_files(vault, {"Ward.md": "Mine\n"})
+    assert gate.status().unwrap().proposal["conflicts"] == [moved.id] and "today" in read(gate, "A.md")[0].body
+    assert "warning" not in gate.edit_note("A.md", old="Top", new="Head").unwrap()
+    assert "A.md" not in json.dumps(gate.move_note("Doctor.md", title="Clinic").unwrap())
+    as_owner(vault, "proposals", "accept", moved.proposal_id)
+    expected = LINKING.format(link.replace("Doctor", "Clinic")).replace(word, "today").replace("Top", "Head")
+    assert (vault / "A.md").read_text() == expected
+
+
 def test_a_proposal_does_not_tell_of_the_repair_of_a_masked_link(open_gate, vault):
     gate = open_gate({"Home.md": WIFI, "Too.md": WIFI, "Clinic.md": ""}, policy=REVIEW)
     gate.edit_note("Home.md", old="# Home", new="# House").unwrap()

@@ -12,6 +12,7 @@ from notegate._engine.gate.caller import Caller
 from notegate._engine.gate.drafting.folders import follow_folders, landmarks
 from notegate._engine.gate.view import View
 from notegate._engine.project import Project
+from notegate._engine.proposals.masked_links import follow_masked_links
 from notegate._engine.proposals.open_proposal import OpenProposal
 from notegate._stores.interface import NoteStore, Store
 from notegate._stores.items import Kind
@@ -67,7 +68,7 @@ class OpenStores:
         if self.sees_proposal and name not in self._previewing and self.proposal().stored.by_id:
             self._previewing.add(name)
             if name == "vault":
-                self.follow_folders(self.proposal().stored, self._caller)
+                self.follow_owner(self.proposal().stored, self._caller)
             self.proposal().show(store)
         while self._unseen:
             plan = self._unseen.pop(0)
@@ -103,9 +104,11 @@ class OpenStores:
             self._proposal = OpenProposal(self._project.proposals.changes(opened) if opened else ChangeSet())
         return self._proposal
 
-    def follow_folders(self, changes: ChangeSet, author: Caller) -> None:
+    def follow_owner(self, changes: ChangeSet, author: Caller) -> None:
+        """Bring a draft up to date with the folders that have moved and the masked links that were repaired."""
         if any(step.store == "vault" for step in changes.steps):
             follow_folders(changes, self.vault, View(self._project.rules_for(author), self.all).sees)
+            follow_masked_links(changes, self.vault)
 
     def show(self, plan: Plan[Any]) -> None:
         """From their next use on."""

@@ -23,7 +23,7 @@ from notegate._stores.items import Item
 if TYPE_CHECKING:
     from notegate._stores.vault.store import VaultStore
 
-_LINK = re.compile(rb"\[\[[^\[\]\n]*\]\]|\]\((?:[^\n()]|\([^\n()]*\))*+\)|^ {0,3}\[[^\]\n^]+\]: *\S+", re.MULTILINE)
+LINK = re.compile(rb"\[\[[^\[\]\n]*\]\]|\]\((?:[^\n()]|\([^\n()]*\))*+\)|^ {0,3}\[[^\]\n^]+\]: *\S+", re.MULTILINE)
 _LABEL = re.compile(rb"^ {0,3}\[([^\[\]\n]+)\]:|(?<![\[\\])\[([^\[\]\n]+)\](?![(\]]|\[[^\]^])", re.MULTILINE)
 _MAY_BE_ANCHOR = re.compile(rb"^ {0,3}#+ |\^|^[-=]+\s*$|\]:", re.MULTILINE)
 _NAMED = 10
@@ -69,27 +69,27 @@ def _addresses(path: str, text: bytes) -> list[tuple[str, str]]:
     return [(link.target, link.subpath) for link in Page(text).all_links] if b"[" in text else []
 
 
-def _masked_lines(sealed: bytes) -> list[bytes]:
+def masked_lines(sealed: bytes) -> list[bytes]:
     return [unsealed(found[0]) for found in SEALED_LINE.finditer(sealed)]
 
 
-def _bare(line: bytes) -> bytes:
-    return _LINK.sub(b"[[]]", line)
+def without_targets(line: bytes) -> bytes:
+    return LINK.sub(b"[[]]", line)
 
 
-def _replaced(pattern: re.Pattern[bytes], replacements: list[bytes], text: bytes) -> bytes:
+def replaced(pattern: re.Pattern[bytes], replacements: list[bytes], text: bytes) -> bytes:
     in_turn = iter(replacements)
     return pattern.sub(lambda found: next(in_turn, found[0]), text)
 
 
-def _as_link(found: bytes) -> bytes:
-    """Of a Markdown link, `_LINK` finds only the end."""
+def as_link(found: bytes) -> bytes:
+    """Of a Markdown link, `LINK` finds only the end."""
     return b"[x" + found if found.startswith(b"]") else found
 
 
 @lru_cache(4096)
-def _target(found: bytes) -> str:
-    return next((link.target for link in Page(_as_link(found)).links), "")
+def target_of(found: bytes) -> str:
+    return next((link.target for link in Page(as_link(found)).links), "")
 
 
 class Links:
@@ -231,50 +231,52 @@ class Links:
         gone = {hunk.step.id for hunk in self._hunks if self._placing.get(hunk.step.id, hunk) not in left}
         earlier: dict[bytes, dict[bytes, Hunk]] = defaultdict(dict)
         for hunk, (old, _) in sealed.items():
-            for line in _masked_lines(old):
-                earlier[_bare(line)][line] = hunk
+            for line in masked_lines(old):
+                earlier[without_targets(line)][line] = hunk
         texts = {}
         for hunk in (hunk for hunk in left if hunk in sealed):
-            olds, news = map(_masked_lines, sealed[hunk])
-            in_place = not hunk.step.shifts_masks and list(map(_bare, olds)) == list(map(_bare, news))
-            rivals = ({old: hunk} for old in olds) if in_place else (earlier[_bare(new)] for new in news)
+            olds, news = map(masked_lines, sealed[hunk])
+            in_place = not hunk.step.shifts_masks and list(map(without_targets, olds)) == list(
+                map(without_targets, news)
+            )
+            rivals = ({old: hunk} for old in olds) if in_place else (earlier[without_targets(new)] for new in news)
             lines = [self._as_it_was(hunk, new, some, gone) for new, some in zip(news, rivals, strict=True)]
             if lines != news:
-                texts[hunk] = _replaced(SEALED_LINE, lines, sealed[hunk][1])
+                texts[hunk] = replaced(SEALED_LINE, lines, sealed[hunk][1])
         return texts
 
     def _as_it_was(self, hunk: Hunk, line: bytes, rivals: Mapping[bytes, Hunk], gone: set[str]) -> bytes:
         """`rivals` are the lines that it may have been, each with the hunk that had it."""
-        ids = [self._then(hunk, _target(link)) for link in _LINK.findall(line)]
+        ids = [self._then(hunk, target_of(link)) for link in LINK.findall(line)]
         if gone.isdisjoint([hunk.step.id, *ids]) or not rivals:
             return line
 
         def likeness(rival: bytes) -> tuple[int, bool]:
-            was = (self._now(rivals[rival], _target(link)) for link in _LINK.findall(rival))
+            was = (self._now(rivals[rival], target_of(link)) for link in LINK.findall(rival))
             return sum(self._kept.get(old, old) == new for old, new in zip(was, ids, strict=False)), rival == line
 
         if not any(likeness(best := max(rivals, key=likeness))) and len(rivals) > 1:
             return line
-        rows = zip(_LINK.findall(best), _LINK.findall(line), ids, strict=False)
+        rows = zip(LINK.findall(best), LINK.findall(line), ids, strict=False)
         links = [
             self._carried(old, rivals[best], hunk) or new if gone & {one, hunk.step.id} else new
             for old, new, one in rows
         ]
-        return _replaced(_LINK, links, line)
+        return replaced(LINK, links, line)
 
     def _carried(self, text: bytes, holder: Hunk, hunk: Hunk) -> bytes | None:
         """A link of one hunk, spelt so that from the note of another it leads to the same file today."""
-        old_source, source, target = holder.step.versions[0].place, hunk.step.versions[0].place, _target(text)
+        old_source, source, target = holder.step.versions[0].place, hunk.step.versions[0].place, target_of(text)
         if self._now(holder, target) == self._now(hunk, target):
             return text
         if not (target and (file := self._graph.resolve(target, old_source)) and (path := file.path)):
             return None
-        link = Page(start := _as_link(text)).links[0]
+        link = Page(start := as_link(text)).links[0]
         spelt = Resolver([path]).respell(link, old_source, path, source, path)
         return spelt and splice(start, [(link.start, link.end, spelt)])[len(start) - len(text) :]
 
     def _only_respells(self, hunk: Hunk) -> bool:
-        if _LINK.sub(b"", hunk.old).split() != _LINK.sub(b"", hunk.new).split():
+        if LINK.sub(b"", hunk.old).split() != LINK.sub(b"", hunk.new).split():
             return False
         kept = self._kept.values()  # a merge may give their headings other names
         old, new = ([Target(t.id) if t.id in kept else t for t in one.elements()] for one in self._targets(hunk))

@@ -26,13 +26,12 @@ class OpenProposal:
     def show(self, store: Store[Any]) -> None:
         """Have the store preview its part, until `end_preview`."""
         own = self.stored.only({step.id for step in self.stored.steps if step.store == store.name})
-        pending = Pending(own, lambda _: store, split=False)
+        pending = Pending(own, lambda _: store, split=False, is_blind=True)
         if pending.hidden or any(hunk.conflict for hunk in pending.hunks):
-            self._stale.append(pending := Pending(own, lambda _: store))
-        self.conflicts += [hunk.step.id for hunk in pending.hunks if hunk.conflict and not hunk.is_void]
+            self._stale.append(pending := Pending(own, lambda _: store, is_blind=True))
+        self.conflicts += [h.step.id for h in pending.hunks if h.conflict and not (h.is_void or h.is_unseen)]
         try:
-            # Links that the owner has written since are repaired only when the proposal is accepted.
-            plans = pending.plans(pending.fitting, lambda item: False)
+            plans = pending.preview()
             for plan in plans if store.kind == "note" else ():  # it must not uncover what the owner has marked since
                 drafted_on = {step.id: step.versions[0].content for step in own.steps}
                 steps = (s for s in plan.steps if s.rewrites and s.before.content != drafted_on.get(s.id))
@@ -48,7 +47,7 @@ class OpenProposal:
     def replaced_by(self, written: Collection[str]) -> list[Hunk]:
         """A write to a note replaces those of its hunks that no longer fit, and so the hunks that need them."""
         hunks = [hunk for pending in self._stale for hunk in pending.hunks]
-        replaced = with_dependents(hunk for hunk in hunks if hunk.conflict and hunk.step.id in written)
+        replaced = with_dependents(h for h in hunks if h.conflict and not h.is_unseen and h.step.id in written)
         return [hunk for hunk in hunks if hunk in replaced]
 
     def extended(self, later: ChangeSet, *, is_copy: bool = False) -> ChangeSet:

@@ -36,11 +36,14 @@ class Pending:
     ) -> None:
         """Without `split` each step is one hunk, which is quicker, and enough if nothing has changed since.
 
-        It `is_blind` to masked links where an agent learns which hunks are tied.
+        It `is_blind` to masked links where an agent learns which hunks are tied, or conflict.
         """
         self._is_blind = is_blind
         self._sealed_texts: dict[Hunk, tuple[bytes, bytes]] = {}  # old and new, as drafted
+        self._sealed_fits: dict[Hunk, tuple[bytes, bytes]] = {}  # the same, with the new text as it fits now
         self.changes = changes
+        merges = (intent.ids for intent in changes.intents if intent.verb == "merge")
+        self._merged = {dropped: kept for kept, dropped, *_ in merges}
         self.stores = {name: open_store(name) for name in by_store(changes.steps)}
         self.vault = cast("VaultStore | None", self.stores.get("vault"))
         if self.vault:
@@ -104,6 +107,8 @@ class Pending:
                 self.stores[step.store].plan_redo([step], self._blob, sees_nothing)
                 return None
             step = cast("VaultStep", step)
+            if step.id in self._merged and not self._is_blind:  # the other note has its masked links as they were
+                step = step.with_details(fingerprint="")
             if (why := self._redo.obstacle(step)) or not step.rewrites or step.id in self.hidden:
                 return why
             if step.has_item and self.stores["vault"].items.by_id[step.id].revision != step.versions[0].content:
@@ -123,7 +128,7 @@ class Pending:
         old_lines, lines = lines_of(base), lines_of(now)
         sealed_base = self._sealed(step, base)
         drafts = [(sealed_base[edit.start : edit.end], edit.lines) for edit in edits]
-        sealed = edits if is_same else fitted(edits, sealed_base, self._sealed(step, now))
+        sealed = list(edits if is_same else fitted(edits, sealed_base, self._sealed(step, now)))
         # Where masks were added or reordered, what still fits could confirm a guess at one.
         fits = [_unsealed(fit) if fit and (is_same or not step.shifts_masks) else None for fit in sealed]
         edits = list(map(_unsealed, edits))
@@ -131,7 +136,7 @@ class Pending:
         if not is_same and is_sound(now) and is_sound(after) and not is_sound(edited(now, list(filter(None, fits)))):
             fits = [None] * len(edits)
         path = item.path if item and not (why or step.moves) else name_of(step)
-        for edit, fit, draft in zip(edits, fits, drafts, strict=True):
+        for edit, fit, sealed_fit, draft in zip(edits, fits, sealed, drafts, strict=True):
             shown, among = (fit, lines) if fit else (edit, old_lines)
             old, diff = among[shown.start : shown.end], f"--- {path}\n+++ {path}\n{diff_of_edit(among, shown)}"
             conflict = why or (None if fit else f"{path} was edited meanwhile, in the same place.")
@@ -140,6 +145,7 @@ class Pending:
             sight = blinded(draft[0]), blinded(draft[1])
             hunk = Hunk(step, "edited", *texts, diff, edit, fit, conflict, is_made, in_sight=sight)
             self._sealed_texts[hunk] = b"".join(draft[0]), b"".join(draft[1])
+            self._sealed_fits[hunk] = b"".join(draft[0]), b"".join(sealed_fit.lines if sealed_fit else ())
             yield hunk
 
     def _attribute(self) -> None:
@@ -215,14 +221,26 @@ class Pending:
             elif own[0].id in reworded:
                 step = _with_text(step, texts.keep(reworded[own[0].id]))
             steps += [step] if step.before != step.after or step.rewrites or step_id not in self._texts else []
-        merges = (intent.ids for intent in self.changes.intents if intent.verb == "merge")
-        merged = {dropped: kept for kept, dropped, *_ in merges}
         return [
-            self._redo.plan(cast("list[VaultStep]", group), texts.blobs.__getitem__, sees, merged)
+            self._redo.plan(cast("list[VaultStep]", group), texts.blobs.__getitem__, sees, self._merged)
             if name == "vault"
             else self.stores[name].plan_redo(group, texts.blobs.__getitem__, sees)
             for name, group in by_store(steps).items()
         ]
+
+    def preview(self) -> list[Plan[Any]]:
+        """Of all that fits, without the masked links' repairs for what does not."""
+        texts = self._unrepaired(self._sealed_texts | self._sealed_fits, {h for h in self.hunks if not h.conflict})
+        # Links that the owner has written since are repaired only when the proposal is accepted.
+        return self.plans(self.fitting, lambda item: False, {hunk.id: text for hunk, text in texts.items()})
+
+    def _unrepaired(self, sealed: Mapping[Hunk, tuple[bytes, bytes]], left: Collection[Hunk]) -> dict[Hunk, bytes]:
+        texts = self.links.unrepaired(sealed, left) if self.links and self._is_blind else {}
+        return {
+            hunk: text
+            for hunk, text in texts.items()
+            if hunk.edit or hunk.kind == "created" or (hunk.step.rewrites and hunk.step.id not in self._texts)
+        }
 
     def _edited(self, step: Step, text: bytes, edits: list[Edit]) -> bytes:
         """With all of its edits, a note that has not changed since is as drafted, to the byte."""
@@ -244,11 +262,10 @@ class Pending:
         done = {*made, *(hunk for hunk in self.hunks if hunk.is_void and hunk not in left and hunk not in gone)}
         rest = self.changes.only({hunk.step.id for hunk in left})
         texts, edits = Plan[Step](blobs=rest.blobs), {hunk: hunk.edit for hunk in self.hunks if hunk.edit}
-        unrepaired = self.links.unrepaired(self._sealed_texts, left) if self.links and self._is_blind else {}
-        for hunk, text in unrepaired.items():
+        for hunk, text in self._unrepaired(self._sealed_texts, left).items():
             if hunk.edit:
                 edits[hunk] = hunk.edit._replace(lines=lines_of(text))
-            elif hunk.kind == "created" or (hunk.step.rewrites and hunk.step.id not in self._texts):
+            else:
                 rest.by_id[hunk.step.id] = _with_text(hunk.step, texts.keep(text))
         for step in (step for step in rest.steps if step.id in self._texts):
             hunks, (old, new) = self.by_step[step.id], step.versions

@@ -335,7 +335,7 @@ def withdraw(call: Call, args: Withdraw) -> Withdrawn:
         item.id if item and call.view.sees(item) else name for item, name in zip(found, args.ids or (), strict=True)
     ]
     with call.stores.without_draft():
-        call.stores.follow_folders(changes := proposals.changes(proposal), call.caller)
+        call.stores.follow_owner(changes := proposals.changes(proposal), call.caller)
         pending = Pending(changes, call.stores.__getitem__, is_blind=True)
         # A repair is not named, since that would tell of a link that the caller may not be able to read.
         steps = (step for step in changes.steps if step.id in changes.subjects)

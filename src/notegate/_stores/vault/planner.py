@@ -69,10 +69,8 @@ class Planner:
             self.add(plan, note, texts=texts)
         return plan
 
-    def delete(self, item: Item, *, is_merged: bool = False) -> Plan[VaultStep]:
-        """A merge has copied the links in the note's passages, so for it their repair is an edit."""
-        fingerprint = "" if is_merged else self.fingerprint_of(item)
-        return self.add(Plan(), item, self._trash_path(item, ()), fingerprint=fingerprint)
+    def delete(self, item: Item) -> Plan[VaultStep]:
+        return self.add(Plan(), item, self._trash_path(item, ()), fingerprint=self.fingerprint_of(item))
 
     def restore(self, item: Item) -> Plan[VaultStep]:
         path = free_path(item.folder or ROOT, item.title, self._files.is_taken, (item.path or "")[-3:])

@@ -235,7 +235,7 @@ class Reshaper:
         pair, plan = (originals[keep], within_limit(text)), repairs.new_plan()
         self._planner.add(plan, keep, texts=pair, edited=True, shifts_masks=bool(ours.masks and theirs.masks))
         plan.mask_questions[keep.id] = questions + lost
-        plan.steps += self._planner.delete(drop, is_merged=True).steps
+        plan.steps += self._planner.delete(drop).steps
         for note, pair in texts.items():
             self._planner.add(plan, note, texts=pair)
         return plan, warning

@@ -21,7 +21,7 @@ from notegate._stores.steps import Plan, Step
 
 def replay(call: Call, changes: ChangeSet, author: Caller) -> None:
     """It reaches no further than the author could. A note that the draft changes in other ways too is left alone."""
-    call.stores.follow_folders(changes, author)
+    call.stores.follow_owner(changes, author)
     users = Counter(step_id for intent in changes.intents for step_id in (*intent.ids, *intent.repairs))
     for number, intent in enumerate(changes.intents):
         is_merge, is_everywhere = intent.verb == "merge" and not intent.noun, intent.noun in ("tag", "property")
