@@ -120,7 +120,7 @@ def test_a_section_becomes_a_note_with_its_footnotes_links_and_masks(open_gate, 
 
 def test_a_reference_in_a_masked_passage_follows_and_is_not_given_away(open_gate, vault):
     text = '[[a]]\n\n<private>\n\n<img src="Old/p.png">\n\n```dataview\nLIST FROM "Old" OR #t\n```\n</private>\n'
-    gate = open_gate({"Old/a.md": "", "Old/p.png": b"x", "n.md": text, "m.md": ""})
+    gate = open_gate({"Old/a.md": "![[p.png]]", "Old/p.png": b"x", "n.md": text, "m.md": ""})  # the image is shared
     before = snapshot(vault)
     assert gate.rename("tag", "t", "u").code == "not_found"
     moved = gate.rename("folder", "Old", "New/Er").unwrap()
