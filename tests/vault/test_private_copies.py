@@ -114,7 +114,7 @@ def test_a_copy_in_another_shape_is_hidden(open_gate, vault, source):
     for shape in shapes:
         write_files(vault, {"Copy.md": shape, "Copy.txt": shape})
         assert listed(gate) == {"Open.md"} and not readable(gate, "Copy.txt"), shape
-        (vault / "Copy.md").rename(vault / ".gone")
+        (vault / "Copy.md").replace(vault / ".gone")
         (vault / "Copy.txt").unlink()
         listed(gate)
 
