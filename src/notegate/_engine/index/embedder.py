@@ -46,7 +46,7 @@ class Embedder:
         self._stopping = threading.Event()
         self._whole_at: dict[str, tuple[IndexState, int]] = {}  # by store, the generation that was all embedded
         self._tried: Set[int] = set()
-        self._resting_until = self._pruned_until = 0.0
+        self._resting_until = self._next_pruning = 0.0
         self._has_outdated = False
 
     def encoder(self) -> "Encoder":
@@ -91,7 +91,7 @@ class Embedder:
         if self._thread and self._thread.is_alive():
             return
         is_behind = any(self._whole_at.get(state.store.name) != (state, state.generation) for state in states)
-        is_behind |= self._has_outdated and time.monotonic() > self._pruned_until
+        is_behind |= self._has_outdated and time.monotonic() > self._next_pruning
         if is_behind and time.monotonic() > self._resting_until and not self._stopping.is_set():
             self._thread = threading.Thread(target=self._work, args=[states], name="notegate-embed", daemon=True)
             self._thread.start()
@@ -131,8 +131,8 @@ class Embedder:
             # Much of a hidden or masked text can be worked out from its vectors.
             with self._lock, self._vectors() as file:
                 self._has_outdated = any(file.count(state.store.name) > len(state.by_key) for state in states)
-            if self._has_outdated and time.monotonic() > self._pruned_until:
-                self._pruned_until = time.monotonic() + _PRUNE_SECONDS
+            if self._has_outdated and time.monotonic() > self._next_pruning:
+                self._next_pruning = time.monotonic() + _PRUNE_SECONDS
                 self._prune(states)
         except Outdated:
             pass

@@ -33,7 +33,7 @@ class Encoder:
             self._inputs = [given.name for given in self._session.get_inputs()]
             self._first_token_only = bool(_settings(files.folder / POOLING).get("pooling_mode_cls_token"))
             self._prompts = _settings(files.folder / PROMPTS).get("prompts") or {}
-            self.query("trial")
+            self.query("trial")  # so that a model which cannot run fails here, with a hint
         except Exception as error:  # neither library's errors have a narrower base
             message = f"The embedding model cannot be run ({type(error).__name__})."
             hint = "The owner can run `notegate index --semantic`, or set `semanticModel` to another model."

@@ -222,8 +222,7 @@ class Page:
             text = unclosed if unclosed.endswith((" ", "\t")) else text
         else:
             text = " ".join(lines[:-1])  # underlined with === or ---
-        end = end if self.data.endswith(b"\n", start, end) else self.line_end(max(start, end - 1))
-        return Heading(level, nfc(text.strip()), start, end)
+        return Heading(level, nfc(text.strip()), start, self.line_end(max(start, end - 1)))
 
     @cached_property
     def prose(self) -> bytes:
@@ -250,7 +249,9 @@ def _distinct_tags(spellings: list[str]) -> list[str]:
 
 def _tag_prefix(text: str) -> str:
     """A tag may hold letters of any script and emoji; it ends at punctuation or a space."""
-    for index, character in enumerate("" if text.isascii() else text):
+    if text.isascii():
+        return text
+    for index, character in enumerate(text):
         if not character.isascii() and unicodedata.category(character)[0] in "PZ":
             return text[:index]
     return text
