@@ -35,6 +35,10 @@ def test_a_logseq_graph_is_told_apart(open_gate, vault):
     for asked in ({"of": "tasks"}, {"tasks": "not done"}, {"dataview": "TASK"}):
         assert "Logseq" in gate.query(**asked).unwrap().warning
     assert gate.read_note("daily:2026-03-16").unwrap().body == "- a"
+    page = gate.create_note(title="c", body="- b\n  n:: 0\n", properties={"type": "book"}).unwrap().id
+    gate.set_properties(page, set={"n": 1}, add={"alias": ["C d", "E"]}).unwrap()
+    assert gate.read_note(page).unwrap().body == "type:: book\nn:: 1\nalias:: C d, E\n\n- b\n  n:: 0\n"
+    assert gate.set_properties(page, set={"due date": 1}).code == "bad_argument"
 
 
 def test_what_is_new_is_what_stands_now(open_gate, vault):

@@ -56,7 +56,8 @@ def create_note(workspace: Workspace, args: CreateNote) -> SavedNote:
         body, warning = workspace.draft.templates.fill_empty(" ".join(args.title.split()), args.store, folder)
     if args.properties:
         values = {name: as_meant(name, value) for name, value in args.properties.items()}
-        body = apply_edit(body.encode(), SetProperties(values, [], in_text=True)).decode()
+        edit = SetProperties(values, [], in_text=True, is_logseq=workspace.conventions.is_logseq())
+        body = apply_edit(body.encode(), edit).decode()
     note = workspace.draft.create(args.store, folder, args.title, body)
     if note.store == "vault":
         require_valid_properties(b"", body.encode())
@@ -125,7 +126,9 @@ def set_properties(workspace: Workspace, args: SetNoteProperties) -> Note:
         hint = "Name each property once: in `set`, in `remove`, or in `add` and `drop`."
         raise NotegateError("bad_argument", "No property is named, or one is blank or named twice.", hint)
     values = {name: as_meant(name, value) for name, value in args.set.items()}
-    edit = SetProperties(values, args.remove, args.add, args.drop, in_text=True)
+    edit = SetProperties(
+        values, args.remove, args.add, args.drop, in_text=True, is_logseq=workspace.conventions.is_logseq()
+    )
     return note_of(workspace.draft.edit(workspace.reader.open(args.id, "edit"), edit, args.revision))
 
 

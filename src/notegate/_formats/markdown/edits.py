@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from notegate._base.errors import NotegateError, clip
 from notegate._base.names import nfc, normalized
-from notegate._formats.markdown.frontmatter import BOM
+from notegate._formats.markdown.frontmatter import BOM, locate
 from notegate._formats.markdown.page import Page
 from notegate._formats.markdown.section_edits import Position, append, replace_section, require_closed_comments
 from notegate._formats.markdown.sections import find_section
@@ -48,6 +48,7 @@ class SetProperties(Struct, frozen=True):
     add: dict[str, Any] = {}  # items of lists
     drop: dict[str, Any] = {}
     in_text: bool = False  # whether an inline field of that name is changed where it is
+    is_logseq: bool = False  # a new one is then a field at the top, unless the note has front matter
 
 
 class SetTask(Struct, frozen=True):
@@ -68,10 +69,14 @@ def apply_edit(data: bytes, edit: Edit) -> bytes:
     if isinstance(edit, Append):
         return append(data, edit.body, edit.section, edit.position, create_section=edit.create_section)
     if isinstance(edit, SetProperties):
-        from notegate._formats.markdown.inline_fields import change_fields
+        from notegate._formats.markdown.inline_fields import change_fields, with_page_properties
         from notegate._formats.markdown.properties import set_properties
 
-        data, done = change_fields(data, edit.set, edit.remove, edit.add, edit.drop) if edit.in_text else (data, set())
+        is_page, done = edit.is_logseq and locate(data) is None, set[str]()
+        if is_page:
+            data = with_page_properties(data, [*edit.set, *edit.add])
+        if edit.in_text:
+            data, done = change_fields(data, edit.set, edit.remove, edit.add, edit.drop, is_page=is_page)
         values, add, drop = ({k: v for k, v in one.items() if k not in done} for one in (edit.set, edit.add, edit.drop))
         return set_properties(data, values, edit.remove, newline_of(data), add, drop)
     if isinstance(edit, SetTask):

@@ -8,9 +8,9 @@ from notegate._base.errors import NotegateError, listing
 from notegate._base.names import fold, nfc
 from notegate._formats.markdown import frontmatter
 from notegate._formats.markdown.list_items import ListItem, list_items
-from notegate._formats.markdown.lists import TAG_KEYS, items_of, with_items
+from notegate._formats.markdown.lists import ALWAYS_LISTS, TAG_KEYS, items_of, with_items
 from notegate._formats.markdown.page import Page
-from notegate._formats.markdown.splicing import splice
+from notegate._formats.markdown.splicing import newline_of, splice
 
 LETTERS = r"\w\u0300-\u036f\u200d\ufe0f\u2190-\u2bff\U0001f000-\U0001faff"  # and emoji
 _BRACKETS = re.compile(r"\\.|[\[\]()]")
@@ -19,12 +19,13 @@ _WHOLE_LINE = re.compile(rf"(?:[\s>]*+\d+[.)]\s)?\W*+([{LETTERS}\s/-]++)[*~`]*+\
 _CLOSING_MARKS = re.compile(r"(?:(?<!\s)\s*+)?(?:%%|-->|\||(?<=\s)\^[A-Za-z0-9-]+)\Z")
 _SPAN = r"-?\d+(?:\.\d+)?\s*(?:(?:year|yr|month|mo|week|wk|day|hour|hr|minute|min|second|sec)s?|[wdhms])"
 VALUE = re.compile(
-    r"\s*+(?:(?P<date>\d{4}-\d\d(?:-\d\d(?:T\d\d(?::\d\d){0,2}(?:\.\d{3})?(?:Z|[+-]\d\d(?::\d\d)?)?)?)?)"
+    r"\s*+(?:(?P<date>\d{4}-\d\d(?:-\d\d(?:T\d\d(?::\d\d(?::\d\d(?:\.\d{3})?(?:Z|[+-]\d\d(?::\d\d)?)?)?)?)?)?)"
     rf"|(?P<duration>{_SPAN}(?:\s*+,?\s*+{_SPAN})*+)"
     r'|(?P<quoted>"(?:[^"\\]|\\.)*+")|(?P<tag>#[^\s!-,.:-@\[-^`{-~]*+)|(?P<link>!?\[\[[^\[\]]*+\]\])'
     r"|(?P<boolean>[Tt]rue|[Ff]alse)|(?P<number>-?\d+(?:\.\d+)?))\s*+(?:,(?!\s*+\Z)|\Z)",
     re.ASCII,
 )
+_PAGE_PROPERTIES = re.compile(rb"(- )?[^\s:]+::[^\r\n]*(?:\r?\n *[^\s:]+::[^\r\n]*)*")  # Logseq's
 _LONGEST_LINE = 32_768  # Dataview skips longer ones
 _ONLY_IN_FRONT_MATTER = ("ai", "alias", "aliases", "cssclass", "cssclasses")  # elsewhere they would do nothing
 _OF_TASKS = ("due", "scheduled", "start", "created", "completion", "cancelled", "priority", "repeat", "id")
@@ -163,7 +164,9 @@ def _written(name: str, value: Any, *, in_list: bool = False) -> str:
         return "" if value is None else str(value).lower()
     if fold(name) in TAG_KEYS:
         return ", ".join("#" + tag.lstrip("#") for tag in items_of(name, value))
-    is_plain = _as_property(value) == value == value.strip() and (typed_parts(value) or not in_list)
+    is_plain = _as_property(value) == value == value.strip() and (
+        typed_parts(value) or not in_list or fold(name) in ALWAYS_LISTS
+    )
     return value if is_plain else '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
@@ -184,16 +187,37 @@ def _with_items(field: Field, added: Any, dropped: Any) -> str:
     return field.value if new == old else ", ".join(texts)
 
 
+def _of_page(data: bytes) -> list[Field]:
+    """In Logseq, any further down belong to a block."""
+    top = _PAGE_PROPERTIES.match(data, frontmatter.body_start(data))
+    return [field for field in located_fields(Page(data)) if field.name_at[0] < top.end()] if top else []
+
+
+def with_page_properties(data: bytes, names: list[str]) -> bytes:
+    """With an empty field, where Logseq keeps a page's properties, for each name that the page lacks."""
+    known = {name for field in _of_page(data) for name in (fold(field.name), twin_name(field.name))}
+    if not (new := [name for name in names if fold(name) not in known]):
+        return data
+    if odd := [name for name in new if not re.fullmatch(r"[^\W_][\w-]*", name)]:
+        raise NotegateError("bad_argument", f"{odd[0]!r} cannot be a property in Logseq.", "Write it as in due-date.")
+    lines, newline, start = [f"{name}::".encode() for name in new], newline_of(data), frontmatter.body_start(data)
+    if top := _PAGE_PROPERTIES.match(data, start):
+        indent = newline + (b"  " if top[1] else b"")
+        return splice(data, [(top.end(), top.end(), indent + indent.join(lines))])
+    return splice(data, [(start, start, newline.join(lines) + newline * (2 if data[start:] else 1))])
+
+
 def change_fields(
-    data: bytes, values: dict[str, Any], remove: list[str], add: dict[str, Any], drop: dict[str, Any]
+    data: bytes, values: dict[str, Any], remove: list[str], add: dict[str, Any], drop: dict[str, Any], *, is_page: bool
 ) -> tuple[bytes, set[str]]:
-    """With the names that are only in the text, and so need nothing more."""
+    """With the names that are only in the text, and so need nothing more. A page is Logseq's."""
     page, done = Page(data), set()
     fields, in_front = located_fields(page), set(map(fold, page.properties))
     changes: dict[Field, str | None] = {}
+    properties = _of_page(data) if is_page else fields
     for name in dict.fromkeys([*values, *remove, *add, *drop]):
-        own = [field for field in fields if fold(name) in (fold(field.name), twin_name(field.name))]
-        if not own or fold(name) in _ONLY_IN_FRONT_MATTER:
+        own = [field for field in properties if fold(name) in (fold(field.name), twin_name(field.name))]
+        if not own or (fold(name) in _ONLY_IN_FRONT_MATTER and not is_page):
             continue
         if fold(name) not in in_front:
             done.add(name)

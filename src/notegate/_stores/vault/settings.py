@@ -105,6 +105,9 @@ class ObsidianSettings:
         start, language = self._week_start_and_language()
         return Locale.of(versions_of(language or next(iter(self._usual_languages()[0]), "en"))[0], start)
 
+    def is_logseq(self) -> bool:
+        return (self._root / _LOGSEQ_SETTINGS).is_file()
+
     def _logseq_journals(self) -> dict[str, str]:
         with suppress(OSError):
             text = (self._root / _LOGSEQ_SETTINGS).read_text(encoding="utf-8", errors="replace")
@@ -116,7 +119,7 @@ class ObsidianSettings:
     def notices(self) -> list[str]:
         """What may be misread in this vault."""
         notices, folders = [], sorted(file.parent.name for file in self._root.glob(".*/app.json"))
-        if (self._root / _LOGSEQ_SETTINGS).is_file():
+        if self.is_logseq():
             notices.append(
                 "This is a Logseq graph. Its TODO and DONE tasks, ((block references)), {{queries}}, alias:: and "
                 "namespaces are only text to Notegate: they are not queried, followed or repaired."

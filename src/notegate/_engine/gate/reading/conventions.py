@@ -23,6 +23,9 @@ class Conventions:
     def task_settings(self) -> TaskSettings:
         return self._settings.tasks() if self._settings else TaskSettings()
 
+    def is_logseq(self) -> bool:
+        return bool(self._settings and self._settings.is_logseq())
+
     def template_folders(self) -> list[str]:
         return self._settings.template_folders() or ["Templates"] if self._settings else []
 
