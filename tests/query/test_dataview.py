@@ -3,7 +3,7 @@
 import json
 import re
 import tarfile
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -56,6 +56,8 @@ def value_of(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dataview")
     (folder / "vault").mkdir()
     (folder / "vault/2026-03-16 A.md").write_text("---\nprice: 19.90\nup: '[[B]]'\n---\nWake Up:: 7\n#a/b\n")
+    front = "tags: [Z, 2026]\nr: [1.10,2.50]\nbanner: '![[b.png]]'\nat: 2022-03-04T23:00:00-08:00"
+    (folder / "vault/C.md").write_text(f"---\n{front}\n---\n#y #z ![[C]] [[#H]] [[D#H#I]] [[D|e]]\n")
     (folder / "vault/B.md").write_text("- one [n:: 1]\n\t\t- [x] two 📅 2026-03-01 ^id\n\nn:: 2, 3\n", "utf-8")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NOTEGATE_HOME", str(folder / "home"))
@@ -97,6 +99,27 @@ def value_of(tmp_path_factory):
             '[durationformat(dur(90m), "h:mm"), durationformat(dur(1.5h), "h m"), durationformat(dur(45d), "M d")]',
             ["1:30", "1 30", "1 15"],
         ),
+        ("[[C]].file.etags + [[C]].file.frontmatter.r", ["#y", "#z", "#Z", "#2026", 1.1, 2.5]),
+        ("map([[C]].file.outlinks + [up], (l) => meta(l).display)", ["H", "D > H > I", "e", "C", None]),
+        (
+            'map([[[C]].at + dur(1d)], (t) => [t.hour, dateformat(t, "d ZZ"), striptime(t), string(t)])[0]',
+            [23, "5 -08:00", "2022-03-05", "11:00 PM - March 05, 2022"],
+        ),
+        (
+            "map([date(2022-03-05T07:00:00Z)], (t) => [t = [[C]].at, localtime(t) = localtime([[C]].at)])[0]",
+            [False, True],
+        ),
+        ("[string(date(2022-03-05T09:00:00Z) - [[C]].at), [[C]].at > date(2022-03-01)]", ["2 hours", True]),
+        ('date("2022-01-02 10:00 +02:00", "yyyy-MM-dd HH:mm ZZ") = localtime(date(2022-01-02T08:00:00Z))', True),
+        ('date(["2022-02-30", " 2022-01-05", "2022-01-05T10:00Z"])', ["2022-03-02", None, None]),
+        (
+            "[dur(1s) / 16, string(dur(1s) / 7), string(dur(1.5 mo))]",
+            [62.5, "142.857 milliseconds", "1 month, 2 weeks"],
+        ),
+        ('durationformat(dur(400d), "y M w d")', "1 2 1 1"),
+        ('[regexreplace("Éa", "\\w", "x"), containsword("naïve", "na")]', ["Éx", True]),
+        ('[replace("ab", "", "-"), padright("🟢", 3, "."), "" + floor(0 / 0)]', ["a-b", "🟢.", "NaN"]),
+        ('[price[0], [1, "a", {b: 2}].b]', [None, [None, 2]]),
         ("reduce([1, null, 2], (a, b) => a + b)", 3),
         (
             '[sum(["a", 1]), sum([]), average([1, 2]), max(1, null, 3), minby([1, 2], (x) => 0 - x)]',
@@ -110,6 +133,7 @@ def test_expressions(value_of, text, value):
     assert value_of(text) == value
 
 
+ZONED = "date(2022-01-02T12:00:00+13:00)"
 NOTES = {"A.md": "n:: 1\n- [ ] a [who:: Kim]\n  - [x] b\n[[B]]", "B.md": "n:: two\n- [/] c", "C.md": "[[Gone]]"}
 
 
@@ -125,6 +149,8 @@ def test_clauses_work_in_their_order_and_a_failed_row_is_told_of(open_gate):
     )
     assert "Did you mean file.name?" in gate.query(dataview="LIST WHERE file.nam").unwrap().warning
     assert "No note is in 'a'" in gate.query(dataview='LIST FROM "a"').unwrap().warning
+    assert "no / at" in gate.query(dataview='LIST FROM "A/"').unwrap().warning
+    assert "two zones" in gate.query(dataview=f"LIST {ZONED} <= date(2022-01-01T23:00:00Z)").unwrap().warning
     assert "1 week are not equal" in gate.query(dataview="LIST WHERE dur(1w) <= dur(7d)").unwrap().warning
     first = gate.query(dataview="LIST GROUP BY n", limit=2).unwrap()
     assert gate.query(dataview="LIST GROUP BY n", cursor=first.next_cursor).unwrap().rows == [["two"]]
@@ -141,6 +167,8 @@ def test_what_cannot_be_answered_is_an_error_that_names_it(open_gate):
         ("LIST WHERE n == 1", "bad_argument", "character 15"),
         ("TASK GROUP BY n FLATTEN 1 AS rows", "bad_argument", "`rows`"),
         ('LIST date("6:59", "HH:mm")', "bad_argument", "'6:59'"),
+        ('LIST split(file.name, "(")', "bad_argument", "regular expression"),
+        ('LIST regextest("\\p{L}", "a")', "bad_argument", "flag u"),
         ("LIST this.n", "bad_argument", "`this`"),
         ("LIST WHERE file.name - 1", "bad_argument", "the string 'A'"),
         ("LIST ((f) => map([f], f))((f) => map([f], f))", "too_large", "nested"),
@@ -150,6 +178,15 @@ def test_what_cannot_be_answered_is_an_error_that_names_it(open_gate):
         answer = gate.query(dataview=text)
         assert answer.code == code and named in answer.message, text[:50]
     assert gate.query(dataview="LIST", where="n").code == "bad_argument"
+
+
+def test_a_time_with_a_zone_is_local_as_a_result(open_gate):
+    gate = open_gate({"A.md": f"`= {ZONED}`"})
+    local = datetime(2022, 1, 1, 23, tzinfo=UTC).astimezone()
+    assert gate.query(dataview=f"LIST {ZONED}").unwrap().rows[0][1] == f"{local:%Y-%m-%dT%H:%M:%S}".removesuffix(
+        "T00:00:00"
+    )
+    assert f"{local.hour % 12 or 12}:{local:%M %p - January %d}" in gate.read_note("A.md", expand=True).unwrap().body
 
 
 def test_embeds_are_the_last_outlinks_and_a_link_to_an_own_heading_is_an_inlink(open_gate):

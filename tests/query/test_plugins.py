@@ -131,6 +131,13 @@ def test_a_weekday_in_a_tasks_query_is_of_a_week_that_begins_on_sunday(open_gate
     gate = open_gate({"A.md": "".join(f"- [ ] {n} 📅 {day(sunday + n)}\n" for n in range(-7, 14))})
     found = [words(gate, f"due {when}") for when in ("last monday", "this sunday", "this sat", "next sunday")]
     assert found == ["-6", "0", "6", "7"]
+    assert words(gate, "due this weekend") == words(gate, "due this week")
+    assert "whole week" in gate.query(tasks="due this weekend").unwrap().warning
+
+
+def test_groups_of_urgency_go_by_their_names(open_gate):
+    gate = open_gate({"A.md": f"- [ ] -1.8 ⏬\n- [ ] -3 🔽 🛫 {day(5)}\n- [ ] 0 🔽\n- [ ] 6 ⏫"})
+    assert (words(gate, "group by urgency"), words(gate, "sort by urgency")) == ("6 0 -3 -1.8", "6 0 -1.8 -3")
 
 
 def test_tasks_queries_follow_the_settings_of_the_plugin(open_gate):

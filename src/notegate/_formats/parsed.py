@@ -100,6 +100,8 @@ class Facts(Struct, frozen=True, array_like=True):
     packed_items: bytes = b""  # of the lists in a note that has tasks or fields
     numerals: list[str] = []  # unquoted, such as 007 and 1.10, which `properties` has as text
     old_tags: list[str] = []  # only in `tag`, or in a `tags` that is no list, which Obsidian 1.9 stopped reading
+    spelt_tags: list[str] = []  # where Dataview's differ: in every spelling, and those of the text first
+    front_embeds: int = 0  # how many of its embeds are in the front matter
 
     def __post_init__(self) -> None:
         # Those of a whole vault are kept, and many notes have the same.

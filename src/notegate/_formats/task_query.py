@@ -78,8 +78,8 @@ def _days(text: str, now: datetime) -> tuple[datetime, datetime] | None:
     today, words = datetime(now.year, now.month, now.day), text.split()
     if len(words) == 2 and all(both := [times.iso_date(word) if len(word) == 10 else None for word in words]):
         return min(filter(None, both)), max(filter(None, both))
-    if len(words) == 2 and words[0] in _OFFSETS and words[1] in _PERIOD_FORMATS.values():
-        return times.period(today, words[1], _OFFSETS[words[0]])
+    if relative := re.fullmatch(r"(last|this|next) (week|month|quarter|year)(?:(?<=week)end)?", text):
+        return times.period(today, relative[2], _OFFSETS[relative[1]])
     for pattern, unit in _PERIOD_FORMATS.items():
         if first := parse_moment(text, pattern):
             return times.period(first, unit)
@@ -108,6 +108,7 @@ class TaskQuery:
         self._context, self._tasks, self._settings = context, tasks, settings
         self._orders: dict[str, list[tuple[str, bool]]] = {"sort": [], "group": []}
         self._limits: dict[bool, int] = {}  # by whether it is of each group
+        self._warnings: list[str] = []
         if context.this:
             text = f"{text_of(property_of(context.this, 'TQ_extra_instructions'))}\n{text}"
         lines = list(self._lines(text))
@@ -283,6 +284,8 @@ class TaskQuery:
             days = _days(text, self._context.now)
         if not days:
             raise _wrong(line, "the date is not understood", "Write 2026-03-16, today, in 3 days or next week.")
+        if text.endswith("weekend"):
+            self._warnings = ["As in the Tasks plugin, a weekend means its whole week. Write two dates instead."]
         first, last = (day.date().isoformat() for day in days)
 
         def holds(day: str | None) -> bool:
@@ -331,7 +334,7 @@ class TaskQuery:
         return list(map(text_of, self.cells(index)))
 
     def review(self) -> list[str]:
-        return []
+        return self._warnings
 
 
 def _or_blank(value: Any) -> Any:
@@ -343,7 +346,7 @@ def _sort_key(name: str, value: Any, *, is_group: bool) -> Any:
     if name in ranks and not (is_group and name == "status"):  # those groups go by their names
         return ranks[name].index(value) if value in ranks[name] else len(ranks[name])
     if name == "urgency":
-        return -value
+        return (value < 0, -abs(value)) if is_group else -value  # groups go by their names, so -3 is before -1
     if name in _DATES or name == "happens":
         return not value, value
     if name == "recurring" and not is_group:

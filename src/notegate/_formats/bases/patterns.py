@@ -14,8 +14,21 @@ _SECONDS = 0.5
 _MAX_LENGTH = 2000
 _MAX_UNROLLED = 20_000
 _FLAGS = {"i": regex.IGNORECASE, "m": regex.MULTILINE, "s": regex.DOTALL, "g": 0, "u": 0}
-_PIECE = re.compile(r"\\.|\[\^?\]?(?:[^\]\\]|\\.)*\]|\{(\d+)(?:,\d*)?\}|\(\?(?![:=!<])|.", re.DOTALL)
+_PIECE = re.compile(r"\\.|\[(?:[^\]\\]|\\.)*\]|\{(\d+)(?:,\d*)?\}|\(\?(?![:=!<])|.", re.DOTALL)
 _REFERENCE = re.compile(r"\$(\$|&|[0-9]{1,2}|<\w+>)")
+_WORD, _BREAKS = "0-9A-Z_a-z", r"\n\r\u2028\u2029"
+_SETS = {"d": "0-9", "w": _WORD, "s": rf"{_BREAKS}\t\v\f \xa0\u1680\u2000-\u200a\u202f\u205f\u3000\ufeff"}
+# What JavaScript means by these, in a class too.
+_ESCAPES = {rf"\{name}": f"[{members}]" for name, members in _SETS.items()}
+_ESCAPES |= {rf"\{name.upper()}": f"[^{members}]" for name, members in _SETS.items()}
+_OUTSIDE_CLASSES = {
+    r"\b": f"(?(?<=[{_WORD}])(?![{_WORD}])|(?=[{_WORD}]))",
+    r"\B": f"(?(?<=[{_WORD}])(?=[{_WORD}])|(?![{_WORD}]))",
+    r"\k": r"\g",
+    "[]": "(?!)",
+    "[^]": "(?s:.)",
+}
+_IN_CLASS = re.compile(r"\\.|[\[&|~]|(?<=-)-", re.DOTALL)  # the library has meanings of its own for these signs
 
 
 def compile_regex(written: str) -> Regex:
@@ -23,10 +36,34 @@ def compile_regex(written: str) -> Regex:
     if unknown := set(flags) - _FLAGS.keys():
         raise Mismatch(f"there is no flag {min(unknown)!r}", f"The flags are {', '.join(_FLAGS)}.")
     _require_small(source)
+    options = regex.VERSION1 + sum(_FLAGS[flag] for flag in set(flags))
     try:
-        return Regex(written, regex.compile(source, sum(_FLAGS[flag] for flag in set(flags))), "g" in flags)
+        return Regex(written, regex.compile(_translated(source, flags), options), "g" in flags)
     except (regex.error, RecursionError, ValueError) as error:
         raise Mismatch(f"the regular expression is wrong ({error})", "Put \\ before a sign meant as text.") from None
+
+
+def _translated(source: str, flags: str) -> str:
+    meanings = _OUTSIDE_CLASSES | ({} if "s" in flags else {".": f"[^{_BREAKS}]"})
+    meanings |= {} if "m" in flags else {"$": r"\Z"}
+    if "u" not in flags and re.search(r"\\u[dD][89a-fA-F]", source):
+        raise Mismatch("half of an emoji, such as \\ud83d, is not supported", "Write the emoji itself.")
+
+    def member(found: re.Match[str]) -> str:
+        if len(written := found[0]) == 1:
+            return "\\" + written
+        if written[1] in "pP" and "u" not in flags:
+            raise Mismatch(f"in JavaScript, {written} needs the flag u", "Add it; in Dataview, list the letters.")
+        if written[1] in "aAGhKLmMNRUXzZ":
+            raise Mismatch(f"JavaScript has no {written}", "Use ^ and $ for the ends of the text.")
+        return _ESCAPES.get(written, written)
+
+    def piece(found: re.Match[str]) -> str:
+        if (written := found[0]) in meanings or written[0] not in "[\\":
+            return meanings.get(written, written)
+        return member(found) if written[0] == "\\" and written[1:] else written[0] + _IN_CLASS.sub(member, written[1:])
+
+    return "(?-f)" + _PIECE.sub(piece, source)  # in any letter case, ß is still not ss
 
 
 def _require_small(source: str) -> None:

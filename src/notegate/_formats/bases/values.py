@@ -61,6 +61,7 @@ class Link(Struct, eq=False, gc=False):
     label: str = ""
     address: str | None = None  # where it leads, if that is known already
     is_embed: bool = False
+    is_mention: bool = False  # one of a note's links, and not the value of a property
 
     @property
     def written(self) -> str:
@@ -134,7 +135,7 @@ def link_of(text: str, source: str = "") -> Link:
 def links_in(file: File, lines: range | None = None) -> list[Link]:
     """One for each time that it is written."""
     mentions = (one for one in file.facts.mentions() if lines is None or one.line in lines)
-    return [Link(one.target, file.address, one.subpath, one.label, None, one.is_embed) for one in mentions]
+    return [Link(one.target, file.address, one.subpath, one.label, None, one.is_embed, True) for one in mentions]
 
 
 def link_to(file: File, label: str = "") -> Link:

@@ -16,7 +16,7 @@ from notegate._formats.bases.functions import METHODS
 from notegate._formats.bases.values import Link, Mismatch, Regex
 from notegate._formats.dataview import times
 from notegate._formats.dataview.pages import FILE_FIELDS, midnight, value_of
-from notegate._formats.dataview.values import KINDS, Values, is_truthy, subpath_of
+from notegate._formats.dataview.values import KINDS, Values, display_of, is_truthy, subpath_of
 from notegate._formats.markdown.inline_fields import VALUE
 from notegate._formats.moment import format_moment
 
@@ -26,7 +26,7 @@ _MARKUP = re.compile(r"\[\[(?:[^\[\]|]*+\|)?([^\[\]]*+)\]\]|\[([^\[\]]*+)\]\([^(
 
 
 def _parsed(kind: str, text: str) -> Any:
-    found = VALUE.fullmatch(text)
+    found = VALUE.fullmatch(text) if kind != "date" or text == text.strip() else None
     value = value_of(kind, found[kind], "") if found and found[kind] else None
     return None if isinstance(value, str) else value
 
@@ -60,7 +60,7 @@ def _meta(v: Values, link: Any) -> dict[str, Any]:
     if not isinstance(link, Link):
         raise Mismatch(f"{v.described(link)} is not a link")
     kind = "block" if link.subpath.startswith("#^") else "header" if link.subpath else "file"
-    fields = {"display": link.label or None, "embed": link.is_embed, "path": nfc(v.path(link)), "type": kind}
+    fields = {"display": display_of(link) or None, "embed": link.is_embed, "path": nfc(v.path(link)), "type": kind}
     return fields | {"subpath": subpath_of(link).lstrip("#^") or None}
 
 
@@ -70,7 +70,13 @@ def _round(v: Values, number: float, digits: float | None = None) -> Any:
     return METHODS["number"]["round"](v.context, number)
 
 
+def _whole(how: Function) -> Function:
+    return lambda v, number: float(how(number)) if math.isfinite(number) else number
+
+
 def _contains(v: Values, whole: Any, part: Any, how: str = "") -> bool:
+    if whole == []:
+        return False
     if type(whole) is str and type(part) is str:
         v.limits.step(len(whole) >> 8)
         return part.lower() in whole.lower() if how == "in any case" else part in whole
@@ -144,9 +150,14 @@ def _join(v: Values, items: Any, separator: str | None = None) -> str:
     return str(METHODS["list"]["join"](v.context, texts, ", " if separator is None else separator))
 
 
+def _replace(v: Values, text: str, old: str, new: str) -> str:
+    v.limits.require_fitting(text.count(old) * len(new))
+    return text.replace(old, new) if old else new.join(text)
+
+
 def _padding(v: Values, text: str, length: float, filler: str) -> str:
     v.limits.require_fitting(length * len(filler))
-    return (filler * int(length))[: max(int(length) - len(text), 0)]
+    return _substring(v, filler * int(length), 0, int(length) - _length(v, text))
 
 
 def _substring(v: Values, text: str, start: float, end: float = math.inf) -> str:
@@ -156,8 +167,10 @@ def _substring(v: Values, text: str, start: float, end: float = math.inf) -> str
 
 def _length(v: Values, value: Any) -> int:
     """As in JavaScript, most emoji count as two characters."""
+    if type(value) is list:
+        return len(value)
     if type(value) is str:
-        return len(value.encode("utf-16-le", "replace")) // 2
+        return len(value) if value.isascii() else len(value.encode("utf-16-le", "replace")) // 2
     return len(v.fields(value) if KINDS[type(value)] == "object" else value or "")
 
 
@@ -191,9 +204,9 @@ FUNCTIONS: dict[str, tuple[str, Function]] = {
     "typeof": ("", lambda v, value: KINDS[type(value)]),
     "meta": ("", _meta),
     "round": ("number* number|null", _round),
-    "trunc": ("number*", lambda v, number: float(math.trunc(number))),
-    "floor": ("number*", lambda v, number: float(math.floor(number))),
-    "ceil": ("number*", lambda v, number: float(math.ceil(number))),
+    "trunc": ("number*", _whole(math.trunc)),
+    "floor": ("number*", _whole(math.floor)),
+    "ceil": ("number*", _whole(math.ceil)),
     "min": ("", lambda v, *values: _extreme(min, v, _items(values))),
     "max": ("", lambda v, *values: _extreme(max, v, _items(values))),
     "minby": ("array function", lambda v, items, measure: _extreme(min, v, items, measure)),
@@ -230,7 +243,10 @@ FUNCTIONS: dict[str, tuple[str, Function]] = {
         "string* string* string*",
         lambda v, text, pattern, new: patterns.replace(v.limits, text, _regex(v, pattern), new),
     ),
-    "replace": ("string* string* string*", lambda v, x, old, new: METHODS["string"]["replace"](v.context, x, old, new)),
+    "replace": (
+        "string* string* string*",
+        _replace,
+    ),
     "lower": ("string*", lambda v, text: text.lower()),
     "upper": ("string*", lambda v, text: text.upper()),
     "split": (
@@ -248,7 +264,7 @@ FUNCTIONS: dict[str, tuple[str, Function]] = {
     "display": ("", _display),
     "choice": ("any*", lambda v, condition, left, right: left if is_truthy(condition) else right),
     "striptime": ("date*", lambda v, moment: midnight(moment)),
-    "localtime": ("date*", lambda v, moment: moment),
+    "localtime": ("date*", lambda v, moment: times.local(moment)),
     "dateformat": ("date* string", _dateformat),
     "durationformat": ("duration* string", lambda v, duration, pattern: times.format_duration(duration, pattern)),
 }

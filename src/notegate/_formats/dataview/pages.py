@@ -11,7 +11,7 @@ from notegate._base.names import leaf, lineage, nfc
 from notegate._formats.bases.context import Context
 from notegate._formats.bases.fields import FIELDS
 from notegate._formats.bases.values import File, Link, link_of, link_to, links_in
-from notegate._formats.dataview.times import Duration, iso_date
+from notegate._formats.dataview.times import Duration, iso_date, written_date
 from notegate._formats.markdown.frontmatter import text_values
 from notegate._formats.markdown.inline_fields import VALUE, fields_of_item, twin_name, typed_parts, unquoted
 from notegate._formats.markdown.list_items import ListItem
@@ -27,7 +27,7 @@ _TASK_DATES = {
 }
 
 
-class Record(Struct, eq=False):
+class Record(Struct, eq=False, gc=False):
     """A row, or an item of a list. A name is looked for in `bound`, then in the item, then in the note."""
 
     file: File
@@ -46,7 +46,9 @@ def value_of(kind: str, text: str, source: str) -> Any:
         return int(text) if text.isdigit() and len(text) < 16 else float(text)
     if kind == "duration":
         return Duration.parse(text)
-    return iso_date(text) or text if kind == "date" else text[0] in "Tt" if kind == "boolean" else unquoted(text)
+    if kind == "date":
+        return written_date(text) or text
+    return text[0] in "Tt" if kind == "boolean" else unquoted(text)
 
 
 def _inline(text: str, source: str) -> Any:
@@ -64,6 +66,25 @@ def _front(value: Any, file: File) -> Any:
         return value
     kind = found.lastgroup or ""
     return value if kind == "number" and value not in file.facts.numerals else value_of(kind, found[kind], file.address)
+
+
+def _as_in_yaml(value: Any, numerals: list[str]) -> Any:
+    if type(value) is list:
+        return [_as_in_yaml(item, numerals) for item in value]
+    if type(value) is dict:
+        return {name: _as_in_yaml(item, numerals) for name, item in value.items()}
+    return value_of("number", value, "") if value in numerals else value
+
+
+def tags_in(file: File) -> list[str]:
+    return file.facts.spelt_tags or file.tags
+
+
+def _outlinks(file: File) -> list[Link]:
+    """Embeds come last. To Obsidian, one in a property is only text."""
+    links = links_in(file)
+    embeds = [link for link in links if link.is_embed]
+    return [link for link in links if not link.is_embed] + embeds[file.facts.front_embeds :]
 
 
 def field_of_note(file: File, name: str, twins: list[str]) -> Any:
@@ -122,10 +143,10 @@ FILE_FIELDS: dict[str, Callable[[Context, File], Any]] = {
     "mday": lambda c, file: midnight(FIELDS["file"]["mtime"](c, file)),
     "day": lambda c, file: _day(file),
     "aliases": lambda c, file: text_values(file.facts.properties, "aliases", "alias"),
-    "frontmatter": lambda c, file: file.facts.properties,
-    "etags": lambda c, file: ["#" + tag for tag in file.tags],
-    "tags": lambda c, file: list({"#" + level: None for tag in file.tags for level in lineage(tag)[:0:-1]}),
-    "outlinks": lambda c, file: sorted(links_in(file), key=lambda link: link.is_embed),
+    "frontmatter": lambda c, file: _as_in_yaml(file.facts.properties, file.facts.numerals),
+    "etags": lambda c, file: ["#" + tag for tag in tags_in(file)],
+    "tags": lambda c, file: list({"#" + level: None for tag in tags_in(file) for level in lineage(tag)[:0:-1]}),
+    "outlinks": lambda c, file: _outlinks(file),
     "inlinks": lambda c, file: list(map(link_to, linkers(c, file.address))),
     "lists": lambda c, file: _items(c, file, only_tasks=False),
     "tasks": lambda c, file: _items(c, file, only_tasks=True),
@@ -161,7 +182,7 @@ def own_fields(file: File, item: ListItem) -> dict[str, Any]:
         written.setdefault(field.name, []).append(_inline(field.value, file.address))
     for dated in fields_in(item.text):
         if not dated.is_bracketed and (name := dated.name.replace("completed", "completion")) in _TASK_DATES:
-            written.setdefault(name, []).append(iso_date(dated.value))
+            written.setdefault(name, []).append(written_date(dated.value))
     fields = {name: values if len(values) > 1 else values[0] for name, values in written.items()}
     for name, spellings in _TASK_DATES.items() if item.status and written else ():
         with suppress(StopIteration):

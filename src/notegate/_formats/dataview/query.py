@@ -19,7 +19,8 @@ from notegate._formats.bases.values import File, Link, Mismatch, link_to
 from notegate._formats.dataview import functions, pages
 from notegate._formats.dataview.pages import FILE_FIELDS, TASK_FIELDS, Record, field_of_note, own_fields, value_of
 from notegate._formats.dataview.syntax import parse
-from notegate._formats.dataview.values import Values, is_truthy
+from notegate._formats.dataview.times import UNITS, Duration
+from notegate._formats.dataview.values import DATE_FIELDS, Values, is_truthy
 from notegate._formats.markdown.inline_fields import unquoted
 
 Evaluate = Callable[[Record], Any]
@@ -34,9 +35,12 @@ _FILE_KINDS = {
     **dict.fromkeys(("tags", "etags", "aliases", "inlinks", "outlinks", "lists", "tasks"), "array"),
 }
 _NEVER_FAILING = {  # with the kind of their result
-    **dict.fromkeys(("length", "round"), "number"),
-    **dict.fromkeys(("string", "typeof", "join"), "string"),
-    **dict.fromkeys(("lower", "upper", "dateformat", "default", "choice", "contains"), "any"),
+    **dict.fromkeys(("length", "round", "floor", "ceil", "trunc"), "number"),
+    **dict.fromkeys(("string", "typeof", "join", "lower", "upper", "dateformat", "replace", "regexreplace"), "string"),
+    **dict.fromkeys(("substring", "truncate"), "string"),
+    **dict.fromkeys(("default", "choice", "contains", "icontains", "econtains", "startswith", "endswith"), "any"),
+    **dict.fromkeys(("striptime", "localtime"), "date"),
+    "split": "array",
 }
 _BARE_DATE = re.compile(r'"?(\d{4}-\d\d-\d\d)"?')  # a text or a subtraction
 _MOST_ROWS = 500_000
@@ -155,6 +159,15 @@ class Compiler:
             call = functions.bound(self.values, name, len(parts))
             if name.endswith("contains") and self.file_field(items.children[0]) == "outlinks":
                 return lambda row: self._may_link(row, link := parts[1](row)) and call(parts[0](row), link)
+            if (
+                name == "contains"
+                and self.file_field(items.children[0]) == "tags"
+                and items.children[1].data == "literal"
+            ):
+                parts[0] = lambda row: FILE_FIELDS["etags"](self._context, row.file)  # their parents are parts of them
+            if len(parts) in (1, 2):  # the usual calls, spared a list for each row
+                a, b = parts[0], parts[-1]
+                return (lambda row: call(a(row))) if len(parts) == 1 else lambda row: call(a(row), b(row))
             return lambda row: call(*[part(row) for part in parts])
         if callee.data != "function":
             raise Mismatch("only a function can be called", 'There are no methods: write contains(tags, "a").')
@@ -186,7 +199,7 @@ def inline_result(context: Context, text: str) -> str:
     compiler, tree = Compiler(context, query), parse(query, "expression")
     try:
         with _within_limits():
-            return compiler.values.text(compiler.compile(tree)(Record(compiler.this(tree))))
+            return compiler.values.text(compiler.compile(tree)(Record(compiler.this(tree))), is_shown=True)
     except _FAILURES as error:
         raise query.error(0, (error if isinstance(error, Mismatch) else _OUT_OF_RANGE).problem, "") from None
 
@@ -232,13 +245,13 @@ class Query:
             return lambda file: not inner(file)
         if node.data == "tag":
             wanted = f"\n{fold(first[1:])}/"
-            return lambda file: bool(file.tags) and wanted in fold("\n" + "/\n".join(file.tags) + "/")
+            return lambda file: bool(tags := pages.tags_in(file)) and wanted in fold("\n" + "/\n".join(tags) + "/")
         if node.data == "folder":
-            path = nfc(unquoted(first).strip("/"))  # Obsidian composes the accents that a disk may keep apart
+            path = "" if first == '"/"' else unquoted(first)  # Obsidian composes the accents that a disk may keep apart
             if not path or any(nfc(note.address).startswith(path + "/") for note in self._notes):
                 return lambda file: not path or nfc(file.address).startswith(path + "/")
             if not (note := next((note for note in self._notes if nfc(note.address) in (path, path + ".md")), None)):
-                hint = "FROM takes a whole path, in its letter case."
+                hint = "FROM takes a whole path, in its letter case, with no / at either end."
                 self._warnings.append(f"No note is in {clip(path, 200)!r}. {hint}")
             return lambda file: file is note
         link: Link = self._compiler._literal(node, first)(_NO_NOTE)
@@ -276,7 +289,7 @@ class Query:
         return unquoted(name) if word else self._query.text[column.meta.start_pos : column.meta.end_pos]
 
     def _where(self, rows: list[Record], condition: Node) -> list[Record]:
-        return [row for row, value in self._each(rows, condition) if value is True or is_truthy(value)]
+        return [row for row, value in self._each(rows, condition) if value and (value is True or is_truthy(value))]
 
     def _sort(self, rows: list[Record], *orders: Node) -> list[Record]:
         for expression, direction in (order.children for order in reversed(orders)):
@@ -319,12 +332,13 @@ class Query:
         self._cells: list[Evaluate] = []
         for expression in (column.children[0] for column in columns.children):
             if self._kind_of(expression) or self._has_length(expression):
+                self._each(rows[:1], expression)  # a wrong pattern fails for every row
                 self._cells.append(self._compiler.compile(expression))  # it drops no row, so only a page needs it
             else:
                 values = dict(self._each(rows, expression))
                 rows = list(values)
                 self._cells.append(values.__getitem__)
-        if has_id or not self._cells:
+        if has_id or (self.kind == "list" and not self._cells):
             self.columns.insert(0, self._id_name)
             self._cells.insert(0, lambda row: self._values.named(row, "key") if self._groups else link_to(row.file))
         return rows
@@ -341,17 +355,26 @@ class Query:
         """If it can be told without any row that the expression never fails: its type, or else `any`."""
         first: Node = next(iter(node.children), None)
         if node.data in ("name", "literal"):
-            return {"STRING": "string", "NUMBER": "number"}.get(first.type, "any")
+            return first.type.lower() if node.data == "literal" else "any"
         if field := self._compiler.file_field(node):
             kind = "any" if self._groups else _FILE_KINDS.get(field, "any")  # a group has no file
             return kind if field in FILE_FIELDS else None
         if node.data == "field":
-            return "number" if self._kind_of(first) == "date" else None
+            units = {"date": DATE_FIELDS, "duration": UNITS}.get(self._kind_of(first) or "", ())
+            return "number" if node.children[1] in units else None
+        if node.data == "index":
+            return "any" if list(map(self._kind_of, node.children)) == ["array", "number"] else None
         if node.data == "binary" and all(kinds := [self._kind_of(part) for part in node.children[::2]]):
             if (sign := node.children[1]) not in "+-*/%":
                 return "any"
+            if sign == "-" and kinds == ["date", "date"]:
+                return "duration"
             return "string" if sign == "+" and "string" in kinds else "number" if set(kinds) == {"number"} else None
         if node.data == "call" and first.data == "name" and (name := first.children[0]) in _NEVER_FAILING:
+            if name in ("split", "regexreplace") and any(
+                one.data != "literal" for one in node.children[1].children[1:]
+            ):
+                return None
             words, given = functions.FUNCTIONS[name][0].split(), map(self._kind_of, node.children[1].children)
             pairs = zip_longest(given, words[: len(node.children[1].children)], fillvalue="any")
             fits = all(kind and (kind in word or "any" in word) for kind, word in pairs)
@@ -381,7 +404,7 @@ class Query:
     def texts(self, index: int, most: int | None = None) -> list[str]:
         """The cells as Dataview prints them."""
         with _within_limits():
-            return [self._values.text(cell(self.rows[index])) for cell in self._cells[:most]]
+            return [self._values.text(cell(self.rows[index]), is_shown=True) for cell in self._cells[:most]]
 
     def review(self) -> list[str]:
         known = {*self._values.twins, *self._compiler.given, "file", *(TASK_FIELDS if self.kind == "task" else ())}
@@ -398,6 +421,10 @@ class Query:
             warnings.append(
                 "As in Dataview, a duration's month counts as 30 days or 4 weeks. `select` and `where` count exactly."
             )
-        if self._values.has_split_a_tie:
+        if datetime in self._values.split_ties:
+            warnings.append(
+                "As in Dataview, times in two zones are never equal: the left one is more. Use localtime()."
+            )
+        if Duration in self._values.split_ties:
             warnings.append("As in Dataview, 7 days and 1 week are not equal: the left one is more. Compare `.days`.")
         return [*self._warnings, *warnings]

@@ -57,7 +57,7 @@ PLUS: /[+-]/
 TIMES: /[*%]|\/(?!\/)/
 PARAMETERS.2: /\(\s*({_NAME}(\s*,\s*{_NAME})*\s*)?\)\s*=>/
 DATE.2: /date\(\s*([0-9]{{4}}-[0-9][^()\s,]*|{_DAY_NAME})\s*\)/
-DURATION.2: /dur\(\s*-?[0-9][0-9.]*\s*[a-z][0-9a-z.,\s]*\)/
+DURATION.2: /dur\(\s*-?[0-9][0-9.]*\s*[a-z][0-9a-z.,\s-]*\)/
 LINK.2: /!?\[\[[^\[\]]*\]\]/
 TAG: /#[0-9_\/\-{_LETTER}]+/
 NAME: /{_NAME}/

@@ -1,9 +1,13 @@
 """Dataview's dates and durations. They follow the library Luxon, in which a month is 30 days or 4 weeks."""
 
+import math
+import operator
 import re
+from calendar import monthrange
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
-from itertools import zip_longest
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -14,7 +18,8 @@ from notegate._formats.moment import format_moment, parse_moment, read_moment
 UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds", "milliseconds")
 _LENGTHS = (365 * dates.DAY, 30 * dates.DAY, 7 * dates.DAY, dates.DAY, 3_600_000, 60_000, 1000, 1)
 _CARRIED_AT = (336 * dates.DAY, 28 * dates.DAY, *_LENGTHS[2:])
-_RATIOS = {(0, 1): 12, (0, 2): 52, (1, 2): 4, (1, 0): 1 / 12, (2, 0): 1 / 52, (2, 1): 1 / 4}
+_CASUAL = {(0, 1): 12, (0, 2): 52, (1, 2): 4, (1, 0): 1 / 12, (2, 0): 1 / 52, (2, 1): 1 / 4}
+_RATIOS = [[_CASUAL.get((m, n), a / b) for n, b in enumerate(_LENGTHS)] for m, a in enumerate(_LENGTHS)]
 _PART = re.compile(r"(-?[\d.]+)\s*(mo|[ywdhms])")
 _PERIOD_EDGE = re.compile(r"([se])(?:o|(?:tart|nd)-of-)(w(?:eek)?|m(?:onth)?|y(?:ear)?)")
 _TOKEN = re.compile(r"'([^']*)'?|(.)\2*", re.DOTALL)
@@ -65,47 +70,72 @@ class Duration(Struct, frozen=True, gc=False):
 
     def total(self, unit: str = "milliseconds") -> float:
         to = UNITS.index(unit)
-        return sum(part * _RATIOS.get((n, to), _LENGTHS[n] / _LENGTHS[to]) for n, part in enumerate(self.parts))
+        return sum(part * _RATIOS[n][to] for n, part in enumerate(self.parts) if part)
 
-    def carried(self) -> "Duration":
-        """90 minutes become an hour and 30 minutes."""
-        total = round(sum(part * size for part, size in zip(self.parts, _CARRIED_AT, strict=True)))
-        parts, rest = [], abs(total)
-        for size in _CARRIED_AT:
-            count, rest = divmod(rest, size)
-            parts.append(count if total > 0 else -count)
+    def carried(self, units: Sequence[int] = range(len(UNITS))) -> "Duration":
+        """90 minutes become an hour and 30 minutes. The steps are Luxon's, since the result depends on their order."""
+        parts, left = [0.0] * len(UNITS), dict[int, float]()
+        for n, part in enumerate(self.parts):
+            if n in units and (part or left):
+                parts[n] = math.trunc(own := sum(rest * _RATIOS[m][n] for m, rest in left.items()) + part)
+                left = {n: (own * 1000 - parts[n] * 1000) / 1000} if own != parts[n] else {}
+            elif part:
+                left[n] = part
+        parts[units[-1]] += sum(rest / _RATIOS[units[-1]][m] for m, rest in left.items())
+        sign = -1 if sum(map(operator.mul, parts, _LENGTHS)) < 0 else 1
+        for smaller, larger in pairwise(reversed(units)):
+            if parts[smaller] and (whole := sign * math.floor(sign * parts[smaller] / _RATIOS[larger][smaller])):
+                parts[larger] += whole
+                parts[smaller] -= whole * _RATIOS[larger][smaller]
         return Duration(tuple(parts))
-
-    def plus(self, other: "Duration", factor: float) -> "Duration":
-        return Duration(tuple(a + b * factor for a, b in zip(self.parts, other.parts, strict=True))).carried()
 
     def __str__(self) -> str:
         counted = zip(self.carried().parts, UNITS, strict=True)
-        return ", ".join(f"{count} {unit[:-1] if abs(count) == 1 else unit}" for count, unit in counted if count)
+        counts = ((f"{count:.3f}".rstrip("0").rstrip("."), unit) for count, unit in counted if count)
+        return ", ".join(f"{count} {unit[:-1] if count in ('1', '-1') else unit}" for count, unit in counts)
 
 
-NO_TIME = Duration.parse("")
+def local(moment: datetime) -> datetime:
+    """A time keeps the zone that is written with it. One without a zone is local."""
+    return moment.astimezone().replace(tzinfo=None) if moment.tzinfo else moment
+
+
+def _months_on(moment: datetime, count: int) -> datetime:
+    year, month = divmod(moment.year * 12 + moment.month - 1 + count, 12)
+    return moment.replace(year, month + 1, min(moment.day, monthrange(year, month + 1)[1]))
 
 
 def shifted(moment: datetime, by: Duration, sign: int) -> datetime:
-    months = int(by.parts[0]) * 12 + int(by.parts[1])
-    rest = by.total() - int(by.parts[0]) * _LENGTHS[0] - int(by.parts[1]) * _LENGTHS[1]
-    return dates.shifted(moment, dates.Duration.of(months * dates.MILLISECONDS["months"] + rest, months), sign)
+    years, months = map(int, by.parts[:2])
+    rest = by.total() - years * _LENGTHS[0] - months * _LENGTHS[1]
+    return _months_on(moment, sign * (years * 12 + months)) + timedelta(milliseconds=round(sign * rest))
 
 
 def difference(later: datetime, earlier: datetime) -> Duration:
-    if later < earlier:
-        return NO_TIME.plus(difference(earlier, later), -1)
+    if local(later) < local(earlier):
+        return Duration(tuple(-part for part in difference(earlier, later).parts))
+    later = later.astimezone(earlier.tzinfo) if earlier.tzinfo else local(later)
     months = (later.year - earlier.year) * 12 + later.month - earlier.month
-    while (reached := shifted(earlier, Duration((0, months)), 1)) > later:
-        months -= 1
-    return Duration((0, months, 0, 0, 0, 0, 0, dates.difference(later, reached))).carried()
+    if (reached := _months_on(earlier, months)) > later:
+        reached = _months_on(earlier, months := months - 1)
+    parts, rest = [], months * _CARRIED_AT[1] + round((later - reached).total_seconds() * 1000)
+    for size in _CARRIED_AT:
+        count, rest = divmod(rest, size)
+        parts.append(count)
+    return Duration(tuple(parts))
 
 
 def iso_date(text: str) -> datetime | None:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    return None
+
+
+def written_date(text: str) -> datetime | None:
+    """A month alone means its first day, and February 30 is a day in March."""
     with suppress(ValueError, OverflowError, OSError):
-        moment = datetime.fromisoformat(text + "-01" if len(text) == len("2026-03") else text)
-        return moment.astimezone().replace(tzinfo=None) if moment.tzinfo else moment
+        moment = datetime.fromisoformat(f"{text[:7]}-01{text[10:]}") + timedelta(int(text[8:10] or 1) - 1)
+        return local(moment) and moment  # it must have a local time too
     return None
 
 
@@ -150,16 +180,19 @@ def read_date(text: str, pattern: str, now: datetime) -> datetime | None:
         day = parse_moment(format_moment(now, missing) + text, missing + moment_pattern(pattern))
     elif day and len(parts.get("Y", "")) == 2 and day.year > 2060:
         day = day.replace(year=day.year - 100)
-    return day and day.replace(hour=int(hour or 0), minute=int(parts.get("m", 0)), second=int(parts.get("s", 0)))
+    clock = (int(hour or 0), int(parts.get("m", 0)), int(parts.get("s", 0)), int(parts.get("S", 0)) * 1000)
+    zone = datetime.strptime(parts["Z"], "%z").tzinfo if "Z" in parts else None
+    return day and local(datetime(day.year, day.month, day.day, *clock, zone))
 
 
 def format_duration(duration: Duration, pattern: str) -> str:
     letters, tokens = "yMwdhmsS", [token[2] for token in _TOKEN.finditer(pattern)]
-    shown, rest, counts = [n for n, letter in enumerate(letters) if letter in tokens], list(duration.parts), {}
-    for n, smaller in zip_longest(shown, shown[1:]):
-        # A unit takes what is left of the larger ones, and the whole of itself that the smaller ones add up to.
-        own = Duration(tuple(rest[: n + 1] if smaller else rest)).total(UNITS[n])
-        carried = int(Duration((0,) * (n + 1) + tuple(rest[n + 1 :])).total(UNITS[n])) if smaller else 0
-        counts[letters[n]] = int(round(own, 9)) + carried
-        rest[: n + 1] = [0] * n + [own - counts[letters[n]]]
-    return _TOKEN.sub(lambda t: str(counts[t[2]]).zfill(len(t[0])) if t[2] in counts else t[1] or t[0], pattern)
+    shown = [n for n, letter in enumerate(letters) if letter in tokens]
+    counts = dict(zip(letters, map(math.floor, duration.carried(shown or [0]).parts), strict=True))
+
+    def written(token: re.Match[str]) -> str:
+        if (count := counts.get(token[2])) is None:
+            return token[1] or token[0]
+        return str(count).zfill(len(token[0]) + (count < 0))
+
+    return _TOKEN.sub(written, pattern)

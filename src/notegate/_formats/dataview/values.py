@@ -5,7 +5,7 @@ import operator
 import re
 from collections.abc import Callable
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import FunctionType
 from typing import Any
 
@@ -16,7 +16,7 @@ from notegate._formats.bases.context import Context
 from notegate._formats.bases.values import File, Link, Mismatch, Regex
 from notegate._formats.dataview import pages, times
 from notegate._formats.dataview.pages import FILE_FIELDS, ITEM_FIELDS, TASK_FIELDS, Record
-from notegate._formats.dataview.times import NO_TIME, UNITS, Duration
+from notegate._formats.dataview.times import UNITS, Duration, local
 from notegate._formats.markdown.inline_fields import LETTERS, twin_name
 from notegate._formats.moment import format_moment
 
@@ -33,7 +33,7 @@ KINDS: dict[type, str] = {
     FunctionType: "function",
     **dict.fromkeys((dict, File, Record), "object"),
 }
-_DATE_FIELDS: dict[str, Callable[[datetime], int]] = {
+DATE_FIELDS: dict[str, Callable[[datetime], int]] = {
     **{name: operator.attrgetter(name) for name in ("year", "month", "day", "hour", "minute", "second")},
     "millisecond": lambda moment: moment.microsecond // 1000,
     "weekyear": lambda moment: moment.isocalendar().week,
@@ -47,7 +47,7 @@ _ON_NUMBERS: dict[str, Callable[[float, float], float]] = {
     "/": lambda a, b: a / b if b else a * math.inf,
     "%": lambda a, b: math.fmod(a, b) if b else math.nan,
 }
-_ORDERED = (int, float, datetime)  # as in Python
+_SHORT = 200
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -61,6 +61,20 @@ def subpath_of(link: Link) -> str:
     return "#" + " ".join(re.findall(rf"[{LETTERS}-]+", link.subpath)) if is_heading else link.subpath
 
 
+def display_of(link: Link) -> str:
+    """Obsidian gives each link that it finds in a note a label, such as `Note > Heading`."""
+    if link.label or not link.is_mention:
+        return link.label
+    return " > ".join(filter(None, (link.target + link.subpath).split("#")))
+
+
+def _text_key(text: str) -> tuple[str, str, str]:
+    return "string", bases.collated(text), (text if text.isascii() else normalized("NFD", text)).swapcase()
+
+
+_short_text_key = lru_cache(30_000)(_text_key)  # names and tags come again in every query
+
+
 class Values:
     """What needs the vault, such as following a link, or counts against the limits."""
 
@@ -69,7 +83,7 @@ class Values:
         self.limits = context.limits
         self.regexes: dict[str, Regex] = {}
         self.has_rounded_months = False
-        self.has_split_a_tie = False
+        self.split_ties: set[type] = set()
 
     @cached_property
     def twins(self) -> dict[str, list[str]]:
@@ -125,6 +139,8 @@ class Values:
             return None
         if isinstance(value, list | str) and KINDS[type(key)] == "number":
             return value[int(key)] if 0 <= key < len(value) and key == int(key) else None
+        if KINDS[type(value)] in ("number", "boolean") and KINDS[type(key)] in ("string", "number"):
+            return None
         if type(key) is str:
             match value:
                 case Record():
@@ -136,10 +152,9 @@ class Values:
                 case Link():
                     return self.named(Record(note), key) if (note := self.note(value)) else None
                 case list():
-                    has_fields = (item for item in value if KINDS[type(item)] not in ("string", "number", "boolean"))
-                    return [self.member(item, key) for item in has_fields]
+                    return [self.member(item, key) for item in value if type(item) is not str]
                 case datetime():
-                    return _DATE_FIELDS[key](value) if key in _DATE_FIELDS else None
+                    return DATE_FIELDS[key](value) if key in DATE_FIELDS else None
                 case Duration():
                     self.has_rounded_months |= any(value.parts[:2]) and not key.startswith(("year", "month"))
                     return value.total(unit) if (unit := key.removesuffix("s") + "s") in UNITS else None
@@ -149,9 +164,12 @@ class Values:
         """Everything is ordered: null first, then by the name of its type."""
         kind = KINDS[type(value)]
         if kind == "string":
-            letters = value if value.isascii() else normalized("NFD", value)
+            if len(value) < _SHORT:
+                return _short_text_key(value)
             self.limits.step(len(value) >> 6)
-            return kind, bases.collated(value), letters.swapcase()
+            return _text_key(value)
+        if kind == "date" and value.tzinfo:
+            return kind, local(value), value.utcoffset()
         if kind in ("number", "date", "boolean"):
             return kind, value if value == value else math.inf  # 0 / 0 is more than any number
         self.limits.step()
@@ -169,36 +187,43 @@ class Values:
         return (kind, value.total()) if kind == "duration" else ("",)
 
     def equals(self, left: Any, right: Any) -> bool:
+        if type(left) is type(right) is str:
+            return left == right
         kind = KINDS[type(left)]
         if kind != KINDS[type(right)]:
             return False
         if kind == "link":
             return self.path(left) == self.path(right) and subpath_of(left) == subpath_of(right)
-        if kind == "duration":
+        if kind in ("duration", "date"):
             return bool(operator.eq(*self._ranks(left, right)))
         return self.key(left) == self.key(right) if kind in ("array", "object") else bool(left == right)
 
     def _ranks(self, left: Any, right: Any) -> tuple[Any, Any]:
-        """Of two durations as long as each other but in other units, the left one is more."""
+        """Of two equal durations in other units, or two equal times in other zones, the left one is more."""
         ranks = self.key(left), self.key(right)
-        if type(left) is Duration and ranks[0] == ranks[1] and left != right:
-            self.has_split_a_tie = True
+        is_tie = (kind := type(left)) in (Duration, datetime) and ranks[0][:2] == ranks[1][:2]
+        if is_tie and (left != right if kind is Duration else left.tzinfo != right.tzinfo):
+            self.split_ties.add(kind)
             return 1, 0
         return ranks
 
-    def text(self, value: Any, *, is_nested: bool = False) -> str:
+    def text(self, value: Any, *, is_nested: bool = False, is_shown: bool = False) -> str:
+        """A time is in its own zone, except where it is shown as a result."""
         self.limits.step()
         match KINDS[type(value)]:
             case "null":
                 return "\\-"
             case "array":
-                items = self.limits.built(", ".join(self.text(item, is_nested=True) for item in value))
+                texts = (self.text(item, is_nested=True, is_shown=is_shown) for item in value)
+                items = self.limits.built(", ".join(texts))
                 return f"[{items}]" if is_nested else items
             case "object":
-                pairs = (f"{name}: {self.text(item, is_nested=True)}" for name, item in self.fields(value).items())
+                fields = self.fields(value).items()
+                pairs = (f"{name}: {self.text(item, is_nested=True, is_shown=is_shown)}" for name, item in fields)
                 return self.limits.built("{ " + ", ".join(pairs) + " }")
             case "date":
-                return format_moment(value, self._date_formats[any((value.hour, value.minute, value.second))])
+                pattern = self._date_formats[any((value.hour, value.minute, value.second))]
+                return format_moment(local(value) if is_shown else value, pattern)
             case "link":
                 return f"{'!' if value.is_embed else ''}[[{self.path(value)}{subpath_of(value)}|{self.label(value)}]]"
             case "duration" | "function":
@@ -207,7 +232,7 @@ class Values:
 
     def label(self, link: Link) -> str:
         within = " > " + subpath_of(link).lstrip("#^") if link.subpath else ""
-        return link.label or leaf(self.path(link)).removesuffix(".md") + within
+        return display_of(link) or leaf(self.path(link)).removesuffix(".md") + within
 
     def described(self, value: Any) -> str:
         kind = KINDS[type(value)]
@@ -223,9 +248,9 @@ class Values:
             case "link":
                 return Link(self.path(value).removesuffix(".md"), "", value.subpath, value.label).written
             case "date":
-                return value.isoformat(timespec="seconds").removesuffix("T00:00:00")
+                return local(value).isoformat(timespec="seconds").removesuffix("T00:00:00")
             case "duration":
-                return round(value.total())
+                return bases.plain(float(value.total()))
             case "function":
                 return self.text(value)
         return bases.plain(value)
@@ -234,11 +259,26 @@ class Values:
         if sign in ("=", "!="):
             return self.equals if sign == "=" else lambda a, b: not self.equals(a, b)
         if holds := _COMPARISONS.get(sign):
-            return lambda a, b: holds(a, b) if type(a) is type(b) in _ORDERED and a == a else holds(*self._ranks(a, b))
+            return self._comparison(holds)
         if sign in ("and", "&", "or", "|"):
             join = operator.and_ if sign in ("and", "&") else operator.or_
             return lambda a, b: join(is_truthy(a), is_truthy(b))
         return lambda a, b: self._calculated(a, sign, b)
+
+    def _comparison(self, holds: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+        """The usual cases come first, for speed."""
+
+        def compared(a: Any, b: Any) -> Any:
+            if a is None or b is None:
+                return holds(a is not None, b is not None)
+            if (kind := type(a)) is type(b):
+                if kind is str and len(a) + len(b) < _SHORT:
+                    return holds(_short_text_key(a), _short_text_key(b))
+                if (kind in (int, float) and a == a) or (kind is datetime and a.tzinfo is b.tzinfo):
+                    return holds(a, b)
+            return holds(*self._ranks(a, b))
+
+        return compared
 
     def _calculated(self, a: Any, sign: str, b: Any) -> Any:
         direction = 1 if sign == "+" else -1
@@ -257,9 +297,9 @@ class Values:
             case "date", "+" | "-", "duration":
                 return times.shifted(a, b, direction)
             case "duration", "+" | "-", "duration":
-                return a.plus(b, direction)
+                return Duration(tuple(map(_ON_NUMBERS[sign], a.parts, b.parts))).carried()
             case "duration", "*" | "/", "number":
-                return NO_TIME.plus(a, b if sign == "*" else 1 / b)
+                return Duration(tuple(_ON_NUMBERS[sign](part, b) for part in a.parts)).carried()
             case "array", "+", "array":
                 return self.limits.built(a + b)
             case "object", "+", "object":

@@ -112,8 +112,19 @@ class Page:
     @cached_property
     def tags(self) -> list[str]:
         """From properties and text, without `#`, each once in its first spelling."""
+        return _distinct_tags([*self._tags_by_place[0], *self._tags_by_place[1]])
+
+    @cached_property
+    def spelt_tags(self) -> list[str]:
+        """As Dataview has them: those of the text first, in every spelling. A property's may be a number."""
+        listed, written = self._tags_by_place
+        tags = (nfc(tag).lstrip("#").strip("/") for tag in [*(tag for tag in written if not tag.isdigit()), *listed])
+        return [tag for tag in dict.fromkeys(tags) if 0 < len(tag) <= _LONGEST_TAG]
+
+    @cached_property
+    def _tags_by_place(self) -> tuple[list[str], list[str]]:
         listed = [tag for value in frontmatter.text_values(self.properties, "tags", "tag") for tag in value.split()]
-        return _distinct_tags(listed + self._written_tags(self.body_start, len(self.data)))
+        return listed, self._written_tags(self.body_start, len(self.data))
 
     def tags_between(self, start: int, end: int) -> list[str]:
         return _distinct_tags(self._written_tags(start, end))

@@ -20,7 +20,7 @@ from notegate._formats.masks.masking import Masked
 from notegate._formats.parsed import Document, Facts, MaskFacts, Mention, Parsed
 
 _LOOK_AROUND = 1000
-_NUMERAL = re.compile(rb"[:\[,-] *+(-?(?:0\d++(?:\.\d++)?|\d++\.\d*0))[\s,\]]")
+_NUMERAL = re.compile(rb"[:\[,-] *+(-?(?:0\d++(?:\.\d++)?|\d++\.\d*0))(?=[\s,\]}])")
 _WIKI_LABEL = re.compile(rb"\s*\\?\|(.*?)\]\]")
 _MARKDOWN_LABEL = re.compile(rb"(!?)\[((?:[^\[\]]|\[[^\[\]]*+\])*+)\][(:]\s*<?\Z")
 
@@ -94,6 +94,10 @@ def _facts(page: Page, masks: MaskFacts | None) -> Facts:
         packed_items=msgpack.encode(items) if items else b"",
         numerals=[found.decode() for found in _NUMERAL.findall(page.data, 0, page.body_start)],
         old_tags=_old_tags(page),
+        spelt_tags=page.spelt_tags if page.spelt_tags != page.tags else [],
+        front_embeds=sum(
+            one.is_embed for one, at in zip(mentions, page.all_links, strict=True) if at.start < page.body_start
+        ),
     )
 
 
