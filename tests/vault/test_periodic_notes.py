@@ -95,8 +95,8 @@ def made_on(vault, name, day=date(2020, 6, 1), text=""):
         (plugins(periodic_notes=SETS), ["old/2026-03-16"], "daily:2026-03-16", "old/2026-03-16"),
         (plugins(periodic_notes=SETS), ["a/2026-03-16", "b/2026-03-16"], "daily:2026-03-16", None),
         (periodic("weekly", ""), ["2026-W11", "2026-W12"], "weekly:2026-03-18", "2026-W12"),
-        (periodic("weekly", ""), ["2026-W11"], "weekly:2026-03-15", "2026-W12"),  # a Sunday
-        (periodic("weekly", ""), ["2027-W01"], "weekly:2027-02-10", "2027-W07"),  # W06 by ISO
+        (periodic("weekly", ""), ["2026-W11"], "weekly:2026-03-15", None),  # a Sunday
+        (periodic("weekly", ""), ["2027-W01"], "weekly:2027-02-10", None),  # W06 by ISO, and W07 in America
         (periodic("weekly", "", calendar={"localeOverride": "uk"}), ["2027-W04"], "weekly:2027-01-27", None),
         (periodic("daily", "ddd YYYYMMDD"), ["ثلاثاء 20260922"], "daily:2026-09-23", None),  # the regions differ
         (periodic("weekly", "", calendar=MONDAYS), ["2026-W11"], "weekly:2026-03-15", "2026-W11"),
@@ -140,9 +140,10 @@ def test_a_name_that_may_only_look_english_gets_a_warning(open_gate):
     ("system", "settings", "there", "reference", "expected"),
     [
         ("en_US.UTF-8", periodic("weekly", ""), "2027-W02", "weekly:2027-01-12", "2027-W03"),
-        ("en_GB.UTF-8", periodic("weekly", ""), "2027-W02", "weekly:2027-01-12", "2027-W02"),
-        ("de_DE.UTF-8", periodic("weekly", ""), "2027-W01", "weekly:2027-01-12", "2027-W02"),
-        ("pt_BR.UTF-8", periodic("weekly", ""), "2027-W02", "weekly:2027-01-12", None),  # the app may be in English
+        ("en_GB.UTF-8", periodic("weekly", "", calendar={}), "2027-W02", "weekly:2027-01-12", "2027-W02"),
+        ("de_DE.UTF-8", periodic("weekly", "", calendar={}), "2027-W01", "weekly:2027-01-12", "2027-W02"),
+        ("de_DE.UTF-8", periodic("weekly", ""), "2027-W01", "weekly:2027-01-12", None),  # the app may be in English
+        ("pt_BR.UTF-8", periodic("weekly", "", calendar={}), "2027-W02", "weekly:2027-01-12", None),
         ("en_GB.UTF-8", periodic("weekly", "", calendar=SUNDAYS), "2027-W01", "weekly:2027-01-12", "2027-W02"),
         ("de_DE.UTF-8", periodic("monthly", "MMMM YYYY"), "April 2026", "monthly:2026-05-01", None),
         ("de_AT.UTF-8", periodic("monthly", "MMMM YYYY"), "März 2026", "monthly:2027-01-01", "Jänner 2027"),
@@ -188,18 +189,21 @@ MONDAY = date(2021, 1, 11)  # of W02 by ISO, and of W03 in America
 @pytest.mark.parametrize(
     ("system", "count", "note", "expected"),
     [
-        ("C", 3, lambda monday: (monday, ""), "2021-W05"),
-        ("C", 1, lambda monday: (monday, ""), None),
-        ("C", 3, lambda monday: (monday - timedelta(7), ""), "2021-W06"),
-        ("C", 3, lambda monday: (MONDAY, ""), "2021-W06"),  # all were copied on one day
-        ("C", 3, lambda monday: (date(2020, 1, 1), f"# Week of {monday}"), "2021-W05"),
+        ("C", 3, lambda monday: (monday, ""), None),  # on time by ISO, or a week late in America
+        ("C", 3, lambda monday: (monday - timedelta(7), ""), None),
+        ("C", 3, lambda monday: (date(2020, 1, 1), f"Written on {monday}"), None),
+        ("C", 1, lambda monday: (date(2020, 1, 1), f"# {monday} to {monday + timedelta(6)}"), "2021-W05"),
+        ("C", 1, lambda monday: (monday, days(monday - timedelta(8))), "2021-W06"),
         ("C", 1, lambda monday: (date(2020, 1, 1), days(monday)), "2021-W05"),
-        ("C", 3, lambda monday: (date(2020, 1, 1), f"- [ ] due {monday}\n```tasks\ndue {monday}\n```"), "2021-W06"),
         ("C", 3, lambda monday: (date(2020, 1, 1), days(monday - timedelta(15))), "2021-W07"),  # as in Kuwait
-        ("C", 3, lambda monday: (monday - timedelta(14), ""), "2021-W06"),  # made ahead, and not in Kuwait
+        ("en_US", 3, lambda monday: (monday - timedelta(14), ""), "2021-W06"),  # made ahead, and not in Kuwait
+        ("en_US", 3, lambda monday: (MONDAY, ""), "2021-W06"),  # all were copied on one day
+        ("en_US", 3, lambda monday: (date(2020, 1, 1), f"- [ ] due {monday}\n```tasks\ndue {monday}\n```"), "2021-W06"),
         ("en_US", 3, lambda monday: (monday, ""), None),
         ("en_US", 1, lambda monday: (monday, ""), "2021-W06"),
-        ("de_DE", 3, lambda monday: (monday - timedelta(7), ""), "2021-W06"),  # Obsidian is in English
+        ("de_DE", 3, lambda monday: (monday, days(monday)), "2021-W05"),
+        ("de_DE", 3, lambda monday: (monday - timedelta(7), ""), None),  # made ahead, or Obsidian is in English
+        ("de_DE", 3, lambda monday: (monday, days(monday - timedelta(8))), "2021-W06"),
     ],
 )
 def test_the_notes_days_tell_how_weeks_are_counted(open_gate, vault, monkeypatch, system, count, note, expected):
@@ -208,6 +212,23 @@ def test_the_notes_days_tell_how_weeks_are_counted(open_gate, vault, monkeypatch
         made_on(vault, f"2021-W0{n + 2}", *note(MONDAY + timedelta(weeks=n)))
     result = open_gate(periodic("weekly", ""), policy=APPROVE_ALL).append_to_note("weekly:2021-02-03", "a")
     assert result.unwrap().title == expected if expected else "config locale" in result.hint
+
+
+@pytest.mark.parametrize(
+    ("system", "note", "expected"),
+    [
+        ("en_US", lambda monday: (monday, ""), "2021-W05"),
+        ("en_US", lambda monday: (monday + timedelta(7), ""), None),
+        ("en_US", lambda monday: (monday, days(monday + timedelta(6))), "2021-W04"),
+        ("en_US", lambda monday: (date(2020, 1, 1), ""), "2021-W05"),
+    ],
+)
+def test_a_week_may_have_the_iso_number_of_its_sunday(open_gate, vault, monkeypatch, system, note, expected):
+    monkeypatch.setenv("LC_ALL", system)
+    for n in range(3):
+        made_on(vault, f"2021-W0{n + 2}", *note(MONDAY + timedelta(weeks=n)))
+    result = open_gate(periodic("weekly", "GGGG-[W]WW"), policy=APPROVE_ALL).append_to_note("weekly:2021-02-03", "a")
+    assert result.unwrap().title == expected if expected else "begin on Monday" in result.hint
 
 
 def test_weekly_notes_that_an_agent_makes_late_change_no_count(open_gate, vault):

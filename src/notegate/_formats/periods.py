@@ -23,7 +23,7 @@ USUAL_FORMATS = {
 _MONTHS_IN = {"monthly": 1, "quarterly": 3, "yearly": 12}
 _LATEST = 400  # notes enough to show every month, or a week 53
 _WITNESSES = 20  # the latest notes whose days are compared with their weeks
-_LISTS_ITS_DAYS = 5  # a note with so many days of one week is about that week
+_LISTS_ITS_DAYS = 5
 _NO_SIGN = re.compile(r"^[ \t>]*(```|~~~)(?s:.*?)\1|^[ \t>]*[-*+] \[.\] .*", re.MULTILINE)  # queries and tasks
 _DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _LINK = re.compile(r"\[\[([^][|#\n]+)")
@@ -94,6 +94,8 @@ def days_in(text: str, daily_format: str) -> set[date]:
 def say_locale(locales: Iterable[Locale]) -> str:
     """The hint for a doubt between these."""
     codes = list(dict.fromkeys(one.language for one in locales))[:2]
+    if len(codes) == 1:  # `WW`, in a locale whose weeks begin before Monday
+        return "The owner can let weeks begin on Monday, in Calendar or with `notegate config locale en-gb`."
     if len({code.partition("@")[0] for code in codes}) == 1:  # only the version of Moment.js is in doubt
         codes = [code if "@" in code else f"{code}@2.31.0" for code in codes]
     return f"The owner can say which locale Obsidian uses, as in `notegate config locale {'` or `'.join(codes)}`."
@@ -102,8 +104,17 @@ def say_locale(locales: Iterable[Locale]) -> str:
 class Series:
     """The notes below the folder whose names have the format, and the locales in which Obsidian may name them."""
 
-    def __init__(self, settings: PeriodicNotes, paths: Collection[str], days_of: Callable[[str], set[date]]) -> None:
-        """`days_of` gives the days that a note names, and the one on which it was made."""
+    def __init__(
+        self,
+        settings: PeriodicNotes,
+        paths: Collection[str],
+        days_of: Callable[[str], set[date]],
+        is_ours: Callable[[str], bool],
+    ) -> None:
+        """`days_of` gives the days that a note names, and the one on which it was made.
+
+        `is_ours` tells the notes that Notegate has named. They would only repeat its guess.
+        """
         self.settings = settings = settings._replace(format=settings.format.removesuffix(".md").strip("/"))
         units = _units(pattern := settings.format)
         self.has_weeks = settings.kind == "weekly" or not units.isdisjoint("wge")
@@ -122,7 +133,7 @@ class Series:
         self._fitting = self._narrowed(self._locales)
         self.likely = self._likely()
         if self.has_weeks:
-            self.likely = self._counting_as_the_notes_do()
+            self.likely = self._counting_as_the_notes_do(is_ours)
 
     def _locale(self, language: str, week_start: int | None) -> Locale:
         return ISO_WEEKS._replace(language=language) if self._is_iso else Locale.of(language, week_start)
@@ -143,6 +154,8 @@ class Series:
         name = nfc(_end(path[:-3], form))
         has_year = not _units(form).isdisjoint("YgG")
         day = moment.parse_moment(*((name, form) if has_year else (f"{name} 2024", f"{form} YYYY")), locale)
+        if day and self._is_iso and locale.week_start != 1:
+            day += timedelta(6)  # from Monday into the week that begins after it
         return day if day and _end(self.settings.name(day, locale), form) == name else None
 
     def _latest(self) -> Iterator[tuple[datetime, str]]:
@@ -179,33 +192,44 @@ class Series:
                 return likely
         return self._fitting
 
-    def _counting_as_the_notes_do(self) -> list[Locale]:
+    def _counting_as_the_notes_do(self, is_ours: Callable[[str], bool]) -> list[Locale]:
         """The likely ones, or others, if the notes' days lie in their weeks and not in those of the likely."""
-        likely = self.likely
-        if likely == _among(self._fitting, _ENGLISHES):
-            likely = likely[:1]  # Obsidian's default, as long as nothing speaks against it
-        known = [*self.likely, *(() if self.settings.language else _among(self._fitting, _ENGLISHES))]
-        others = [] if self.settings.language else self._fitting
+        likely, settings = self.likely, self.settings
+        others = [] if settings.language else self._fitting
+        known = [*likely, *_among(others, _ENGLISHES), *self._a_week_behind()]
         ways = {one[1:]: one for one in reversed([*known, *others])}
         if len(ways) == 1:
             return likely
-        dated = ((path, days) for _, path in islice(self._latest(), _LATEST) if (days := self._days_of(path)))
+        owners = [path for _, path in islice(self._latest(), _LATEST) if not is_ours(path)]
+        if not owners:  # nothing can speak against Obsidian's default
+            return likely[:1] if likely == _among(self._fitting, _ENGLISHES) else likely
+        dated = ((path, days) for path in owners if (days := self._days_of(path)))
         notes = [{way: self._within(*note, one) for way, one in ways.items()} for note in islice(dated, _WITNESSES)]
-        # Some rare locale explains any note that was made a week early or late, so only lists of days speak for those.
-        lists = [note for note in notes if max(map(len, note.values())) >= _LISTS_ITS_DAYS]
+        # A note may be made a week early or late, so a day or two in it can raise a doubt, but cannot settle one.
+        lists = [note for note in notes if any(map(_is_a_week, note.values()))]
         signs = {way: {(n, day) for n, note in enumerate(lists or notes) for day in note[way]} for way in ways}
 
         def best(locales: list[Locale]) -> list[Locale]:
             most = max(len(signs[one[1:]]) for one in locales)
             return [one for one in locales if len(signs[one[1:]]) == most]
 
-        likely, rivals = best(likely), best([*known, *others] if lists else known)
+        rivals = best([*known, *others] if lists else known)
         rivals = [one for one in rivals if one in known] or rivals
-        ours, theirs = signs[likely[0][1:]], signs[rivals[0][1:]]
+        ours, theirs = signs[best(likely)[0][1:]], signs[rivals[0][1:]]
+        likely = best(likely) if lists else likely
         is_clear = len(theirs - ours) >= 2 + 3 * len(ours - theirs)
-        if len(theirs) == len(ours) or (self.settings.is_certain and not is_clear):
+        if len(theirs) == len(ours) or ((settings.is_certain or self._is_iso) and not is_clear):
             return likely
-        return rivals if is_clear and not self.settings.is_certain else [*likely, *rivals]
+        is_settled = lists and is_clear and (self._is_iso or not settings.is_certain)  # `WW` is alike in all languages
+        return rivals if is_settled else [*likely, *rivals]
+
+    def _a_week_behind(self) -> list[Locale]:
+        """Some plugins name a week after its first day. With `WW`, a Sunday has the number of the week before."""
+        if not self._is_iso or self.settings.kind != "weekly" or "D" in _units(self._pattern):
+            return []
+        weeks = (Locale.of(one.language, self.settings.week_start) for one in self.likely)
+        january = {0: 10, 6: 9}  # by the first day, so that the Thursday before it decides the year
+        return [one._replace(january=january[one.week_start]) for one in weeks if one.week_start in january]
 
     def _within(self, path: str, days: set[date], weeks: Locale) -> set[date]:
         """Those that lie in the note's period, if weeks are counted so."""
@@ -260,7 +284,8 @@ class Series:
         if not self._last and self._has_stray(day, locale):
             message = "It is not certain what Obsidian calls this note. The others are in no known language."
             raise NotegateError("conflict", message, "Make it with create_note.")
-        if self.settings.language or self.settings.usual_languages or locale.language != "en" or not self._last:
+        is_assumed = not self.settings.language and not self.settings.usual_languages and locale.language == "en"
+        if not is_assumed or not (self._last or self.has_weeks):
             return locale, ""
         for rival in (*_among(self._fitting, _ENGLISHES), *([] if self.has_weeks else self._fitting)):
             if (other := self.settings.name(day, rival)) != name:
@@ -274,6 +299,11 @@ class Series:
         numbers = {token: word for token, word in wanted.items() if word.isdecimal()}
         is_enough = "M" not in _units(self._pattern) or not numbers.keys().isdisjoint(("M", "MM"))
         return is_enough and any(numbers.items() <= written.items() for written in self._notes.values())
+
+
+def _is_a_week(days: set[date]) -> bool:
+    """Whether these days of one week show that a note is about it: most of them, or its first and its last."""
+    return len(days) >= _LISTS_ITS_DAYS or (bool(days) and (max(days) - min(days)).days == 6)
 
 
 def _among(locales: list[Locale], codes: Iterable[str]) -> list[Locale]:

@@ -90,6 +90,8 @@ class ObsidianSettings:
             return (system if system.startswith(app) else "en-gb" if app == "en" else app,), True
         if app:
             return (app,), app != "en" or not is_regional
+        if system and not is_regional and self.plugin("periodic-notes") is not None:
+            return tuple(dict.fromkeys((system, "en"))), system == "en"  # Obsidian may be in American English anywhere
         if system and system.startswith("en"):
             return (system,), is_regional or system == "en"
         return (("en-gb", system), is_regional) if system else ((), False)

@@ -30,7 +30,7 @@ class PeriodicNote:
         if period.kind == "weekly" and not settings.usual_languages and not settings.language:
             settings = settings._replace(usual_languages=self._foreign_languages())
         self._made_on: set[date] = set()
-        self._series = Series(settings, self._notes, self._days_of)
+        self._series = Series(settings, self._notes, self._days_of, lambda path: path in self._own_paths)
         self.settings = self._series.settings
 
     def _foreign_languages(self) -> tuple[str, ...]:
@@ -46,13 +46,13 @@ class PeriodicNote:
 
     @cached_property
     def _own_paths(self) -> set[str]:
-        """Of the notes that Notegate has named. They would only repeat its guess, or seem to refute it if made late."""
+        """Of the notes that Notegate has named."""
         (database := self._call.project.database).migrate("periodic notes", _MIGRATIONS)
         return {path for (path,) in database.rows("SELECT path FROM named_weeks")}
 
     def _days_of(self, path: str) -> set[date]:
         vault, note, days = self._call.stores.vault, self._notes[path], set()
-        if path not in self._own_paths and not note.unreadable and self._call.may_read(note):
+        if not note.unreadable and self._call.may_read(note):
             with suppress(NotegateError, Outdated, OSError, ValueError):
                 days = days_in(vault.read(note, None, None).body, self._daily_format)
                 file = vault.files.root / path
