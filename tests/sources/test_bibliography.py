@@ -353,6 +353,14 @@ def test_an_edited_year_replaces_the_imported_date():
     assert {works(write_bibliography(format, [edited]))[0].year for format in FORMATS} == {1990}
 
 
+@pytest.mark.parametrize(("date", "year", "other"), [("2019-05-01", "2020", "2020"), ("Spring", "2019", "Spring")])
+def test_a_date_and_a_year_that_disagree_are_both_exported(date, year, other):
+    imported = works(f"@book{{k, title = {{T}}, date = {{{date}}}, year = {{{year}}}}}")
+    for format in FORMATS:
+        (again,) = works(write_bibliography(format, imported))
+        assert again.year == 2019 and other in again.fields.values()
+
+
 def test_csl_variables_and_ris_tags_without_a_field_are_kept():
     item = {"id": "k", "type": "map", "title": "T", "scale": "1:9", "director": [{"family": "A"}], "custom": {"n": 1}}
     by_way_of_bibtex = works(write_bibliography("bibtex", works(json.dumps([item]))))

@@ -174,8 +174,8 @@ def for_export(work: Metadata) -> tuple[str, list[Author], list[str], Record]:
         if name in record:
             record[f"x-other-{name}"] = record.pop(name)
     dates: Record = {name: record[name] for name in ("date", "year") if name in record}
-    if _take_year(dates) != work.year:  # the year was edited
-        record = {name: value for name, value in record.items() if name not in ("date", "year")}
+    if _take_year(dict(dates)) != work.year:  # the year was edited, or the entry had two that disagree
+        record |= {f"x-other-{name}": record.pop(name) for name in dates}
     if work.year is not None and not record.keys() & {"date", "year"}:
         record["year"] = str(work.year)
     modelled = {"title": work.title, "x-venue": work.venue, "doi": work.doi, "url": work.url}
