@@ -63,6 +63,13 @@ def test_a_list_that_may_be_cut_says_so_until_it_is_corrected(open_gate, tmp_pat
         ("V O L 5 1 8 | N A T U R E | 5 2 9", "NATURE"),
         ("J O U R N A L O F C A C H E S VOLUME 32", ""),
         ("REPORTS", ""),
+        ("King Cache Letters 2013, 8:22", "Cache Letters"),
+        ("Frontiers in Caching | Warm Memory March 2012 | Volume 3 | Article 35", "Frontiers in Caching"),
+        ("Cache, Disk and Society (A Press, London and New Delhi), Vol. 11 (1989), 63-82", "Cache, Disk and Society"),
+        ("Vol. 29 no. 9 2013, pages 12-17 CACHING APPLICATIONS NOTE", "CACHING"),
+        ("JWC Journal of Warm Caches October 2018, Volume 87", "Journal of Warm Caches"),
+        ("2019 IEEE International Conference on Caches (ICC)", "2019 IEEE International Conference on Caches"),
+        ("Date: January 31, 2023, 14:30 Local", ""),
         ("This content downloaded on Mon, 16 Jun 2014 05:18:44 AM", ""),
     ],
 )
@@ -73,8 +80,39 @@ def test_a_publishers_logo_is_no_journal(tmp_path, head, journal):
 
 
 @pytest.mark.parametrize(
+    ("note", "venue", "fields"),
+    [
+        (f"To cite this article: Ada King (2019) {TITLE.text}, Memory, 12:3, 45-67", "Memory", "12 3 45-67"),
+        ("To appear in: IEEE Cache Magazine, December 2012.", "IEEE Cache Magazine", ""),
+        ("*This is a preprint of an article published in The Cache, Volume 60, Number 3", "The Cache", "60 3"),
+        ("Accepted for publication in Phys. Rev. Lett.", "Phys. Rev. Lett.", ""),
+        ("Published as a conference paper at ICWC 2021", "ICWC 2021", ""),
+        ("This paper was published in the 3rd Workshop on Caches (WOC), May 2006", "3rd Workshop on Caches", ""),
+        ("WOC'08, June 2-3, 2008, Bath, UK.", "WOC'08", ""),
+        ("Conference'17, July 2017, Washington, DC, USA", "", ""),
+        ("An earlier version of this paper appeared in Cache Letters.", "", ""),
+        ("This paper reviews studies published in Cache Letters.", "", ""),
+        ("Preprint submitted to Cache Letters", "", ""),
+        ("Published in Great Britain", "", ""),
+        ("Presented at Yale University", "", ""),
+    ],
+)
+def test_a_note_says_where_this_work_appears(tmp_path, note, venue, fields):
+    work = read(tmp_path, [[TITLE, names("Ada King"), *BODY, Text(note, y=600, size=8)]])
+    place = " ".join(work.fields[name] for name in ("volume", "number", "pages") if name in work.fields)
+    assert (work.venue.replace("’", "'"), place) == (venue, fields)
+
+
+@pytest.mark.parametrize(
     ("front", "families"),
     [
+        ([TITLE, names("Ada King, Bo Roe"), names("Santa Fe", 133)], ["King", "Roe"]),
+        ([TITLE, names("Ada King, Santa Fe, New Mexico")], ["King"]),
+        ([TITLE, names("Ada King"), names("Palo Alto, Hong Kong", 150)], ["King"]),
+        ([TITLE, names("Ada King"), names("San Roe", 133)], ["King", "Roe"]),
+        ([TITLE, names("King, Ada; de Roe, Bo; Li, Cy J.")], ["King", "de Roe", "Li"]),
+        ([TITLE, names("Ada King, PhD; Bo Roe, MD")], ["King", "Roe"]),
+        ([TITLE, *column("Ada King - University of Bath\nBo Roe - Yale University", y=120)], ["King", "Roe"]),
         ([TITLE, names("Ada King, Hang Li and Weinan E")], ["King", "Li", "E"]),
         ([TITLE, names("ADA KING*, and G.K. ROE, Inria Paris, France")], ["King", "Roe"]),
         (
@@ -146,6 +184,14 @@ def test_numbered_sections_are_the_top_ones(tmp_path):
         page += [Text(heading, y=150 + 90 * row, size=12, bold=True), *column([BODY[1].text] * 4, y=170 + 90 * row)]
     (tmp_path / "paper.pdf").write_bytes(make_pdf([page]))
     assert [each.level for each in extract(tmp_path / "paper.pdf").outline.sections] == [1, 1, 2, 1]
+
+
+def test_a_numbered_heading_may_be_set_tightly_and_hold_a_formula(tmp_path):
+    page, headings = [TITLE], ["1 Introduction", "2 Sums in GF(216)", "3 Results"]
+    for row, heading in enumerate(headings):
+        page += [Text(heading, y=150 + 70 * row, size=13, bold=True), *column([BODY[1].text] * 4, y=165 + 70 * row)]
+    (tmp_path / "paper.pdf").write_bytes(make_pdf([page]))
+    assert [each.title for each in extract(tmp_path / "paper.pdf").outline.sections] == headings
 
 
 def test_bookmarks_that_stay_under_the_methods_are_lifted(tmp_path):

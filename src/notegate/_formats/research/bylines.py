@@ -43,6 +43,17 @@ _COMPANY = re.compile(
     r"|Nvidia|Amazon|Adobe|Oracle|Huawei|Samsung|Siemens)\b",
     re.IGNORECASE,
 )
+# Seats of research that look like a name. They are listed, since San and Santa are given names too.
+_PLACE = re.compile(
+    r"(?:New|Fort|Mount|Port|North|South|East|West)(?: [^\W\d]+){1,2}|(?:[^\W\d]+ ){1,2}(?:City|Heights|Republic)"
+    r"|San (?:Francisco|Diego|Jos[eé]|Antonio|Juan|Sebasti[aá]n)|Santa (?:Fe|Cruz|Barbara|Clara|Monica)|S[aã]o Paulo"
+    r"|(?:Saint|St\.?) (?:Louis|Paul|Andrews|Petersburg|Gallen)|Los (?:Angeles|Alamos)|Las Vegas|Rio de Janeiro"
+    r"|(?:Menlo|College|University|Florham) Park|(?:Chapel|Murray) Hill|Palo Alto|Ann Arbor|Mountain View|La Jolla"
+    r"|Baton Rouge|Oak Ridge|Woods Hole|Stony Brook|Notre Dame|Boca Raton|Hong Kong|Kuala Lumpur|Tel Aviv|Abu Dhabi"
+    r"|Buenos Aires|Belo Horizonte|Porto Alegre|Addis Ababa|Milton Keynes|Sophia Antipolis|Saudi Arabia|Sri Lanka"
+    r"|Cape Town|Costa Rica|Puerto Rico|Great Britain|British Columbia|Nova Scotia|Washington D\.? ?C\.?",
+    re.IGNORECASE,
+)
 _LEGAL_FORM = re.compile(r",(?= (?:Inc|Ltd|LLC|LLP)\b)", re.IGNORECASE)
 _SYLLABLE = re.compile(r"\b(?:In|On)\b")  # in Korean and Chinese names
 _ORGANISATION = re.compile(
@@ -147,6 +158,10 @@ def is_company(name: str) -> bool:
     return bool(_COMPANY.search(name))
 
 
+def is_place(name: str) -> bool:
+    return bool(_PLACE.fullmatch(name.strip()))
+
+
 def is_team(line: str) -> bool:
     """Such as "zoo Development Team" or "The ATLAS Collaboration"."""
     return bool(re.fullmatch(rf"(?:[\w&/.-]+ ){{1,8}}{_BODY}", line)) and not line.rpartition(" ")[2].islower()
@@ -158,6 +173,7 @@ def people(byline: str) -> list[Author]:
     parts = _SEPARATOR.split(_ASIDE.sub(",", _GROUP_CREDIT.sub(",", byline)))
     names = [name for part in parts if (name := part.strip(" .:"))]
     names = [name for name in names if not (_NOT_A_NAME_ALONE.fullmatch(name) or is_company(name))]
+    names = names[:1] + [name for name in names[1:] if not is_place(name)]
     names = [bare if " " in (bare := _HONOURS.sub("", name)) else name for name in names]
     if len(persons := [name for name in names if not _GROUP.search(name)]) > 1:
         names = persons
@@ -195,7 +211,7 @@ def _in_normal_case(author: Author) -> Author:
 
 def before_institution(line: str) -> str:
     """ "Ada King" from "Ada King, Royal Institution, London"."""
-    parts = (line := re.sub(" [–—] ", ", ", line)).split(",")
+    parts = (line := re.sub(" [–—−-] ", ", ", line)).split(",")
     names = list(takewhile(lambda part: not re.search(r"\b(?!and\b)\w*[a-z]", part), parts))
     if "".join(names).strip() and len(names) < len(parts):
         return ",".join(names)  # the capitals tell, whatever the institution is called

@@ -2,7 +2,7 @@
 
 import re
 
-from notegate._formats.research.bylines import is_company
+from notegate._formats.research.bylines import is_company, is_place
 
 _ASIDES = re.compile(
     r"^© ?\d{4} г\.|(?<=[a-z] )[(“][A-Z][a-z]+[)”] (?=[A-Z])"  # or a nickname
@@ -12,7 +12,7 @@ _ASIDES = re.compile(
 )
 _BROKEN_AND = re.compile(r"\b(?:a nd|an d|a n d)\b")  # in type that is spaced out
 _DASH = re.compile(r" [/–—ÆÁ](?= |$)")  # some of Springer's fonts give a letter for a dot
-_PLACE = re.compile(r"\b\d(?:st|nd|rd|th) (?=[A-Z])")  # as in IEEE's template
+_ORDINAL = re.compile(r"\b\d(?:st|nd|rd|th) (?=[A-Z])")  # as in IEEE's template
 _TIGHT_INITIAL = re.compile(r"(?<=\b[A-Z]\.)(?=[A-Z][a-z])(?!(?:Sc|Phil|Tech|Ed|Eng|Pharm|Med|Ch)\b)")
 _DEGREE = r"PhD|DPhil|PsyD|PharmD|DrPH|[BM]V?Sc|BChir|MBBS|M?B?ChB|FRA?C[A-Z]{1,3}"
 _DEGREES = re.compile(rf" (?:{_DEGREE}|[BM][ADS]|MB|MPH|RN|DVM|DDS|DMD)\b(?! [A-Z][a-z]{2})")  # or initials
@@ -20,6 +20,7 @@ _POST = re.compile(r"(?<=[a-z]) [a-z][a-z ]{4,60}(?=, ?,|,$)")  # "Ada King rese
 _INITIALS_LAST = re.compile(
     r"\b((?:(?!and)[a-z]{2,3} ){0,2}[^\W\d][\w’'-]{1,30}), ((?:[A-ZÀ-Þ]\.[ -]?){1,4})(?= ?[,;&*\d]| ?and |$)"
 )
+_FAMILY_COMMA_GIVEN = re.compile(r"([^\W\d][^,;\d]{1,30}), ([^\W\d][^,;\d]{0,30}?)(?=[,\d*†‡ ]*(?:;|$))")
 _CAPITALS = r"(?P<family>[A-ZÀ-Þ]{2,30}(?:-[A-ZÀ-Þ]+)?)"
 _GIVEN = r"(?P<given>[A-ZÀ-Þ][a-zß-ÿ]+(?:(?:-| (?=[A-ZÀ-Þ]))[A-ZÀ-Þ]?[a-zß-ÿ]+)?)"
 _FAMILY_IN_CAPITALS = [
@@ -33,7 +34,7 @@ _NO_PERSON = re.compile(
 
 def is_affiliation(line: str, names: str) -> bool:
     """Whether a line under `names`, in their type, is a place of work or a date that only looks like one more."""
-    if is_company(line.partition(",")[0]):
+    if is_company(first := line.partition(",")[0]) or is_place(first):
         return True
     if re.search(r"[,;] ?[^\W\d]|\band\b", line):
         return False
@@ -47,7 +48,11 @@ def plain_byline(text: str) -> str:
         changed, count = pattern.subn(plain, text)
         if count > 1 and (pattern is not _INITIALS_LAST or pattern.match(text)):
             text = changed
-    text = _PLACE.sub(", ", text)
+    # "King, Ada; Li, Bo". With a degree or an institution after the comma, the name before it would be whole.
+    pairs = [_FAMILY_COMMA_GIVEN.match(part.strip()) for part in text.split(";")]
+    if len(pairs) > 1 and all(pairs) and 2 * sum(" " in pair[1] for pair in pairs if pair) < len(pairs):
+        text = ", ".join(f"{pair[2]} {pair[1]}" for pair in pairs if pair)
+    text = _ORDINAL.sub(", ", text)
     text = _TIGHT_INITIAL.sub(" ", _ASIDES.sub("", _BROKEN_AND.sub("and", text)))
     text = _DEGREES.sub("", text) if re.search(rf" (?:{_DEGREE})\b", text) else text
     # "WANG Xiaoming, LI Hua" or "Akira SATO, Ken ITO". Without a long one they may be initials, as in "AB King".

@@ -8,6 +8,7 @@ from itertools import pairwise
 from msgspec import structs
 
 from notegate._formats.research.metadata import Metadata
+from notegate._formats.research.pdf.meetings import named_in_full, named_in_short
 from notegate._formats.research.pdf.prose import Paragraph
 from notegate._formats.research.structure import letters
 
@@ -17,6 +18,7 @@ _PAGES = r"(?P<pages>[A-Za-z]{0,4}\d{1,8}(?: ?[–−-] ?[A-Za-z]?\d{1,6})?)(?!\
 _LOCATORS = [
     re.compile(pattern)
     for pattern in (
+        rf"(?<![\d:])(?!{_YEAR})(?P<volume>\d{{1,4}}):(?P<number>\d\d?(?:-\d\d?)?), (?=[A-Z]?\d+[–-][A-Z]?\d){_PAGES}",
         rf"\(?{_YEAR}\)?(?: [A-Z][a-z]{{2}}(?: \d\d?)?)?[,;.]? ?[A-F]?{_VOLUME} ?[:,] ?"
         rf"(?:No\. \d+, pp\. |\d+ ?\((?=e))?{_PAGES}",
         rf"(?<!\d){_VOLUME} \({_YEAR}\),? {_PAGES}",
@@ -45,7 +47,8 @@ _NOISE = re.compile(
     r"|wiley(?! inter)(?: online library)?|sage(?! open)(?: journals)?)"
     r"|Springer|frontiers(?! in)|OXFORD(?! [A-Z]{2}))\b"
     r"|(?:[Pp]age )?\b(?<!\. )\d+ ?(?:of|/) ?\d+|^.{0,60}\bet al\b\.?"
-    r"|\b\d\d?:\d\d:\d\d\b|.*\b(?i:downloaded|accessed)\b.*"
+    r"|\b(?i:applications? note|original (?:article|paper)|research (?:article|paper))\b"
+    r"|\b\d\d?:\d\d:\d\d\b|(?<=\d, \d{4}, )\d\d:\d\d\b|.*\b(?i:downloaded|accessed)\b.*"
 )
 _MONTH = re.compile(
     r"\b(?:(?:jan|febr)uary|march|april|may|june|july|august|(?:septem|octo|novem|decem)ber"
@@ -56,7 +59,7 @@ _DATE_AT_END = re.compile(rf"(?:[\W\d]|{_MONTH.pattern}|\bvol(?:ume)?\b)+$", re.
 _NOT_A_NAME = re.compile(
     r"(?i:^(?:page|vol|volume|no|fig|figure|table|chapter|section|received|accepted|published|copyright|issn|arxiv)\b"
     r"|^(?:\w+ )?(?:article|paper|access|report|issue|week|lecture|notes)$"
-    r"|^(?:number|reports|letters|reviews?|communications)$|^\w+:$"
+    r"|^(?:number|reports|letters|reviews?|communications|proceedings)$|^\w+:$"
     r"|\b(?:ltd|inc|press|publishing|manuscript|draft|preprint|submitted|latex class)\b)"
 )
 _PERIODICAL = re.compile(
@@ -74,11 +77,20 @@ _CITE = re.compile(
     r"(?:how to |please |to )?cite (?:this|as)|citation\b|ACM Reference Format|(?:pour )?citer cet|c[oó]mo citar",
     re.IGNORECASE,
 )
-_MEETING = re.compile(
-    r"Proc(?:eedings|\.) of (?:Int\.|[^.,;()]){0,84}(?:Conference|Workshop|Symposium|Meeting|Congress)[^.,;()]{0,100}"
-    r"|^\d+(?:st|nd|rd|th) (?:[A-Z]\w+ ){0,6}(?:Conference|Workshop|Symposium)(?: on [^.,;()]{0,100})?"
+# A note on an author's own copy. With any other word it may speak of another work, such as an earlier version.
+_THIS_WORK = (
+    r"This(?: (?:is|was|has|been|will|to|be|an?|the|of|that|one|identical|corresponds|author\S*|final|accepted"
+    r"|originally|version|pre-?print|post-?print|manuscript|paper|article|work|copy|vignette)){1,14}?"
 )
-_PAGE_RANGE = re.compile(rf"(?:pages|pp\.) {_PAGES}")
+_APPEARS = re.compile(
+    rf"(?:^[\W\d]{{0,3}}|(?<=\. ))(?:{_THIS_WORK} (?:published|appear(?:s|ed)?) in"
+    rf"|(?:{_THIS_WORK} )?(?:(?:to appear|to be published|appear(?:s|ed|ing)|forthcoming) in|presented at"
+    r"|accepted (?:for (?:publication|presentation) (?:in|at|by)|at|to)|published as a \w+ paper at)"
+    r"|published in(?=:)|journal(?=:)):? (?:(?-i:the) )?",
+    re.IGNORECASE,
+)
+_FIRST_NAME = re.compile(rf"{_WORD}(?: (?:{_LINK} ){{0,2}}{_WORD}){{0,11}}(?: ?(?:[’']\d\d|{_YEAR})\b)?")
+_UNDER_NAME = re.compile(rf"Vol|(?:[A-Z][a-z]+ )?{_YEAR}[;,] ?(?:\d|Vol)")
 _THESIS = re.compile(r"\b(?:thesis|dissertation)\b.{0,80}\b(?:submitted|presented|degree)\b", re.IGNORECASE | re.DOTALL)
 
 
@@ -91,7 +103,8 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
     places: dict[str, dict[str, str]] = {}
     on_front = {paragraph.text for paragraph in pages[first]}
     for (text, weight), times in Counter(statements).items():
-        for name, place in _named(_without_title(text, work.title), work, is_on_front=text in on_front):
+        rest = _without_authors(_without_title(text, work.title), work)
+        for name, place in _named(rest, work, is_on_front=text in on_front):
             is_stated = place or (weight > 1 and _PERIODICAL.search(name)) or weight > 2
             names[name] += times * weight * (3 if place else 1) if is_stated or letters(name) in addresses else 0
             if len(place) > len(places.get(name, ())):
@@ -101,18 +114,24 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
     fields = max((places.get(name, {}) for name in spellings), key=len, default={})
     fields = {key: embedded[key] for key in ("volume", "number") if embedded.get(key)} | fields
     venue = max([venue, *spellings], key=lambda name: (len(letters(name)), not name.isupper(), name[:1].isupper()))
+    logo, _, words = venue.partition(" ")
+    venue = words if logo == "".join(re.findall(r"\b[A-Z]", words)) else venue  # such as JSS, for its three words
     fields = {key: value for key, value in fields.items() if venue and value}
     kind, front = "article" if venue else "", " ".join(p.text for page in pages[: first + 1] for p in page)
     # A conference's template puts its name into the file of every preprint, so only a printed one counts.
     printed = (
         text for text, _ in statements if text != embedded.get("Subject") or letters(text)[-20:] in letters(front)
     )
-    meeting = next(filter(None, map(_MEETING.search, printed)), None)
+    notes = list(_notes(pages[first]))
+    meeting, span = named_in_full(text for text in (*printed, *notes) if letters(text) not in letters(work.title))
     if meeting and "volume" not in fields:
-        span = _PAGE_RANGE.search(meeting.string, meeting.end())
-        venue, kind, fields = meeting[0].strip(), "inproceedings", span.groupdict() if span else {}
+        venue, kind, fields = meeting, "inproceedings", span
     elif not fields and len(front) < 1500 and _THESIS.search(front):
         venue, kind = "", "thesis"
+    elif not venue and (venue := named_in_short(line.text for p in pages[first] for line in p.lines)):
+        kind = "inproceedings"
+    elif not venue and (venue := next(filter(None, (_name_at_start(note, work) for note in notes)), "")):
+        kind = "inproceedings" if venue[-2:].isdigit() else "article"
     if "pages" in fields:
         fields["pages"] = re.sub(r" ?[–−-] ?", "-", fields["pages"])
     return structs.replace(work, venue=venue, entry_type=kind, fields=work.fields | fields)
@@ -126,18 +145,40 @@ def _statements(pages: list[list[Paragraph]], first: int, subject: str) -> Itera
     for line, following in pairwise(lines if any(line.startswith("Stable URL") for line in lines) else ()):
         if line.startswith("Source: ") or following.startswith("Published by: "):  # on JSTOR's cover sheet
             yield line.removeprefix("Source: "), 3
+    yield from ((note, 1) for note in _notes(pages[first]))
     front = [p for p in pages[first] if not p.lines[0].running]
     for at, paragraph in enumerate(front):
         if _CITE.match(paragraph.text):
             yield " ".join(p.text for p in front[at : at + 6])[:700], 2
         elif len(paragraph.text) < 200 and (at < 5 or at > len(front) - 5 or "10." in paragraph.text):
-            is_placed = at and re.match(rf"Vol|{_YEAR}[;,] ?(?:\d|Vol)", paragraph.text)  # under the journal's name
+            is_placed = at and _UNDER_NAME.match(paragraph.text)
             yield f"{front[at - 1].text[-100:]} {paragraph.text}" if is_placed else paragraph.text, 1
     for page in pages[first : first + 3]:
         running = [p for p in page if p.lines[0].running]
         for at, paragraph in enumerate(running):
             wraps = at and len(running[at - 1].text) > 90
             yield (f"{running[at - 1].text} {paragraph.text}" if wraps else paragraph.text)[:500], 2
+
+
+def _notes(page: list[Paragraph]) -> Iterator[str]:
+    """What follows words such as "To appear in"."""
+    for paragraph in page:
+        for found in _APPEARS.finditer(paragraph.text):
+            yield paragraph.text[found.end() : found.end() + 300]
+
+
+def _name_at_start(note: str, work: Metadata) -> str:
+    sentence = re.split(r"(?<=[a-z]{5})\. (?![A-Z][a-z]{0,5}\.)", _MONTH.sub("|", note))[0]
+    found = _FIRST_NAME.match(sentence)
+    name = found[0].rstrip(":") if found and found[0][0].isalpha() and not found[0].islower() else ""
+    name = name if name.count(".") > 1 else name.removesuffix(".")
+    return name if _is_journal(name, work) and (_is_titled(name) or not _OWNER.search(name)) else ""
+
+
+def _without_authors(text: str, work: Metadata) -> str:
+    """A head may begin with one or two family names, where more have "et al."."""
+    families = " (?:and|&) ".join(re.escape(author.family) for author in work.authors[:3])
+    return re.sub(rf"^{families} (?=[A-Z])", "", text) if families else text
 
 
 def _without_title(text: str, title: str) -> str:
@@ -175,14 +216,16 @@ def _without_owner(text: str) -> str:
 
 def _name_at_end(text: str, work: Metadata, *, has_city: bool) -> str:
     """Brazil's standard, which writes "v. 31", has the city after the name."""
+    text = re.sub(r" \([^()\d]*,[^()\d]*\)", "", text)  # the publisher and its cities
     before = _DATE_AT_END.sub("", text)
     before += "." * text.startswith(".", len(before))
     if not (found := _NAME.search(before)) or not _is_journal(name := found[0], work):
         return ""
-    # A comma may be part of the name, as in "Soil, Air and Water", or set off its city.
+    # A comma may be part of the name, as in "Soil, Air and Water", or set off its city. A bar sets off its section.
     lead = before[: found.start()]
-    if lead.endswith(", ") and (first := _NAME.search(lead[:-2])) and _is_journal(first[0], work):
-        if re.search(" (?:and|&) ", name, re.IGNORECASE) and "." not in first[0] and not _PERIODICAL.search(name):
+    if lead.endswith((", ", " | ")) and (first := _NAME.search(lead[:-2].rstrip())) and _is_journal(first[0], work):
+        is_list = lead.endswith(", ") and re.search(" (?:and|&) ", name, re.IGNORECASE)
+        if is_list and "." not in first[0] and not _PERIODICAL.search(name):
             name = before[first.start() :]
         elif (has_city or (" " in first[0] and _is_titled(first[0]))) and not _is_titled(name):
             name = first[0]

@@ -195,7 +195,7 @@ def _candidates(
         if (
             line.size < (0.7 if line.bold or line.text.isupper() else 0.85) * body[0]
             or line.text[0].islower()
-            or follows(line, above, 1.4)
+            or follows(line, above, 1.4 * min(above.size / line.size, 1) if line.bold else 1.4)
         ):
             continue
         style, end = _style(line), at + 1
@@ -207,7 +207,8 @@ def _candidates(
         words = SECTION_NUMBER.sub("", title)
         if len(title) > _LONGEST_HEADING or _CAPTION.match(title) or _NOT_A_HEADING.search(words):
             continue
-        if words[:1].islower() or sum(map(str.isalpha, words)) < max(0.7 * len(words), 2):
+        share = 0.5 if line.bold and words != title else 0.7  # a numbered heading may hold a formula
+        if words[:1].islower() or sum(map(str.isalpha, words)) < max(share * len(words), 2):
             continue
         if not (line.bold or words != title) and end < len(flow) and flow[end][1] is paragraph and len(title) > 60:
             continue  # a line of a paragraph, with a word in another font
