@@ -90,6 +90,7 @@ def papers(part):
 def has_sections(outline, titles):
     """All of the body's, in order and with no other between them. Publishers class end matter in different ways."""
     found = [section_key(section.title) for section in outline.sections if section.level == 1]
+    found = [key for key in found if not key.startswith("acknowledg")]
     wanted = [section_key(title) for title in titles if not END_MATTER.match(title)]
     return "|".join(wanted) in "|".join(found)
 

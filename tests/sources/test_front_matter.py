@@ -69,6 +69,7 @@ def test_a_list_that_may_be_cut_says_so_until_it_is_corrected(open_gate, tmp_pat
         ("Vol. 29 no. 9 2013, pages 12-17 CACHING APPLICATIONS NOTE", "CACHING"),
         ("JWC Journal of Warm Caches October 2018, Volume 87", "Journal of Warm Caches"),
         ("2019 IEEE International Conference on Caches (ICC)", "2019 IEEE International Conference on Caches"),
+        ("CACHES u April 10, 2001 u vol. 98 u no. 8 u 4565", "CACHES"),
         ("Date: January 31, 2023, 14:30 Local", ""),
         ("This content downloaded on Mon, 16 Jun 2014 05:18:44 AM", ""),
     ],
@@ -88,6 +89,12 @@ def test_a_publishers_logo_is_no_journal(tmp_path, head, journal):
         ("Accepted for publication in Phys. Rev. Lett.", "Phys. Rev. Lett.", ""),
         ("Published as a conference paper at ICWC 2021", "ICWC 2021", ""),
         ("This paper was published in the 3rd Workshop on Caches (WOC), May 2006", "3rd Workshop on Caches", ""),
+        (
+            "This paper is included in the Proceedings of\nthe 5th Conference on\nWarm Caches (WOC).",
+            "Proceedings of the 5th Conference on Warm Caches",
+            "",
+        ),
+        ("Acme\nada@acme.com", "", ""),
         ("WOC'08, June 2-3, 2008, Bath, UK.", "WOC'08", ""),
         ("Conference'17, July 2017, Washington, DC, USA", "", ""),
         ("An earlier version of this paper appeared in Cache Letters.", "", ""),
@@ -98,7 +105,7 @@ def test_a_publishers_logo_is_no_journal(tmp_path, head, journal):
     ],
 )
 def test_a_note_says_where_this_work_appears(tmp_path, note, venue, fields):
-    work = read(tmp_path, [[TITLE, names("Ada King"), *BODY, Text(note, y=600, size=8)]])
+    work = read(tmp_path, [[TITLE, names("Ada King"), *BODY, *column(note, y=600, size=8)]])
     place = " ".join(work.fields[name] for name in ("volume", "number", "pages") if name in work.fields)
     assert (work.venue.replace("’", "'"), place) == (venue, fields)
 
@@ -111,6 +118,14 @@ def test_a_note_says_where_this_work_appears(tmp_path, note, venue, fields):
         ([TITLE, names("Ada King"), names("Palo Alto, Hong Kong", 150)], ["King"]),
         ([TITLE, names("Ada King"), names("San Roe", 133)], ["King", "Roe"]),
         ([TITLE, names("King, Ada; de Roe, Bo; Li, Cy J.")], ["King", "de Roe", "Li"]),
+        ([TITLE, names("Ada King, Bo Roe"), names("*Corresponding Author: ak@bath.test", 160)], ["King", "Roe"]),
+        (
+            [
+                TITLE,
+                *column("Ada King, Bath University; Bo Roe,\nIBM Research; Cy Li and Di Fox, Yale University", y=120),
+            ],
+            ["King", "Roe", "Li", "Fox"],
+        ),
         ([TITLE, names("Ada King, PhD; Bo Roe, MD")], ["King", "Roe"]),
         ([TITLE, *column("Ada King - University of Bath\nBo Roe - Yale University", y=120)], ["King", "Roe"]),
         ([TITLE, names("Ada King, Hang Li and Weinan E")], ["King", "Li", "E"]),
@@ -150,8 +165,11 @@ def test_authors_are_found_in_rarer_bylines(tmp_path, front, families):
     assert [each.family for each in read(tmp_path, [[*front, *BODY]]).authors] == families
 
 
-def test_a_last_line_with_another_author_is_not_lost_in_silence(tmp_path):
-    work = read(tmp_path, [[TITLE, names("Ada King, Bo Roe"), names("with Cy Young", 133), *BODY]])
+@pytest.mark.parametrize(
+    "byline", ["Ada King, Bo Roe\nwith Cy Young", "Ada King, Bo Roe, Yale University; Cy Young, Acme"]
+)
+def test_another_author_is_not_lost_in_silence(tmp_path, byline):
+    work = read(tmp_path, [[TITLE, *column(byline, y=120, size=11), *BODY]])
     assert [each.family for each in work.authors] == ["King", "Roe"] and "others" in work.fields.values()
 
 
@@ -186,10 +204,18 @@ def test_numbered_sections_are_the_top_ones(tmp_path):
     assert [each.level for each in extract(tmp_path / "paper.pdf").outline.sections] == [1, 1, 2, 1]
 
 
-def test_a_numbered_heading_may_be_set_tightly_and_hold_a_formula(tmp_path):
-    page, headings = [TITLE], ["1 Introduction", "2 Sums in GF(216)", "3 Results"]
-    for row, heading in enumerate(headings):
-        page += [Text(heading, y=150 + 70 * row, size=13, bold=True), *column([BODY[1].text] * 4, y=165 + 70 * row)]
+@pytest.mark.parametrize(
+    ("headings", "sizes", "step"),
+    [
+        (["1 Introduction", "2 Sums in GF(216)", "3 Results"], (13, 13, 13), 70),  # set tightly
+        (["I. INTRODUCTION", "II. THE PTPd DAEMON", "III. RESULTS"], (8, 9, 11), 90),
+    ],
+)
+def test_no_numbered_heading_is_left_out(tmp_path, headings, sizes, step):
+    page = [TITLE]
+    for row, (heading, size) in enumerate(zip(headings, sizes, strict=True)):
+        y = 150 + step * row
+        page += [Text(heading, y=y, size=size, bold=True), *column([BODY[1].text] * 4, y=y + 15)]
     (tmp_path / "paper.pdf").write_bytes(make_pdf([page]))
     assert [each.title for each in extract(tmp_path / "paper.pdf").outline.sections] == headings
 

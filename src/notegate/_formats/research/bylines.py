@@ -67,7 +67,7 @@ _LETTERS = re.compile(r"[^\W\d_]{2,}")
 _INSTITUTION = re.compile(
     r"\b(?:univ\w+|institu\w+|department|dept|school|college|faculty|cent(?:er|re)|laborator\w+|labs?|hospital|inc"
     r"|research|sciences?|engineering|technology|journal|article|abstract|review|access|editor|received|published"
-    r"|corporation|academy|division|society|press|the|of|for|in|on|with|from|usa|united|analysis|study|systems?)\b",
+    r"|corresponding|corporation|academy|division|society|press|the|of|for|in|on|with|from|usa|united|analysis|study|systems?)\b",
     re.IGNORECASE,
 )
 

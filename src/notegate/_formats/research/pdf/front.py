@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice, pairwise, takewhile
 
 from notegate._base.names import normalized
-from notegate._formats.research.bylines import before_institution, is_institution, is_team, people
+from notegate._formats.research.bylines import before_institution, is_company, is_institution, is_team, people
 from notegate._formats.research.metadata import Author
 from notegate._formats.research.pdf.credits import is_affiliation, plain_byline
 from notegate._formats.research.pdf.layout import body_size, follows
@@ -31,7 +31,7 @@ _LABEL = re.compile(
 _NOT_A_TITLE = re.compile(
     r"^(?:the )?(?:\w+ ){0,2}(?:journal|proceedings|transactions|annals) (?:of|on|for)\b|\bjournal$|https?:|www\.|@"
     r"|^arxiv:|\bdoi\b|\bissn\b|\bvol(?:ume|\.) ?\d|©|^contents lists|^downloaded from|^to cite"
-    r"|^\d\. |^\d+ \w+ \d{4}$|^\w+ (?:\d\d?, )?\d{4}$|^this (?:article|paper|document|work) (?:was|is|has)"
+    r"|^(?:\d\.)+ |^\d+ \w+ \d{4}$|^\w+ (?:\d\d?, )?\d{4}$|^this (?:article|paper|document|work) (?:was|is|has)"
     r"|^this is .{0,40}\b(?:version|copy|manuscript|preprint|article)\b|^(?:\w ){5}"
     r"|^(?:the )?university of \w+$|\b(?:repository|eprints|research online)$",
     re.IGNORECASE,
@@ -287,12 +287,15 @@ def _goes_on(block: list[Line], used: int, names: list[Author]) -> bool:
     # What follows the last name on its line was taken for an institution, but it has someone with a mark.
     rest = last.casefold().rfind(names[-1].family.casefold())
     has_hole |= rest >= 0 and not all(map(is_institution, _MARKED_NAME.findall(last, rest + len(names[-1].family))))
+    has_hole |= rest >= 0 and any(people(part.partition(",")[0]) for part in last[rest:].split(";")[1:])
     has_more = below.startswith("and ") or bool(re.match(r"with [A-Z]", below))
     return has_separator or has_hole or has_more or bool(re.search(r"(?:&|\band|\bet al\.?)$", last))
 
 
 def _names(lines: list[str]) -> tuple[list[Author], int]:
     """From a list that wraps, or from lines that each hold names and perhaps their institution; and from how many."""
+    if ";" in lines[0] and (found := _with_institutions(" ".join(lines[:20]))):
+        return found, len(lines)
     lines = [lines[0], *takewhile(lambda line: not is_affiliation(line, lines[0]), lines[1:])]
     if re.search(r",.*\w| and ", lines[0]) or len(lines[0]) > 40:
         pieces = [lines[0], *_with_seams(lines[:80])]
@@ -302,6 +305,15 @@ def _names(lines: list[str]) -> tuple[list[Author], int]:
     plain = map(plain_byline, lines)
     rows = list(takewhile(bool, (people(line) or people(before_institution(line)) for line in plain)))
     return [author for row in rows for author in row], len(rows)
+
+
+def _with_institutions(byline: str) -> list[Author]:
+    """From "Ada King and Bo Roe, Yale University; Cy Young, IBM"."""
+    groups = [[part.strip() for part in group.split(",")] for group in byline.split(";")]
+    if sum(is_institution(group[-1]) or is_company(group[-1]) for group in groups) < 2:
+        return []
+    names = [list(takewhile(bool, map(people, group[:-1]))) for group in groups]
+    return [author for group in names for some in group for author in some] if all(names) else []
 
 
 def _with_seams(lines: list[str]) -> Iterator[str]:

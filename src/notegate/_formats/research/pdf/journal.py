@@ -8,6 +8,7 @@ from itertools import pairwise
 from msgspec import structs
 
 from notegate._formats.research.metadata import Metadata
+from notegate._formats.research.pdf.layout import follows
 from notegate._formats.research.pdf.meetings import named_in_full, named_in_short
 from notegate._formats.research.pdf.prose import Paragraph
 from notegate._formats.research.structure import letters
@@ -47,6 +48,7 @@ _NOISE = re.compile(
     r"|wiley(?! inter)(?: online library)?|sage(?! open)(?: journals)?)"
     r"|Springer|frontiers(?! in)|OXFORD(?! [A-Z]{2}))\b"
     r"|(?:[Pp]age )?\b(?<!\. )\d+ ?(?:of|/) ?\d+|^.{0,60}\bet al\b\.?"
+    r"|(?<= )[u兩](?= )"  # some fonts give these for a bar
     r"|\b(?i:applications? note|original (?:article|paper)|research (?:article|paper))\b"
     r"|\b\d\d?:\d\d:\d\d\b|(?<=\d, \d{4}, )\d\d:\d\d\b|.*\b(?i:downloaded|accessed)\b.*"
 )
@@ -72,7 +74,7 @@ _COPYRIGHT = re.compile(
     rf"© ?{_YEAR},? [A-Za-z ]*(?:Society|Association|Institute|Academy)\b(?: (?:of|for)(?: (?!Vol)[A-Za-z]++(?!\.))+)?"
 )
 _SPACED = re.compile(r"(?<!\S)(?:[A-Z](?: [A-Z]){2,}|\d(?: \d){2,})(?!\S)")
-_IN_ADDRESS = re.compile(r"10\.\d+/([a-z]+)|\b([a-z]+)\.(?:org|com)")
+_IN_ADDRESS = re.compile(r"10\.\d+/([a-z]+)|(?<![@\w])([a-z]+)\.(?:org|com)")
 _CITE = re.compile(
     r"(?:how to |please |to )?cite (?:this|as)|citation\b|ACM Reference Format|(?:pour )?citer cet|c[oó]mo citar",
     re.IGNORECASE,
@@ -83,10 +85,10 @@ _THIS_WORK = (
     r"|originally|version|pre-?print|post-?print|manuscript|paper|article|work|copy|vignette)){1,14}?"
 )
 _APPEARS = re.compile(
-    rf"(?:^[\W\d]{{0,3}}|(?<=\. ))(?:{_THIS_WORK} (?:published|appear(?:s|ed)?) in"
+    rf"(?:^[\W\d]{{0,3}}|(?<=\. ))(?:{_THIS_WORK} (?:published|included|appear(?:s|ed)?) in"
     rf"|(?:{_THIS_WORK} )?(?:(?:to appear|to be published|appear(?:s|ed|ing)|forthcoming) in|presented at"
     r"|accepted (?:for (?:publication|presentation) (?:in|at|by)|at|to)|published as a \w+ paper at)"
-    r"|published in(?=:)|journal(?=:)):? (?:(?-i:the) )?",
+    r"|published in(?=:| (?:the )?proc)|journal(?=:)):? (?:(?-i:the) )?",
     re.IGNORECASE,
 )
 _FIRST_NAME = re.compile(rf"{_WORD}(?: (?:{_LINK} ){{0,2}}{_WORD}){{0,11}}(?: ?(?:[’']\d\d|{_YEAR})\b)?")
@@ -123,7 +125,7 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
         text for text, _ in statements if text != embedded.get("Subject") or letters(text)[-20:] in letters(front)
     )
     notes = list(_notes(pages[first]))
-    meeting, span = named_in_full(text for text in (*printed, *notes) if letters(text) not in letters(work.title))
+    meeting, span = named_in_full(text for text in (*notes, *printed) if letters(text) not in letters(work.title))
     if meeting and "volume" not in fields:
         venue, kind, fields = meeting, "inproceedings", span
     elif not fields and len(front) < 1500 and _THESIS.search(front):
@@ -162,9 +164,13 @@ def _statements(pages: list[list[Paragraph]], first: int, subject: str) -> Itera
 
 def _notes(page: list[Paragraph]) -> Iterator[str]:
     """What follows words such as "To appear in"."""
-    for paragraph in page:
+    for at, paragraph in enumerate(page):
         for found in _APPEARS.finditer(paragraph.text):
-            yield paragraph.text[found.end() : found.end() + 300]
+            note, last = paragraph.text[found.end() :], paragraph.lines[-1]
+            for below in page[at + 1 : at + 3]:  # centred lines are paragraphs of their own
+                if not note.endswith(".") and below.lines[0].size == last.size and follows(below.lines[0], last, 1.5):
+                    note, last = f"{note} {below.text}".strip(), below.lines[-1]
+            yield note[:300]
 
 
 def _name_at_start(note: str, work: Metadata) -> str:

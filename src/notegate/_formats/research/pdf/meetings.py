@@ -8,8 +8,8 @@ _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\b"
 _WHEN = r"(?:Jan|Febr)uary|March|April|May|June|July|August|(?:Septem|Octo|Novem|Decem)ber|\d{4}"
 _TOPIC = rf"(?:(?! (?:{_WHEN})\b)[^.,;:()|]){{0,100}}"
 _IN_FULL = re.compile(
-    rf"Proc(?:eedings|\.) of (?:Int\.|[^.,;()]){{0,84}}{_KIND}{_TOPIC}"
-    rf"|^(?:\d+(?:st|nd|rd|th)|(?:19|20)\d\d|International|Annual|IEEE|ACM)"
+    rf"[Pp]roc(?:eedings|\.) of (?:Int\.|[^.,;()]){{0,84}}{_KIND}{_TOPIC}"
+    rf"|(?:(?:^|(?<=\. ))\d+(?:st|nd|rd|th)|^(?:(?:19|20)\d\d|International|Annual|IEEE|ACM))"
     rf"(?: (?:[A-Z\d][\w/&-]*|/|and)){{0,9}}? {_KIND}(?: (?:on|of|for) {_TOPIC})?"
 )
 # As in ACM's copyright note: "CHI ’08, April 5–10". Its templates have dummies.
@@ -26,7 +26,7 @@ def named_in_full(texts: Iterable[str]) -> tuple[str, dict[str, str]]:
     if not (meeting := next(filter(None, map(_IN_FULL.search, texts)), None)):
         return "", {}
     pages = _PAGES.search(meeting.string, meeting.end())
-    return meeting[0].strip(), pages.groupdict() if pages else {}
+    return re.sub("^p", "P", meeting[0].strip()), pages.groupdict() if pages else {}
 
 
 def named_in_short(lines: Iterable[str]) -> str:

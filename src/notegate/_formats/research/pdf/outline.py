@@ -26,6 +26,7 @@ _AROUND = re.compile(r"abstract|summary|references|bibliography|literaturecited|
 _NOT_A_HEADING = re.compile(r"[=@©。，]|^#|//|\d\s+\d|[,;]$|^key ?words|^\(?continued|^open access$", re.IGNORECASE)
 _RUN_IN = re.compile(r"((?:\d\. )?[A-Z][^\d.:—]{3,60})(?:(\. ?[—–] ?)|[.:] | ?— ?)(?=[A-Z])")
 _FIRST_NUMBERS = ("1", "2", "3", "4", "I", "II", "III", "IV")
+_ROMAN = ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII"]
 _LONGEST_HEADING = 160
 _LONGEST_CAPTION = 600
 
@@ -116,7 +117,8 @@ def from_layout(pages: list[list[Paragraph]], front: list[Line], joiner: Joiner)
     numbered = any(_style(line) == top and SECTION_NUMBER.match(section.title) for line, section, _ in found)
     sections: list[Section] = []
     latest, in_roman = 0, False
-    counted = [line for line, section, _ in found if _style(line) == top and SECTION_NUMBER.match(section.title)]
+    romans = _in_roman_order(found)
+    counted = romans or [line for line, each, _ in found if _style(line) == top and SECTION_NUMBER.match(each.title)]
     last_counted = (counted[-1].page, counted[-1].start) if len(counted) > 2 else (0, 0)
     lesser = set() if numbered else _beside_centred([row for row in found if _style(row[0]) == top], flow)
     for line, section, leads in found:
@@ -130,6 +132,7 @@ def from_layout(pages: list[list[Paragraph]], front: list[Line], joiner: Joiner)
         # A word in lower case, or in another font, does not hide the next number.
         if number and top and depth == 1 and number[1] == str(latest + 1) and style != body and style[0] == top[0]:
             is_top = is_top or style[1] == top[1] or leads
+        is_top = is_top or any(line is each for each in romans)
         if number and in_roman and number[1][0].isdigit():  # these count the parts of a part
             is_top = False
         in_roman = in_roman or bool(is_top and number and number[1] == "I" and not latest)
@@ -147,6 +150,17 @@ def from_layout(pages: list[list[Paragraph]], front: list[Line], joiner: Joiner)
     if sum(not _AROUND.fullmatch(section_key(section.title)) for section in sections) < 2:
         sections = sorted([*sections, *_run_in(pages)], key=lambda section: (section.page, section.offset))
     return sections
+
+
+def _in_roman_order(found: list[tuple[Line, Section, bool]]) -> list[Line]:
+    """Headings in capitals that count I, II, III. Small capitals make their sizes differ."""
+    lines: list[Line] = []
+    for line, section, _ in found:
+        number, capitals = SECTION_NUMBER.match(section.title), sum(map(str.isupper, section.title))
+        is_next = number and [number[1]] == _ROMAN[len(lines) : len(lines) + 1]
+        if is_next and capitals > 3 * sum(map(str.islower, section.title)):
+            lines.append(line)
+    return lines if len(lines) > 2 else []
 
 
 def _beside_centred(headings: list[tuple[Line, Section, bool]], flow: list[tuple[Line, Paragraph]]) -> set[int]:
@@ -212,10 +226,17 @@ def _candidates(
             continue
         if not (line.bold or words != title) and end < len(flow) and flow[end][1] is paragraph and len(title) > 60:
             continue  # a line of a paragraph, with a word in another font
+        if words == title and end < len(flow) and flow[end][1] is paragraph and _runs_on(line, flow[end][0]):
+            continue
         leads = any(_style(later) == body and len(later.text) > 30 for later, _ in flow[end : end + 3])
         if leads or not title.endswith("."):
             offset = paragraph.offset + max(paragraph.text.find(line.text[:20]), 0)
             yield line, Section(title, 0, line.page + 1, offset), leads and follows(flow[end][0], flow[end - 1][0], 4)
+
+
+def _runs_on(line: Line, below: Line) -> bool:
+    """Whether a sentence begins in it, after some words in bold."""
+    return below.text[0].islower() and abs(line.right - below.right) < line.size and len(below.text) > 30
 
 
 def _wraps(line: Line, below: Line, body: Style) -> bool:
