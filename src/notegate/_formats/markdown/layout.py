@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import pyromark
 
+from notegate._base.recent_texts import for_recent_texts
 from notegate._formats.markdown.links import WIKILINK
 
 OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_MATH | pyromark.Options.ENABLE_FOOTNOTES
@@ -33,6 +34,7 @@ def source_of(body: bytes) -> str:
     return body.decode() if body.isascii() else body.decode(errors="surrogateescape").encode(errors="replace").decode()
 
 
+@for_recent_texts
 def layout_of(data: bytes, body_start: int) -> Layout:
     """The parser knows neither wikilinks nor prices. Where it misreads one, it runs again without that mark."""
     for _ in range(_MOST_PASSES):

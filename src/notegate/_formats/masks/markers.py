@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cache
 
 from notegate._base.names import fold
 from notegate._formats.markdown.layout import Span
@@ -64,16 +65,17 @@ def tagged(page: Page, tag: str, *, by_line: bool) -> Iterator[Span]:
     places = [start for start, name in names if f"{name}/".startswith(f"{tag}/")]
     if not places:
         return
-    sections = {heading.start: end for heading, end in zip(page.headings, section_ends(page), strict=True)}
+    sections = cache(lambda: dict(zip((heading.start for heading in page.headings), section_ends(page), strict=True)))
     blocks: dict[int, Span] = {}  # by place; an inner block replaces an outer one
     item_start = table_end = -1
     for kind, _, start, end in () if by_line else page.blocks():
         # The first paragraph of a list item stands for the item.
         is_first = kind == "Paragraph" and item_start >= 0 and _CONTAINERS.fullmatch(data, item_start, start)
         item_start, table_end = start if kind == "Item" else -1, end if kind == "Table" else table_end
-        if kind in ("Paragraph", "Item", "Heading", "TableRow", "TableHead") and not is_first:
-            whole = table_end if kind == "TableHead" else sections.get(start, end) if kind == "Heading" else end
-            blocks |= dict.fromkeys(places[bisect_right(places, start) : bisect_right(places, end)], (start, whole))
+        inside = places[bisect_right(places, start) : bisect_right(places, end)]
+        if inside and kind in ("Paragraph", "Item", "Heading", "TableRow", "TableHead") and not is_first:
+            whole = table_end if kind == "TableHead" else sections().get(start, end) if kind == "Heading" else end
+            blocks |= dict.fromkeys(inside, (start, whole))
     lines = [line.start() for line in _LINE.finditer(data)] if len(blocks) < len(places) else []
     for start, end in {blocks.get(p) or (lines[(n := bisect_right(lines, p)) - 1], lines[n]) for p in places}:
         sign, text = _BLOCK_SIGN.match(data, start), data[start:end].rstrip()

@@ -14,6 +14,7 @@ from msgspec import Struct, structs
 from notegate._base.change import content_hash
 from notegate._base.errors import NotegateError
 from notegate._base.names import fold
+from notegate._base.recent_texts import for_recent_texts
 from notegate._formats.markdown.canvas import is_canvas, texts_in
 from notegate._formats.markdown.edits import Append, Edit, SetTask, apply_edit
 from notegate._formats.markdown.page import Page
@@ -126,7 +127,7 @@ class Masking(Struct, frozen=True, dict=True):
         if (has_word or b"secret" in lowered) and b"[!" in data:
             data = mask(markers.callouts(Page(data)), "private")
         if self.tag and b"#" + (self.tag.encode() if self.tag.isascii() else b"") in lowered:
-            data = mask(markers.tagged(Page(data), self.tag, by_line=form == "lines"), "private")
+            data = mask(_tagged(data, self.tag, by_line=form == "lines"), "private")
         if self.comments:
             data = mask(markers.comments(Page(data)), "comment")
         if OPENING.encode() in data:
@@ -138,6 +139,11 @@ class Masking(Struct, frozen=True, dict=True):
 
 
 NO_MASKS = Masking(is_on=False)
+
+
+@for_recent_texts
+def _tagged(data: bytes, tag: str, *, by_line: bool) -> tuple[tuple[int, int], ...]:
+    return tuple(markers.tagged(Page(data), tag, by_line=by_line))
 
 
 def _secrets_around(masks: list[Mask], data: bytes) -> list[Mask]:
