@@ -2,10 +2,12 @@ import os
 import shutil
 import sys
 import unicodedata
+from types import SimpleNamespace
 
 import pytest
 
 from notegate import Notegate
+from notegate._stores.vault import scan
 from store_contract import NoteStoreContract
 from support import APPROVE_ALL, every_row, run_cli, snapshot, write_files
 
@@ -65,6 +67,17 @@ def test_similar_names_stay_distinct_and_either_unicode_form_finds_a_note(open_g
     assert {path: gate.read_note(path).unwrap().body for path in files} == files
     assert gate.read_note(f"caf{composed}.md").unwrap().body == "5"
     assert len(gate.search(f"caf{composed}").unwrap().hits) == 1
+
+
+@pytest.mark.parametrize(
+    ("modified", "changed", "is_settled"),
+    [(5, 99.5, True), (5, 99.99, False), (99, 5.5, False), (5.5, 99, False), (99.5, 99.5, True), (500, 99.99, False)],
+)
+def test_a_file_is_read_again_if_either_of_its_times_is_in_this_tick(vault, monkeypatch, modified, changed, is_settled):
+    monkeypatch.setattr(scan, "time", SimpleNamespace(time=lambda: 100))
+    monkeypatch.setattr(scan, "signature", lambda *_: 1)
+    status = SimpleNamespace(st_mtime_ns=int(modified * 10**9), st_ctime_ns=int(changed * 10**9))
+    assert (scan.settled_signature(status, vault) != scan.UNSETTLED) == is_settled
 
 
 @pytest.mark.parametrize("others", [{}, MANY], ids=["listed", "watched"])

@@ -60,8 +60,9 @@ def signature(status: os.stat_result, changed: int) -> int:
 
 def settled_signature(status: os.stat_result, path: Path | str) -> int:
     """A signature to trust later. A file written in this tick of the disk's clock could change again unseen."""
-    tick = 0.02 if status.st_mtime_ns % 10**9 else 2.0
-    is_recent = abs(time.time() - max(status.st_mtime, status.st_ctime)) < tick
+    # Each time goes by its own tick: a file out of an archive has whole seconds only in the one that it came with.
+    now, times = time.time(), (status.st_mtime_ns, status.st_ctime_ns)
+    is_recent = any(abs(now - moment / 10**9) < (0.02 if moment % 10**9 else 2.0) for moment in times)
     return UNSETTLED if is_recent else signature(status, change_time(path))
 
 
