@@ -36,6 +36,12 @@ def argument_schemas(arguments: type) -> dict[str, Schema]:
 
 
 def _schema_of(struct: type, *, nullable: bool) -> Schema:
+    """A copy of the caller's own."""
+    return msgspec.json.decode(_encoded_schema(struct, nullable=nullable), type=dict[str, Any])
+
+
+@cache
+def _encoded_schema(struct: type, *, nullable: bool) -> bytes:
     (root,), definitions = msgspec.json.schema_components([struct], ref_template="{name}")
 
     def plain(schema: Schema, *, keep_null: bool) -> Schema:
@@ -61,4 +67,4 @@ def _schema_of(struct: type, *, nullable: bool) -> Schema:
                 schema[key] = plain(schema[key], keep_null=nullable)
         return schema
 
-    return plain(root, keep_null=False)
+    return msgspec.json.encode(plain(root, keep_null=False))
