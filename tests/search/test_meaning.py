@@ -131,7 +131,12 @@ def test_the_vectors_of_a_note_that_is_hidden_leave_the_files(open_gate, configu
     start_host()
     ((_, digest),) = wait_for(lambda: saved_vectors(home))
     write_files(vault, {"Garage.md": "---\nai: false\n---\n" + NOTES["Garage.md"]})
-    wait_for(lambda: not any(digest in file.read_bytes() for file in home.glob("projects/*/index/vectors-*")))
+
+    def is_gone():
+        with suppress(FileNotFoundError):  # SQLite's own files come and go
+            return not any(digest in file.read_bytes() for file in home.glob("projects/*/index/vectors-*"))
+
+    wait_for(is_gone)
 
 
 def test_embedding_resumes_after_a_kill(open_gate, configure, model, vault, home):
