@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -35,6 +36,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_collection_modifyitems(items):
     """A test with a time limit of its own is a long one. Started last, it would leave the other workers idle."""
     items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
+
+
+def pytest_collection_finish():
+    """The tests and all that they import stay to the end, so looking for garbage among them is wasted."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

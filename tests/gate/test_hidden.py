@@ -82,6 +82,7 @@ def in_any_order(answer):
     return {**answer, "result": sorted(note["id"] for note in answer["result"]["notes"])} if answer["ok"] else answer
 
 
+@pytest.mark.timeout(180)
 @settings(max_examples=12)
 @given(notes, st.booleans())
 def test_every_read_answers_as_if_hidden_notes_did_not_exist(drawn, confined):

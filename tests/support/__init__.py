@@ -3,18 +3,19 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
 
-NOTEGATE = [sys.executable, "-m", "notegate"]
+from support.forking import NOTEGATE, Forker
+
 APPROVE_ALL = {"*": [{"action": "approve"}]}
 # Endurance tests make the same checks either way, on a fifth of the work unless this is set.
 ENDURANCE = 1 if os.environ.get("NOTEGATE_ENDURANCE") else 0.2
 # The moment after one call to the disk and the moment before the next leave the same state, so every other will do.
 EVERY_STATE = range(1, 10_000, 2)
+_FORKER = Forker()
 
 
 def need(present, what):
@@ -47,7 +48,7 @@ def rule(action, **match):
 
 
 def run_cli(*arguments, stdin="", **settings):
-    command = [*NOTEGATE, *map(str, arguments)]
+    command = [*(NOTEGATE if settings else _FORKER.command()), *map(str, arguments)]
     return subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", timeout=120, **settings)
 
 

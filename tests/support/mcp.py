@@ -7,9 +7,10 @@ from anyio.from_thread import start_blocking_portal
 from mcp import StdioServerParameters
 from mcp.client import Client
 
-from support import NOTEGATE
+from support.forking import Forker
 
 REVISIONS = {"2025-11-25": "legacy", "2026-07-28": "auto"}
+_FORKER = Forker("mcp.server.stdio")
 
 
 class Agent:
@@ -52,5 +53,5 @@ def connected(server, revision="2026-07-28", on_question=None, modes=None):
 
 def agent(*options, **settings):
     """`notegate OPTIONS mcp`."""
-    arguments = [*NOTEGATE[1:], *map(str, options), "mcp"]
-    return connected(StdioServerParameters(command=NOTEGATE[0], args=arguments, env=dict(os.environ)), **settings)
+    program, *arguments = [*_FORKER.command(), *map(str, options), "mcp"]
+    return connected(StdioServerParameters(command=program, args=arguments, env=dict(os.environ)), **settings)

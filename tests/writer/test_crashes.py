@@ -116,6 +116,7 @@ def test_a_bridge_command_applies_once_wherever_the_host_dies(dies, vault, home)
     assert step > 10
 
 
+@pytest.mark.timeout(180)
 def test_random_kills_under_load(tmp_path):
     acknowledged = 0
     for seed in range(1, 10):  # on a busy machine few writes get through between kills, so later rounds are slower
