@@ -70,6 +70,10 @@ def test_a_list_that_may_be_cut_says_so_until_it_is_corrected(open_gate, tmp_pat
         ("JWC Journal of Warm Caches October 2018, Volume 87", "Journal of Warm Caches"),
         ("2019 IEEE International Conference on Caches (ICC)", "2019 IEEE International Conference on Caches"),
         ("CACHES u April 10, 2001 u vol. 98 u no. 8 u 4565", "CACHES"),
+        ("IEEE TRANSACTIONS ON DISKS, MEN, AND CACHES, VOL. 12, NO. 3", "IEEE TRANSACTIONS ON DISKS, MEN, AND CACHES"),
+        ("JOURNAL OF WARM CACHES J. Warm Cach. 32 (2011) 10-18", "JOURNAL OF WARM CACHES"),
+        ("NATURE REVIEWS | CACHES VOLUME 13 | MAY 2012", "NATURE REVIEWS CACHES"),
+        ("Copyright 2008 by The Cache Society of Bath 2008, Vol. 63A, No. 6, 19-24", ""),
         ("Date: January 31, 2023, 14:30 Local", ""),
         ("This content downloaded on Mon, 16 Jun 2014 05:18:44 AM", ""),
     ],
@@ -100,6 +104,17 @@ def test_a_publishers_logo_is_no_journal(tmp_path, head, journal):
         ("An earlier version of this paper appeared in Cache Letters.", "", ""),
         ("This paper reviews studies published in Cache Letters.", "", ""),
         ("Preprint submitted to Cache Letters", "", ""),
+        ("An earlier version appeared in Proceedings of the 3rd Workshop on Caches, pages 12-19.", "", ""),
+        ("Submitted to the Proceedings of the 3rd Workshop on Caches", "", ""),
+        ("Comment on: B. Roe, Cache Lett. 98, 1234 (2007)", "", ""),
+        ("To appear in: B. Roe and C. Li (eds.), Handbook of Caches", "", ""),
+        ("Accepted at ICWC 2020 Workshop on Disks", "", ""),
+        ("This paper was presented at Harvard, MIT and Yale.", "", ""),
+        ("To appear in Mind. Please cite the published version.", "Mind", ""),
+        ("To appear in Journal of Caches, Disks and Tapes", "Journal of Caches, Disks and Tapes", ""),
+        ("Presented at the 3rd Workshop on Caches, Disks, and Tapes", "3rd Workshop on Caches, Disks, and Tapes", ""),
+        ("This work was presented at the 3rd Workshop on Caches and was funded by Acme.", "3rd Workshop on Caches", ""),
+        ("Journal of Warm\nCache\nManagement\nVol. 7 No. 1, 2025", "Journal of Warm Cache Management", "7 1"),
         ("Published in Great Britain", "", ""),
         ("Presented at Yale University", "", ""),
     ],
@@ -126,6 +141,13 @@ def test_a_note_says_where_this_work_appears(tmp_path, note, venue, fields):
             ],
             ["King", "Roe", "Li", "Fox"],
         ),
+        ([TITLE, names("Ada King, PhD, and Cy Li, MD, Yale University; Bo Roe, IBM")], ["King", "Li", "Roe"]),
+        ([TITLE, *column("Ada King, Bo Roe\nCy Li, Di Fox\nLab of Caches 2", y=120)], ["King", "Roe", "Li", "Fox"]),
+        ([TITLE, *column("Ada King, Bo Roe\nIthaca, NY 14850", y=120)], ["King", "Roe"]),
+        ([TITLE, *column("Ada King, Bo Roe\nWarm Systems Group (WSG)", y=120)], ["King", "Roe"]),
+        ([TITLE, *column("Ada King\nAcme Labs\nBo Roe\nGoogle", y=120)], ["King", "Roe"]),
+        ([TITLE, *column("Ada King\nTechnical Report", y=120)], ["King"]),
+        ([TITLE, names("ADA KING ET BO ROE")], ["King", "Roe"]),
         ([TITLE, names("Ada King, PhD; Bo Roe, MD")], ["King", "Roe"]),
         ([TITLE, *column("Ada King - University of Bath\nBo Roe - Yale University", y=120)], ["King", "Roe"]),
         ([TITLE, names("Ada King, Hang Li and Weinan E")], ["King", "Li", "E"]),
@@ -166,7 +188,13 @@ def test_authors_are_found_in_rarer_bylines(tmp_path, front, families):
 
 
 @pytest.mark.parametrize(
-    "byline", ["Ada King, Bo Roe\nwith Cy Young", "Ada King, Bo Roe, Yale University; Cy Young, Acme"]
+    "byline",
+    [
+        "Ada King, Bo Roe\nwith Cy Young",
+        "Ada King, Bo Roe, Yale University; Cy Young, Acme",
+        "Ada King, Bo Roe, Yale University and Cy Young, Rice University; Di Fox, IBM",
+        "Ada King, University of Bath; Cy Young, Rice University;\nBo Roe",
+    ],
 )
 def test_another_author_is_not_lost_in_silence(tmp_path, byline):
     work = read(tmp_path, [[TITLE, *column(byline, y=120, size=11), *BODY]])

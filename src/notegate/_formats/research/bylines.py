@@ -27,8 +27,9 @@ _GROUP_CREDIT = re.compile(
     rf"(?:[,;]|\band|\bfor) [Tt]he [^,;]{{0,150}}\b{_BODY}\b[^,;]*|\b[Oo]n behalf of .*|[,;] for the .*"
 )
 # Publishers mark affiliations with any symbol.
-_SEPARATOR = re.compile(r"""[^\w\s.:?!/="“”'’‐‑–\u0300-\u036f-]|[\d¹²³⁰-⁹]| \. |\b(?:and|AND|und|et)\b""")
-_AND = re.compile(r"(?<=\w) (?:[yei]|en|och|og|ve|и) (?=[^\s,;]*[^\s\d,;] [^\W\d_a-z])")  # but not in "Ortega y Gasset"
+_SEPARATOR = re.compile(r"""[^\w\s.:?!/="“”'’‐‑–\u0300-\u036f-]|[\d¹²³⁰-⁹]| \. |\b(?:and|AND|und|UND|et)\b""")
+# "And" in other languages, but not in "Ortega y Gasset".
+_AND = re.compile(r"(?<=\w) (?:[yei]|en|och|og|ve|и|(?<=[A-ZÀ-Þ]{2} )ET) (?=[^\s,;]*[^\s\d,;] [^\W\d_a-z])")
 _HONOURS = re.compile(r"^(?:(?:Dr|Prof|Professor)\.? )+|(?<=[a-z])(?: (?:M\.?D|Ph\.?D|MSc|MPH|MBBS|FRC\w+)\.?)+$")
 _NOT_A_NAME_ALONE = re.compile(
     r"\w|Jr|Sr|II|III|M\.?D|Ph\.?D|[MB]\.?(?:Sc?|A)|MPH|MBBS|MBA|RN|DVM|DDS|PharmD|FRC\w+"
@@ -67,6 +68,7 @@ _LETTERS = re.compile(r"[^\W\d_]{2,}")
 _INSTITUTION = re.compile(
     r"\b(?:univ\w+|institu\w+|department|dept|school|college|faculty|cent(?:er|re)|laborator\w+|labs?|hospital|inc"
     r"|research|sciences?|engineering|technology|journal|article|abstract|review|access|editor|received|published"
+    r"|thesis|dissertation|report|unit|computer|economist|researcher|federal"
     r"|corresponding|corporation|academy|division|society|press|the|of|for|in|on|with|from|usa|united|analysis|study|systems?)\b",
     re.IGNORECASE,
 )

@@ -30,11 +30,12 @@ _NO_PERSON = re.compile(
     r"\b(?:Tech|Pol[iy]t[eé]c\w+|[ÉE]cole|Clinic|Museum|Observatory|Foundation|World Bank|Paper|Draft|Version)\b"
     r"|^(?:\d\d? )?[A-Z][a-z]{2,8} (?:\d\d?, )?(?:19|20)\d\d$"
 )
+_POSTAL = re.compile(r"[^,\d]{3,30}(?:, [A-Z]{2})?,? \d{5}\b")  # "Ithaca, NY 14850"
 
 
 def is_affiliation(line: str, names: str) -> bool:
     """Whether a line under `names`, in their type, is a place of work or a date that only looks like one more."""
-    if is_company(first := line.partition(",")[0]) or is_place(first):
+    if is_company(first := line.partition(",")[0]) or is_place(first) or _POSTAL.match(line):
         return True
     if re.search(r"[,;] ?[^\W\d]|\band\b", line):
         return False

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice, pairwise, takewhile
 
 from notegate._base.names import normalized
-from notegate._formats.research.bylines import before_institution, is_company, is_institution, is_team, people
+from notegate._formats.research.bylines import before_institution, is_company, is_institution, is_place, is_team, people
 from notegate._formats.research.metadata import Author
 from notegate._formats.research.pdf.credits import is_affiliation, plain_byline
 from notegate._formats.research.pdf.layout import body_size, follows
@@ -253,11 +253,15 @@ def find_authors(pages: list[Page], title: list[Line], unmarked: Unmarked) -> tu
 def _next_names(block: list[Line], used: int, texts: list[str]) -> list[list[Line]]:
     """The rest of a block in which names and their institutions take turns."""
     for at in range(used + 1, min(len(block), used + 5)):
-        is_above = any(map(is_institution, texts[at + 1 : at + 2])) and people(texts[at])
+        is_above = any(map(_is_employer, texts[at + 1 : at + 2])) and people(texts[at])
         is_beside = re.match(r"[A-Z]\. ", texts[at]) and people(before_institution(texts[at]))  # no place has initials
-        if (is_above or is_beside) and any(map(is_institution, texts[used:at])) and block[at].font == block[0].font:
+        if (is_above or is_beside) and any(map(_is_employer, texts[used:at])) and block[at].font == block[0].font:
             return [block[at:]]
     return []
+
+
+def _is_employer(text: str) -> bool:
+    return is_institution(text) or is_company(text)
 
 
 def _is_unread_name(line: Line, names: list[Line]) -> bool:
@@ -288,6 +292,8 @@ def _goes_on(block: list[Line], used: int, names: list[Author]) -> bool:
     rest = last.casefold().rfind(names[-1].family.casefold())
     has_hole |= rest >= 0 and not all(map(is_institution, _MARKED_NAME.findall(last, rest + len(names[-1].family))))
     has_hole |= rest >= 0 and any(people(part.partition(",")[0]) for part in last[rest:].split(";")[1:])
+    above = (part for line in block[: used - 1] for part in pairwise(line.text.split(";")))
+    has_hole |= any(is_institution(one) and not {*people(other.partition(",")[0])} <= {*names} for one, other in above)
     has_more = below.startswith("and ") or bool(re.match(r"with [A-Z]", below))
     return has_separator or has_hole or has_more or bool(re.search(r"(?:&|\band|\bet al\.?)$", last))
 
@@ -310,19 +316,34 @@ def _names(lines: list[str]) -> tuple[list[Author], int]:
 def _with_institutions(byline: str) -> list[Author]:
     """From "Ada King and Bo Roe, Yale University; Cy Young, IBM"."""
     groups = [[part.strip() for part in group.split(",")] for group in byline.split(";")]
-    if sum(is_institution(group[-1]) or is_company(group[-1]) for group in groups) < 2:
+    if sum(_is_employer(group[-1]) for group in groups) < 2:
         return []
-    names = [list(takewhile(bool, map(people, group[:-1]))) for group in groups]
-    return [author for group in names for some in group for author in some] if all(names) else []
+    authors: list[Author] = []
+    for *parts, last in groups:
+        names = list(takewhile(_may_be_credit, parts))
+        found = people(", ".join(names))
+        # A name among the institutions, or in the place of one, shows that the byline is built in another way.
+        others = [part.rpartition(" and ")[2] for part in (*parts[len(names) :], last)]
+        if not found or any(people(part) and not (_is_employer(part) or is_place(part)) for part in others):
+            return []
+        authors += found
+    return authors
+
+
+def _may_be_credit(part: str) -> bool:
+    """A name, or a degree or suffix, which only counts after one."""
+    return bool(people(f"Ada King, {part}")) and not _is_employer(part)
 
 
 def _with_seams(lines: list[str]) -> Iterator[str]:
     """A line break stands for a comma if it has a whole name on each side, unless marks show where the names end."""
-    has_marks = any(re.search(r"\d|, ?,", line) for line in lines)
+    has_marks = False
     for above, line in pairwise(lines):
+        has_marks |= bool(re.search(r"\d|, ?,", f"{above} {line}"))  # an address further down has digits too
         sides = above.rpartition(",")[2].rpartition(" and ")[2].strip(), re.split(",| and ", line)[0]
-        are_names = all(len(people(side)) == 1 and side[0].isupper() and side[-1].isalpha() for side in sides)
-        yield ("" if re.search(r"\w[-‐‑]$", above) else ", " if are_names and not has_marks else " ") + line
+        before, after = (len(people(side)) == 1 and side[0].isupper() and side[-1].isalpha() for side in sides)
+        is_comma = before and ((after and not has_marks) or is_institution(sides[1]))
+        yield ("" if re.search(r"\w[-‐‑]$", above) else ", " if is_comma else " ") + line
 
 
 def find_year(front: str, running: list[str]) -> int | None:

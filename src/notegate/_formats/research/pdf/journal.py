@@ -9,7 +9,7 @@ from msgspec import structs
 
 from notegate._formats.research.metadata import Metadata
 from notegate._formats.research.pdf.layout import follows
-from notegate._formats.research.pdf.meetings import named_in_full, named_in_short
+from notegate._formats.research.pdf.meetings import LIST_END, named_in_full, named_in_short
 from notegate._formats.research.pdf.prose import Paragraph
 from notegate._formats.research.structure import letters
 
@@ -23,7 +23,7 @@ _LOCATORS = [
         rf"\(?{_YEAR}\)?(?: [A-Z][a-z]{{2}}(?: \d\d?)?)?[,;.]? ?[A-F]?{_VOLUME} ?[:,] ?"
         rf"(?:No\. \d+, pp\. |\d+ ?\((?=e))?{_PAGES}",
         rf"(?<!\d){_VOLUME} \({_YEAR}\),? {_PAGES}",
-        r"\b(?:(?i:vol(?:ume|\.))|Vol|VOL|Jg\.|v\.(?= ?\d+, n)) ?(?P<volume>\d{1,4}|[CLXVI]{2,8}\b)"
+        r"\b(?:(?i:vol(?:ume|\.))|Vol|VOL|Jg\.|v\.(?= ?\d+, n)) ?(?P<volume>\d{1,4}(?:[A-D]\b)?|[CLXVI]{2,8}\b)"
         r"(?:(?:[,|•/ ]+(?i:(?:special )?issue|no?\.?|number|heft) ?| ?\((?=\d\d?\)))(?P<number>\d+)\)?)?"
         rf"(?:(?:.{{0,20}}?(?:Article(?: ID)?|pp?\.|[Pp]ages) "
         rf"|[,| ]+(?!{_YEAR})(?=\d+[–-]\d+\b(?![/-]|,? [A-Z][a-z]+ {_YEAR}))){_PAGES})?",  # not the days of a month
@@ -37,7 +37,8 @@ _LOCATORS = [
 _WORD = r"(?:(?:[ld][’'])?[A-ZÀ-Þ][\w’'&-]*\.?:?|[a-z]{1,3}[A-Z]\w+|[a-z]{2,5}\.)"
 _LINK = r"(?:of|and|in|for|on|the|with|through|to|at|d[aeiou]|de[lrs]|l[ae]s?|e[nt]?|y|für|zur|und|open|&|-|–)"
 _NAME = re.compile(
-    rf"(?<![\w/.@-])(?:(?=[A-ZÀ-Þ]|[a-z]{{1,3}}[A-Z]|npj){_WORD}(?:(?: |, (?=and ))(?:{_LINK} ){{0,2}}{_WORD}){{0,11}}"
+    rf"(?<![\w/.@-])(?:(?=[A-ZÀ-Þ]|[a-z]{{1,3}}[A-Z]|npj){_WORD}"
+    rf"(?:(?: |, (?=and |AND ))(?:{_LINK} ){{0,2}}{_WORD}){{0,11}}"
     r"|(?:Revue|Revista|Rivista|Annales|Acta|Cahiers)(?: [\w’']+){1,6})$"
 )
 _NOISE = re.compile(
@@ -71,7 +72,8 @@ _PERIODICAL = re.compile(
 )
 _OWNER = re.compile(r"\b(?:univ|institut|society|association|academy|authors?\b|ISSN)", re.IGNORECASE)
 _COPYRIGHT = re.compile(
-    rf"© ?{_YEAR},? [A-Za-z ]*(?:Society|Association|Institute|Academy)\b(?: (?:of|for)(?: (?!Vol)[A-Za-z]++(?!\.))+)?"
+    rf"(?:©|Copyright) ?{_YEAR},? [A-Za-z ]*(?:Society|Association|Institute|Academy)\b"
+    r"(?: (?:of|for)(?: (?!Vol)[A-Za-z]++(?!\.))+)?"
 )
 _SPACED = re.compile(r"(?<!\S)(?:[A-Z](?: [A-Z]){2,}|\d(?: \d){2,})(?!\S)")
 _IN_ADDRESS = re.compile(r"10\.\d+/([a-z]+)|(?<![@\w])([a-z]+)\.(?:org|com)")
@@ -86,12 +88,21 @@ _THIS_WORK = (
 )
 _APPEARS = re.compile(
     rf"(?:^[\W\d]{{0,3}}|(?<=\. ))(?:{_THIS_WORK} (?:published|included|appear(?:s|ed)?) in"
-    rf"|(?:{_THIS_WORK} )?(?:(?:to appear|to be published|appear(?:s|ed|ing)|forthcoming) in|presented at"
+    rf"|(?:{_THIS_WORK} )?(?:(?:to appear|to be published|appear(?:s|ed|ing)|forthcoming) in"
+    r"|presented at(?=[^,]{0,80}(?:\d\d|conference|workshop|symposium|meeting|congress))"  # not at a seminar
     r"|accepted (?:for (?:publication|presentation) (?:in|at|by)|at|to)|published as a \w+ paper at)"
     r"|published in(?=:| (?:the )?proc)|journal(?=:)):? (?:(?-i:the) )?",
     re.IGNORECASE,
 )
-_FIRST_NAME = re.compile(rf"{_WORD}(?: (?:{_LINK} ){{0,2}}{_WORD}){{0,11}}(?: ?(?:[’']\d\d|{_YEAR})\b)?")
+# What follows these words is about another work, or a place that has not taken this one.
+_OTHER_WORK = re.compile(
+    r"\b(?:(?:preliminary|earlier|previous|short(?:er)?|abridged|extended|expanded) versions?|submitted to|under review"
+    r"|(?:comment(?:ary)? on|(?:reply|response|erratum|correction|addendum) to))\b.*",
+    re.IGNORECASE,
+)
+_FIRST_NAME = re.compile(rf"{_WORD}(?: (?:{_LINK} ){{0,2}}{_WORD}){{0,11}}(?:{LIST_END})?(?: ?(?:[’']\d\d|{_YEAR})\b)?")
+_SENTENCE_END = re.compile(rf"(?<=[a-z]{{5}})\. (?![A-Z][a-z]{{0,5}}\.)|\. (?=[A-Z][a-z]+ (?!{_LINK} )[a-z]+\b)")
+_EDITORS = re.compile(r"\b(?:eds?\.|editors?\b)|\(eds?\)", re.IGNORECASE)
 _UNDER_NAME = re.compile(rf"Vol|(?:[A-Z][a-z]+ )?{_YEAR}[;,] ?(?:\d|Vol)")
 _THESIS = re.compile(r"\b(?:thesis|dissertation)\b.{0,80}\b(?:submitted|presented|degree)\b", re.IGNORECASE | re.DOTALL)
 
@@ -105,7 +116,7 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
     places: dict[str, dict[str, str]] = {}
     on_front = {paragraph.text for paragraph in pages[first]}
     for (text, weight), times in Counter(statements).items():
-        rest = _without_authors(_without_title(text, work.title), work)
+        rest = _OTHER_WORK.sub("", _without_authors(_without_title(text, work.title), work))
         for name, place in _named(rest, work, is_on_front=text in on_front):
             is_stated = place or (weight > 1 and _PERIODICAL.search(name)) or weight > 2
             names[name] += times * weight * (3 if place else 1) if is_stated or letters(name) in addresses else 0
@@ -125,7 +136,8 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
         text for text, _ in statements if text != embedded.get("Subject") or letters(text)[-20:] in letters(front)
     )
     notes = list(_notes(pages[first]))
-    meeting, span = named_in_full(text for text in (*notes, *printed) if letters(text) not in letters(work.title))
+    texts = (text for text in (*notes, *printed) if letters(text) not in letters(work.title))
+    meeting, span = named_in_full(_OTHER_WORK.sub("", _without_title(text, work.title)) for text in texts)
     if meeting and "volume" not in fields:
         venue, kind, fields = meeting, "inproceedings", span
     elif not fields and len(front) < 1500 and _THESIS.search(front):
@@ -154,12 +166,22 @@ def _statements(pages: list[list[Paragraph]], first: int, subject: str) -> Itera
             yield " ".join(p.text for p in front[at : at + 6])[:700], 2
         elif len(paragraph.text) < 200 and (at < 5 or at > len(front) - 5 or "10." in paragraph.text):
             is_placed = at and _UNDER_NAME.match(paragraph.text)
-            yield f"{front[at - 1].text[-100:]} {paragraph.text}" if is_placed else paragraph.text, 1
+            yield f"{_name_above(front[:at])[-100:]} {paragraph.text}" if is_placed else paragraph.text, 1
     for page in pages[first : first + 3]:
         running = [p for p in page if p.lines[0].running]
         for at, paragraph in enumerate(running):
-            wraps = at and len(running[at - 1].text) > 90
+            wraps = at and (len(above := running[at - 1].text) > 90 or above.endswith((" on", " of", " for", " and")))
             yield (f"{running[at - 1].text} {paragraph.text}" if wraps else paragraph.text)[:500], 2
+
+
+def _name_above(above: list[Paragraph]) -> str:
+    """The last paragraph. In a narrow margin a journal's name takes several lines, each a paragraph of its own."""
+    for start in range(len(above) - 1, max(len(above) - 5, -1), -1):
+        lines = [line for paragraph in above[start:] for line in paragraph.lines]
+        is_block = all(line.size == last.size and follows(line, last, 1.5) for last, line in pairwise(lines))
+        if is_block and _PERIODICAL.search(above[start].text):
+            return " ".join(paragraph.text for paragraph in above[start:])
+    return above[-1].text
 
 
 def _notes(page: list[Paragraph]) -> Iterator[str]:
@@ -174,9 +196,14 @@ def _notes(page: list[Paragraph]) -> Iterator[str]:
 
 
 def _name_at_start(note: str, work: Metadata) -> str:
-    sentence = re.split(r"(?<=[a-z]{5})\. (?![A-Z][a-z]{0,5}\.)", _MONTH.sub("|", note))[0]
+    sentence = _SENTENCE_END.split(_MONTH.sub("|", note))[0]
     found = _FIRST_NAME.match(sentence)
-    name = found[0].rstrip(":") if found and found[0][0].isalpha() and not found[0].islower() else ""
+    if not found or _EDITORS.search(note):  # a book's editors may come before its title
+        return ""
+    # A name ends its clause, unlike "Europe in 1990" or "ICML 2020 Workshop".
+    if re.match(r" (?!proc|conf)[^\W\d]", sentence[found.end() :]) and not _is_titled(found[0]):
+        return ""
+    name = found[0].rstrip(":") if found[0][0].isalpha() and not found[0].islower() else ""
     name = name if name.count(".") > 1 else name.removesuffix(".")
     return name if _is_journal(name, work) and (_is_titled(name) or not _OWNER.search(name)) else ""
 
@@ -223,6 +250,7 @@ def _without_owner(text: str) -> str:
 def _name_at_end(text: str, work: Metadata, *, has_city: bool) -> str:
     """Brazil's standard, which writes "v. 31", has the city after the name."""
     text = re.sub(r" \([^()\d]*,[^()\d]*\)", "", text)  # the publisher and its cities
+    text = re.sub(r"(?i)(?<=nature reviews) \|", "", text)  # this bar is inside the name
     before = _DATE_AT_END.sub("", text)
     before += "." * text.startswith(".", len(before))
     if not (found := _NAME.search(before)) or not _is_journal(name := found[0], work):
@@ -235,6 +263,9 @@ def _name_at_end(text: str, work: Metadata, *, has_city: bool) -> str:
             name = before[first.start() :]
         elif (has_city or (" " in first[0] and _is_titled(first[0]))) and not _is_titled(name):
             name = first[0]
+    # The name in full may stand right above its abbreviation.
+    halves = ((name[: space.start()], name[space.end() :]) for space in re.finditer(" ", name))
+    name = next((full for full, short in halves if "." in short and _abbreviates(short, full)), name)
     return name if name.count(".") > 1 else name.removesuffix(".")
 
 

@@ -6,11 +6,13 @@ from collections.abc import Iterable
 _KIND = r"(?:Conference|Workshop|Symposium|Meeting|Congress)"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\b"
 _WHEN = r"(?:Jan|Febr)uary|March|April|May|June|July|August|(?:Septem|Octo|Novem|Decem)ber|\d{4}"
-_TOPIC = rf"(?:(?! (?:{_WHEN})\b)[^.,;:()|]){{0,100}}"
+_CLAUSE = r"(?:and )?(?:is|was|will|has|held|which)"
+LIST_END = r"(?:, [A-Z][a-z]+){1,3},? (?:and|&)(?: [A-Z][a-z]+){1,3}"  # of a name such as "Money, Credit and Banking"
+_TOPIC = rf"(?:(?! (?:{_WHEN}|{_CLAUSE})\b)[^.,;:()|]){{0,100}}(?:{LIST_END})?"
 _IN_FULL = re.compile(
     rf"[Pp]roc(?:eedings|\.) of (?:Int\.|[^.,;()]){{0,84}}{_KIND}{_TOPIC}"
     rf"|(?:(?:^|(?<=\. ))\d+(?:st|nd|rd|th)|^(?:(?:19|20)\d\d|International|Annual|IEEE|ACM))"
-    rf"(?: (?:[A-Z\d][\w/&-]*|/|and)){{0,9}}? {_KIND}(?: (?:on|of|for) {_TOPIC})?"
+    rf"(?: (?:[A-Z\d][\w/&-]*|/|and)){{0,9}}? {_KIND}(?! (?:on|of|for)$)(?: (?:on|of|for) {_TOPIC})?"
 )
 # As in ACM's copyright note: "CHI ’08, April 5–10". Its templates have dummies.
 _ACRONYM = r"(?!WOODSTOCK)(?:[A-Z][\w/&+-]* )?(?=\w*[A-Z]\w*[A-Z])[A-Z][\w/&+-]{1,15}"
