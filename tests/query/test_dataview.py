@@ -3,6 +3,7 @@
 import json
 import re
 import tarfile
+import time
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -116,6 +117,11 @@ def value_of(tmp_path_factory):
             "[dur(1s) / 16, string(dur(1s) / 7), string(dur(1.5 mo))]",
             [62.5, "142.857 milliseconds", "1 month, 2 weeks"],
         ),
+        (
+            'dateformat(date(["2022-07-01T10:00:00+2", "2022-07-01T10:00:00[Europe/Berlin]"]), "H ZZ")',
+            ["10 +02:00"] * 2,
+        ),
+        ('[date("2022-07-01T10:00:00[Europe]"), (date(2022-03-26T23:00:00[Europe/Berlin]) + dur(8h)).hour]', [None, 8]),
         ('durationformat(dur(400d), "y M w d")', "1 2 1 1"),
         ('[regexreplace("Éa", "\\w", "x"), containsword("naïve", "na")]', ["Éx", True]),
         ('[replace("ab", "", "-"), padright("🟢", 3, "."), "" + floor(0 / 0)]', ["a-b", "🟢.", "NaN"]),
@@ -187,6 +193,27 @@ def test_a_time_with_a_zone_is_local_as_a_result(open_gate):
         "T00:00:00"
     )
     assert f"{local.hour % 12 or 12}:{local:%M %p - January %d}" in gate.read_note("A.md", expand=True).unwrap().body
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone cannot be changed")
+def test_hours_pass_while_the_clocks_change_and_days_follow_the_calendar(value_of):
+    bed = "date(2022-03-12T23:00)"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "EST5EDT,M3.2.0,M11.1.0")
+        time.tzset()
+        try:
+            later = value_of(f"[{bed} + dur(8h), {bed} + dur(1d)]")
+            spans = value_of(f"[date(2022-03-13T07:00) - {bed}, date(2022-03-14) - date(2022-03-12)].hours")
+        finally:
+            patch.undo()
+            time.tzset()
+    assert (later, spans) == (["2022-03-13T08:00:00", "2022-03-13T23:00:00"], [7, 48])
+
+
+def test_an_embed_in_a_property_is_no_link(open_gate):
+    gate = open_gate({"A.md": "---\na: ['![[B]]', '![[C]]', '![[Gone]]']\n---\n[[C]]", "B.md": "", "C.md": ""})
+    assert gate.query(dataview="LIST WITHOUT ID file.inlinks").unwrap().rows == [[[]], [[]], [["[[A]]"]]]
+    assert gate.query(dataview="LIST FROM [[B]] OR [[Gone]] OR outgoing([[A]])").unwrap().rows == [["[[C]]"]]
 
 
 def test_embeds_are_the_last_outlinks_and_a_link_to_an_own_heading_is_an_inlink(open_gate):

@@ -39,6 +39,14 @@ def test_a_logseq_graph_is_told_apart(open_gate, vault):
     gate.set_properties(page, set={"n": 1}, add={"alias": ["C d", "E"]}).unwrap()
     assert gate.read_note(page).unwrap().body == "type:: book\nn:: 1\nalias:: C d, E\n\n- b\n  n:: 0\n"
     assert gate.set_properties(page, set={"due date": 1}).code == "bad_argument"
+    for before, after in (
+        ("- n:: 1\n  tags:: a, [[b c]]\n- d", "- tags:: [[b c]]\n  to:: e\n- d"),
+        ("\nn:: 1\nto:: f\n", "\nto:: f, e\n"),
+        ("- std::map", "to:: e\n\n- std::map"),
+    ):
+        (vault / "p.md").write_bytes(before.encode())
+        gate.set_properties("p.md", remove=["n"], drop={"tags": "a"}, add={"to": "e"}).unwrap()
+        assert (vault / "p.md").read_bytes().decode() == after
 
 
 def test_what_is_new_is_what_stands_now(open_gate, vault):

@@ -80,7 +80,7 @@ def tags_in(file: File) -> list[str]:
     return file.facts.spelt_tags or file.tags
 
 
-def _outlinks(file: File) -> list[Link]:
+def outlinks(file: File) -> list[Link]:
     """Embeds come last. To Obsidian, one in a property is only text."""
     links = links_in(file)
     embeds = [link for link in links if link.is_embed]
@@ -127,7 +127,12 @@ def _items(context: Context, file: File, *, only_tasks: bool) -> list[Record]:
 
 def linkers(context: Context, address: str) -> list[File]:
     """A note that links to a heading of its own is among them."""
-    notes = [one for one in context.vault.backlinks(address) if one.address.endswith(".md")]
+    notes = [
+        one
+        for one in context.vault.backlinks(address)
+        if one.address.endswith(".md")
+        and (not one.facts.front_embeds or address in map(context.vault.resolve, outlinks(one)))
+    ]
     own = context.vault.file_at(address)
     return [*notes, own] if own and own not in notes and not all(one.target for one in own.facts.mentions()) else notes
 
@@ -146,7 +151,7 @@ FILE_FIELDS: dict[str, Callable[[Context, File], Any]] = {
     "frontmatter": lambda c, file: _as_in_yaml(file.facts.properties, file.facts.numerals),
     "etags": lambda c, file: ["#" + tag for tag in tags_in(file)],
     "tags": lambda c, file: list({"#" + level: None for tag in tags_in(file) for level in lineage(tag)[:0:-1]}),
-    "outlinks": lambda c, file: _outlinks(file),
+    "outlinks": lambda c, file: outlinks(file),
     "inlinks": lambda c, file: list(map(link_to, linkers(c, file.address))),
     "lists": lambda c, file: _items(c, file, only_tasks=False),
     "tasks": lambda c, file: _items(c, file, only_tasks=True),

@@ -258,11 +258,13 @@ class Query:
         if node.data == "outgoing":
             if (note := self._values.note(link)) is None:
                 raise self._query.error(node.meta.start_pos, "there is no such note", "Check its name.", "not_found")
-            reached = set(map(vault.resolve, vault.links(note)))
+            reached = set(map(vault.resolve, (link for link in pages.outlinks(note) if link.target)))
             return lambda file: file.address in reached
         if address := vault.resolve(link):
             return set(pages.linkers(self._context, address)).__contains__
-        return lambda file: link.target in file.facts.links
+        return lambda file: (
+            link.target in file.facts.links and link.target in (one.target for one in pages.outlinks(file))
+        )
 
     # Clauses
 

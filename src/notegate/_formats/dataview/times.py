@@ -6,8 +6,9 @@ import re
 from calendar import monthrange
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 
@@ -21,6 +22,7 @@ _CARRIED_AT = (336 * dates.DAY, 28 * dates.DAY, *_LENGTHS[2:])
 _CASUAL = {(0, 1): 12, (0, 2): 52, (1, 2): 4, (1, 0): 1 / 12, (2, 0): 1 / 52, (2, 1): 1 / 4}
 _RATIOS = [[_CASUAL.get((m, n), a / b) for n, b in enumerate(_LENGTHS)] for m, a in enumerate(_LENGTHS)]
 _PART = re.compile(r"(-?[\d.]+)\s*(mo|[ywdhms])")
+_SHORT_OFFSET = re.compile(r"(?<=[+-])(?=\d\b)")  # as in +2
 _PERIOD_EDGE = re.compile(r"([se])(?:o|(?:tart|nd)-of-)(w(?:eek)?|m(?:onth)?|y(?:ear)?)")
 _TOKEN = re.compile(r"'([^']*)'?|(.)\2*", re.DOTALL)
 _UNSUPPORTED = re.compile(r"([fFtT])\1{2,3}|([EcML])\2{4}|Z|Z{4,5}|z|S|u{1,3}|G|GG|G{5}|y{6}")
@@ -97,7 +99,7 @@ class Duration(Struct, frozen=True, gc=False):
 
 def local(moment: datetime) -> datetime:
     """A time keeps the zone that is written with it. One without a zone is local."""
-    return moment.astimezone().replace(tzinfo=None) if moment.tzinfo else moment
+    return datetime.fromtimestamp(moment.timestamp()) if moment.tzinfo else moment
 
 
 def _months_on(moment: datetime, count: int) -> datetime:
@@ -106,9 +108,13 @@ def _months_on(moment: datetime, count: int) -> datetime:
 
 
 def shifted(moment: datetime, by: Duration, sign: int) -> datetime:
-    years, months = map(int, by.parts[:2])
-    rest = by.total() - years * _LENGTHS[0] - months * _LENGTHS[1]
-    return _months_on(moment, sign * (years * 12 + months)) + timedelta(milliseconds=round(sign * rest))
+    """Whole days follow the calendar. Hours are time that passes, also while the clocks change."""
+    years, months, weeks, days = whole = [int(part) for part in (*by.parts, 0, 0)[:4]]
+    moment = _months_on(moment, sign * (years * 12 + months)) + timedelta(sign * (weeks * 7 + days))
+    if rest := round(sign * (by.total() - sum(map(operator.mul, whole, _LENGTHS)))):
+        with suppress(OSError, ValueError):  # Windows has no local time before 1970
+            return datetime.fromtimestamp(moment.timestamp() + rest / 1000, moment.tzinfo)
+    return moment + timedelta(milliseconds=rest)
 
 
 def difference(later: datetime, earlier: datetime) -> Duration:
@@ -118,7 +124,11 @@ def difference(later: datetime, earlier: datetime) -> Duration:
     months = (later.year - earlier.year) * 12 + later.month - earlier.month
     if (reached := _months_on(earlier, months)) > later:
         reached = _months_on(earlier, months := months - 1)
-    parts, rest = [], months * _CARRIED_AT[1] + round((later - reached).total_seconds() * 1000)
+    days, left = divmod(later - reached, timedelta(1))
+    seconds = left.total_seconds()
+    with suppress(OSError, ValueError):
+        seconds = seconds and later.timestamp() - (reached + timedelta(days)).timestamp()
+    parts, rest = [], months * _CARRIED_AT[1] + days * dates.DAY + round(seconds * 1000)
     for size in _CARRIED_AT:
         count, rest = divmod(rest, size)
         parts.append(count)
@@ -133,10 +143,22 @@ def iso_date(text: str) -> datetime | None:
 
 def written_date(text: str) -> datetime | None:
     """A month alone means its first day, and February 30 is a day in March."""
+    clock, _, name = text[10:].removesuffix("]").partition("[")
     with suppress(ValueError, OverflowError, OSError):
-        moment = datetime.fromisoformat(f"{text[:7]}-01{text[10:]}") + timedelta(int(text[8:10] or 1) - 1)
+        moment = datetime.fromisoformat(f"{text[:7]}-01{clock and _SHORT_OFFSET.sub('0', clock)}")
+        moment = (moment.replace(tzinfo=_zone(name)) if name else moment) + timedelta(int(text[8:10] or 1) - 1)
         return local(moment) and moment  # it must have a local time too
     return None
+
+
+def _zone(name: str) -> tzinfo:
+    with suppress(KeyError):
+        return UTC if name.upper() in ("UTC", "GMT") else ZoneInfo(name)
+    from dateutil.tz import gettz  # it has a list of its own, which Windows lacks
+
+    if zone := gettz(name):
+        return zone
+    raise ValueError(name)
 
 
 def period(today: datetime, unit: str, offset: int = 0) -> tuple[datetime, datetime]:

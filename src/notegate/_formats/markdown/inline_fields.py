@@ -18,14 +18,15 @@ _OPENING = re.compile(r"[\[(]\s*+([^\[\]()]*?)::")
 _WHOLE_LINE = re.compile(rf"(?:[\s>]*+\d+[.)]\s)?\W*+([{LETTERS}\s/-]++)[*~`]*+\s*+::")
 _CLOSING_MARKS = re.compile(r"(?:(?<!\s)\s*+)?(?:%%|-->|\||(?<=\s)\^[A-Za-z0-9-]+)\Z")
 _SPAN = r"-?\d+(?:\.\d+)?\s*(?:(?:year|yr|month|mo|week|wk|day|hour|hr|minute|min|second|sec)s?|[wdhms])"
+_ZONE = r"(?:Z|[+-]\d\d?(?::\d\d)?|\[[A-Za-z][A-Za-z0-9+/-]{0,40}\])"
 VALUE = re.compile(
-    r"\s*+(?:(?P<date>\d{4}-\d\d(?:-\d\d(?:T\d\d(?::\d\d(?::\d\d(?:\.\d{3})?(?:Z|[+-]\d\d(?::\d\d)?)?)?)?)?)?)"
+    rf"\s*+(?:(?P<date>\d{{4}}-\d\d(?:-\d\d(?:T\d\d(?::\d\d(?::\d\d(?:\.\d{{3}})?{_ZONE}?)?)?)?)?)"
     rf"|(?P<duration>{_SPAN}(?:\s*+,?\s*+{_SPAN})*+)"
     r'|(?P<quoted>"(?:[^"\\]|\\.)*+")|(?P<tag>#[^\s!-,.:-@\[-^`{-~]*+)|(?P<link>!?\[\[[^\[\]]*+\]\])'
     r"|(?P<boolean>[Tt]rue|[Ff]alse)|(?P<number>-?\d+(?:\.\d+)?))\s*+(?:,(?!\s*+\Z)|\Z)",
     re.ASCII,
 )
-_PAGE_PROPERTIES = re.compile(rb"(- )?[^\s:]+::[^\r\n]*(?:\r?\n *[^\s:]+::[^\r\n]*)*")  # Logseq's
+_PAGE_PROPERTIES = re.compile(rb"[\r\n]*(- )?[^\s:]+::(?!\S)[^\r\n]*(?:\r?\n *[^\s:]+::[^\r\n]*)*")  # Logseq's
 _LONGEST_LINE = 32_768  # Dataview skips longer ones
 _ONLY_IN_FRONT_MATTER = ("ai", "alias", "aliases", "cssclass", "cssclasses")  # elsewhere they would do nothing
 _OF_TASKS = ("due", "scheduled", "start", "created", "completion", "cancelled", "priority", "repeat", "id")
@@ -182,7 +183,7 @@ def _with_items(field: Field, added: Any, dropped: Any) -> str:
     spelt = parts or [part.strip() for part in field.value.split(",") if part.strip()]
     old = [_as_property(text) for text in spelt]
     new = with_items(field.name, old, added, dropped)
-    needs_quotes = len(parts) == len(spelt)
+    needs_quotes = len(parts) == len(spelt) and len(new) > 1
     texts = (spelt[old.index(one)] if one in old else _written(field.name, one, in_list=needs_quotes) for one in new)
     return field.value if new == old else ", ".join(texts)
 
@@ -234,6 +235,10 @@ def change_fields(
             added = with_items(name, known, add.get(name), None)[len(known) :] if name in done else None
             changes |= {f: _with_items(f, added if f is own[-1] else None, drop.get(name)) for f in own}
     edited = splice(data, [_replacement(data, field, new) for field, new in changes.items() if new != field.value])
+    if (
+        is_page and data.startswith(b"- ") and re.match(rb"  [^\s-]", edited)
+    ):  # the first property took the bullet along
+        edited = b"-" + edited[1:]
     if changes:
         expected = [(f.name, nfc(new)) for f in fields if (new := changes.get(f, f.value)) is not None]
         if (found := [field[:2] for field in located_fields(Page(edited))]) != expected:

@@ -1,6 +1,7 @@
 """Properties that are lists: what a caller means by a value, and adding and dropping items."""
 
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +12,7 @@ from notegate._formats.markdown import frontmatter
 TAG_KEYS = ("tags", "tag")
 ALWAYS_LISTS = (*TAG_KEYS, "aliases", "alias", "cssclasses", "cssclass")
 _MOST_ITEMS = 10_000
+_TAG = re.compile(r"#?\[\[[^][]*\]\]|[^\s,]+")  # in Logseq, a link is one too
 
 
 def as_meant(name: str, value: Any) -> Any:
@@ -44,7 +46,7 @@ def items_of(name: str, value: Any) -> list[Any]:
         hint = 'Give items as in {"tags": ["a"]}, or replace the whole value with `set`.'
         raise NotegateError("bad_argument", f"{name!r} is not a list of at most {_MOST_ITEMS:,} items.", hint)
     if isinstance(value, str) and fold(name) in ALWAYS_LISTS:
-        parts = value.replace(",", " ").split() if fold(name) in TAG_KEYS else value.split(",")
+        parts = _TAG.findall(value) if fold(name) in TAG_KEYS else value.split(",")
         return [part.strip() for part in parts if part.strip()]
     return value if isinstance(value, list) else [] if value in (None, "") else [value]
 
