@@ -65,6 +65,8 @@ VALUES = {
     '"Ann Lee".replace(/(\\w+) (?<last>\\w+)/, "$<last>, $1 $$ $9")': "Lee, Ann $ $9",
     r'[/\w|\d/.matches("é٣"), /\bé/.matches("é"), /a$/.matches("a\n"), /[^\W\d]/.matches("é1")]': [False] * 4,
     r'[/É\s[^]/i.matches("é a"), /\p{L}/u.matches("é"), /^[\w-.&&]+$/.matches("a-.&")]': [True] * 3,
+    r'"🚀 a😀😀".replace(/^.. /, "").split(/a/) + ["📅 é".replace(/^./, "")]': ["", "😀😀", "\ufffd é"],
+    r'[/^[\u{1F300}-\u{1FAFF}] /u.matches("🚀 a"), /\ud83d/.matches("🚀"), !/x{d}/.matches("y")]': [True] * 3,
     "[/^AL[/i]/i.matches(file.name), /x/.matches(missing), 4 / 2 / 1]": [True, False, 2],
     "[2.5.round(), (-2.5).round(), 2.346.round(2), 2.1.ceil(), (-2.1).floor().abs(), 0.5.toFixed(0)]": [
         3,

@@ -272,11 +272,13 @@ class TaskQuery:
         return holds
 
     def _matches(self, line: str, written: str) -> Callable[[str], bool]:
-        with suppress(Mismatch):
-            if re.fullmatch(r"/.+/[a-z]*", written):
-                pattern = patterns.compile_regex(written)
-                return lambda text: any(patterns.matches(self._context.limits, pattern, text))
-        raise _wrong(line, "the regular expression is wrong", "Write it between slashes, as in /plan/i.")
+        if not re.fullmatch(r"/.+/[a-z]*", written):
+            raise _wrong(line, "the regular expression is wrong", "Write it between slashes, as in /plan/i.")
+        try:
+            pattern = patterns.compile_regex(written)
+        except Mismatch as error:
+            raise _wrong(line, error.problem, error.hint) from None
+        return lambda text: any(patterns.matches(self._context.limits, pattern, text))
 
     def _dated(self, line: str, name: str, or_on: str | None, side: str | None, text: str) -> Test:
         days = None

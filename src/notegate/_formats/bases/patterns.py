@@ -14,7 +14,7 @@ _SECONDS = 0.5
 _MAX_LENGTH = 2000
 _MAX_UNROLLED = 20_000
 _FLAGS = {"i": regex.IGNORECASE, "m": regex.MULTILINE, "s": regex.DOTALL, "g": 0, "u": 0}
-_PIECE = re.compile(r"\\.|\[(?:[^\]\\]|\\.)*\]|\{(\d+)(?:,\d*)?\}|\(\?(?![:=!<])|.", re.DOTALL)
+_PIECE = re.compile(r"\\[pPu]\{[^{}]*\}|\\.|\[(?:[^\]\\]|\\.)*\]|\{(\d+)(?:,\d*)?\}|\(\?(?![:=!<])|.", re.DOTALL)
 _REFERENCE = re.compile(r"\$(\$|&|[0-9]{1,2}|<\w+>)")
 _WORD, _BREAKS = "0-9A-Z_a-z", r"\n\r\u2028\u2029"
 _SETS = {"d": "0-9", "w": _WORD, "s": rf"{_BREAKS}\t\v\f \xa0\u1680\u2000-\u200a\u202f\u205f\u3000\ufeff"}
@@ -25,10 +25,12 @@ _OUTSIDE_CLASSES = {
     r"\b": f"(?(?<=[{_WORD}])(?![{_WORD}])|(?=[{_WORD}]))",
     r"\B": f"(?(?<=[{_WORD}])(?=[{_WORD}])|(?![{_WORD}]))",
     r"\k": r"\g",
+    "{": r"\{",  # the library would take `{d}` for a request to match roughly
     "[]": "(?!)",
     "[^]": "(?s:.)",
 }
-_IN_CLASS = re.compile(r"\\.|[\[&|~]|(?<=-)-", re.DOTALL)  # the library has meanings of its own for these signs
+_IN_CLASS = re.compile(r"\\u\{\w+\}|\\.|[\[&|~]|(?<=-)-", re.DOTALL)  # the library has its own meanings for these
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
 def compile_regex(written: str) -> Regex:
@@ -38,25 +40,40 @@ def compile_regex(written: str) -> Regex:
     _require_small(source)
     options = regex.VERSION1 + sum(_FLAGS[flag] for flag in set(flags))
     try:
-        return Regex(written, regex.compile(_translated(source, flags), options), "g" in flags)
+        source = _translated(source if "u" in flags else _in_halves(source), flags)
+        return Regex(written, regex.compile(source, options), "g" in flags, "u" in flags)
     except (regex.error, RecursionError, ValueError) as error:
         raise Mismatch(f"the regular expression is wrong ({error})", "Put \\ before a sign meant as text.") from None
+
+
+def _in_halves(text: str) -> str:
+    """Without the flag u, JavaScript takes most emoji for two characters."""
+
+    def halves(found: re.Match[str]) -> str:
+        high, low = divmod(ord(found[0]) - 0x10000, 0x400)
+        return chr(0xD800 + high) + chr(0xDC00 + low)
+
+    return text if text.isascii() else _ASTRAL.sub(halves, text)
+
+
+def _rejoined(text: str) -> str:
+    return text if text.isascii() else text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def _translated(source: str, flags: str) -> str:
     meanings = _OUTSIDE_CLASSES | ({} if "s" in flags else {".": f"[^{_BREAKS}]"})
     meanings |= {} if "m" in flags else {"$": r"\Z"}
-    if "u" not in flags and re.search(r"\\u[dD][89a-fA-F]", source):
-        raise Mismatch("half of an emoji, such as \\ud83d, is not supported", "Write the emoji itself.")
+    if "u" in flags and re.search(r"\\u[dD][89a-fA-F]", source):
+        raise Mismatch("half of an emoji, such as \\ud83d, is not supported with the flag u", "Write the emoji itself.")
 
     def member(found: re.Match[str]) -> str:
         if len(written := found[0]) == 1:
             return "\\" + written
-        if written[1] in "pP" and "u" not in flags:
+        if (written[1] in "pP" or written[1:3] == "u{") and "u" not in flags:
             raise Mismatch(f"in JavaScript, {written} needs the flag u", "Add it; in Dataview, list the letters.")
         if written[1] in "aAGhKLmMNRUXzZ":
             raise Mismatch(f"JavaScript has no {written}", "Use ^ and $ for the ends of the text.")
-        return _ESCAPES.get(written, written)
+        return rf"\U{written[3:-1]:0>8}" if written[1:3] == "u{" else _ESCAPES.get(written, written)
 
     def piece(found: re.Match[str]) -> str:
         if (written := found[0]) in meanings or written[0] not in "[\\":
@@ -86,9 +103,10 @@ def _require_small(source: str) -> None:
 
 
 def matches(limits: Limits, pattern: Regex, text: str) -> Iterator[Any]:
+    """Their places are in their `string`, which may have emoji in halves."""
     try:
         limits.step(500)
-        for match in pattern.pattern.finditer(text, timeout=_SECONDS):
+        for match in pattern.pattern.finditer(text if pattern.is_unicode else _in_halves(text), timeout=_SECONDS):
             limits.step()
             yield match
     except (TimeoutError, MemoryError):
@@ -100,6 +118,7 @@ def replace(limits: Limits, text: str, pattern: Regex, replacement: str) -> str:
     parts, position, size = [], 0, 0
     template = _REFERENCE.split(replacement)
     for match in matches(limits, pattern, text):
+        text = match.string
         parts.append(text[position : match.start()])
         limits.step(len(template))
         for index, piece in enumerate(template):
@@ -108,7 +127,7 @@ def replace(limits: Limits, text: str, pattern: Regex, replacement: str) -> str:
         position = match.end()
         if not pattern.is_global:
             break
-    return "".join(parts) + text[position:]
+    return _rejoined("".join(parts) + text[position:])
 
 
 def _referred(match: Any, name: str) -> str:
@@ -123,8 +142,8 @@ def _referred(match: Any, name: str) -> str:
 def split(limits: Limits, text: str, pattern: Regex) -> list[str]:
     parts, position, size = [], 0, 0
     for match in matches(limits, pattern, text):
-        if match.end() > position and match.start() < len(text):
+        if match.start() < len(text := match.string) and match.end() > position:
             parts += [text[position : match.start()], *(groups := match.groups(""))]
             limits.require_fitting(size := size + sum(map(len, groups)) + len(groups))
             position = match.end()
-    return [*parts, text[position:]]
+    return list(map(_rejoined, [*parts, text[position:]]))

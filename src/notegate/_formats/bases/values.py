@@ -74,6 +74,7 @@ class Regex(Struct, eq=False):
     written: str
     pattern: Any
     is_global: bool
+    is_unicode: bool
 
 
 class Tag(str):
