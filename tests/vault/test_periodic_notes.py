@@ -221,6 +221,12 @@ def test_the_notes_days_tell_how_weeks_are_counted(open_gate, vault, monkeypatch
         ("en_US", lambda monday: (monday + timedelta(7), ""), None),
         ("en_US", lambda monday: (monday, days(monday + timedelta(6))), "2021-W04"),
         ("en_US", lambda monday: (date(2020, 1, 1), ""), "2021-W05"),
+        ("en_US", lambda monday: (monday + timedelta(6), ""), None),  # its last day, or its first
+        (
+            "en_US",
+            lambda monday: (monday + timedelta(5), f"{monday + timedelta(6)} to {monday + timedelta(12)}"),
+            "2021-W04",
+        ),
     ],
 )
 def test_a_week_may_have_the_iso_number_of_its_sunday(open_gate, vault, monkeypatch, system, note, expected):
@@ -229,6 +235,17 @@ def test_a_week_may_have_the_iso_number_of_its_sunday(open_gate, vault, monkeypa
         made_on(vault, f"2021-W0{n + 2}", *note(MONDAY + timedelta(weeks=n)))
     result = open_gate(periodic("weekly", "GGGG-[W]WW"), policy=APPROVE_ALL).append_to_note("weekly:2021-02-03", "a")
     assert result.unwrap().title == expected if expected else "begin on Monday" in result.hint
+
+
+@pytest.mark.parametrize(("made", "listed"), [(0, 7), (-1, 5)])
+def test_days_that_fit_two_ways_of_counting_settle_nothing(open_gate, vault, made, listed):
+    for week in (50, 51, 52):
+        monday = date.fromisocalendar(2020, week, 1)
+        text = " ".join(f"[[{monday + timedelta(n)}]]" for n in range(listed))
+        made_on(vault, f"2020-W{week}", monday + timedelta(made), text)
+    gate = open_gate(periodic("weekly", ""), policy=APPROVE_ALL)
+    assert gate.read_note("weekly:2020-12-23").unwrap().title == "2020-W52"
+    assert "config locale" in gate.append_to_note("weekly:2020-12-31", "a").hint
 
 
 def test_weekly_notes_that_an_agent_makes_late_change_no_count(open_gate, vault):

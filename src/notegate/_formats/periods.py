@@ -24,6 +24,7 @@ _MONTHS_IN = {"monthly": 1, "quarterly": 3, "yearly": 12}
 _LATEST = 400  # notes enough to show every month, or a week 53
 _WITNESSES = 20  # the latest notes whose days are compared with their weeks
 _LISTS_ITS_DAYS = 5
+_A_WEEK_BEHIND = {0: 10, 6: 9}  # a locale's `january` by its first day, so that the Thursday before it decides the year
 _NO_SIGN = re.compile(r"^[ \t>]*(```|~~~)(?s:.*?)\1|^[ \t>]*[-*+] \[.\] .*", re.MULTILINE)  # queries and tasks
 _DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")
 _LINK = re.compile(r"\[\[([^][|#\n]+)")
@@ -31,6 +32,7 @@ _OPTIONAL = re.compile(r"(?<!\d)(?:\.|0+(?=\d))")
 _ENGLISHES = ("en", "en-gb")  # Obsidian's own, and the one that its plugins switch to
 _STEPS = {"today": 0, "this": 0, "last": -1, "next": 1}
 _DAYS_AHEAD = {"yesterday": -1, "tomorrow": 1}
+_Way = tuple[int, int]  # of counting weeks: a locale without its language
 
 
 class Period(NamedTuple):
@@ -91,11 +93,14 @@ def days_in(text: str, daily_format: str) -> set[date]:
     return {day.date() for day in days if day}
 
 
-def say_locale(locales: Iterable[Locale]) -> str:
+def say_locale(locales: list[Locale]) -> str:
     """The hint for a doubt between these."""
+    if len({one.week_start for one in locales}) > 1 and any(one[1:] in _A_WEEK_BEHIND.items() for one in locales):
+        return (
+            "The owner can write the week's first and last day into a recent note, as in 2026-03-15 to 2026-03-21, "
+            "or let weeks begin on Monday, in Calendar or with `notegate config locale en-gb`."
+        )
     codes = list(dict.fromkeys(one.language for one in locales))[:2]
-    if len(codes) == 1:  # `WW`, in a locale whose weeks begin before Monday
-        return "The owner can let weeks begin on Monday, in Calendar or with `notegate config locale en-gb`."
     if len({code.partition("@")[0] for code in codes}) == 1:  # only the version of Moment.js is in doubt
         codes = [code if "@" in code else f"{code}@2.31.0" for code in codes]
     return f"The owner can say which locale Obsidian uses, as in `notegate config locale {'` or `'.join(codes)}`."
@@ -206,7 +211,7 @@ class Series:
         dated = ((path, days) for path in owners if (days := self._days_of(path)))
         notes = [{way: self._within(*note, one) for way, one in ways.items()} for note in islice(dated, _WITNESSES)]
         # A note may be made a week early or late, so a day or two in it can raise a doubt, but cannot settle one.
-        lists = [note for note in notes if any(map(_is_a_week, note.values()))]
+        lists = [one for one in map(_as_a_week, notes) if any(one.values()) and not all(one[k[1:]] for k in known)]
         signs = {way: {(n, day) for n, note in enumerate(lists or notes) for day in note[way]} for way in ways}
 
         def best(locales: list[Locale]) -> list[Locale]:
@@ -218,18 +223,17 @@ class Series:
         ours, theirs = signs[best(likely)[0][1:]], signs[rivals[0][1:]]
         likely = best(likely) if lists else likely
         is_clear = len(theirs - ours) >= 2 + 3 * len(ours - theirs)
-        if len(theirs) == len(ours) or ((settings.is_certain or self._is_iso) and not is_clear):
+        is_certain = settings.is_certain and not self._is_iso  # no language tells which week `WW` means
+        if (len(theirs) == len(ours) and not (self._is_iso and ours)) or (is_certain and not is_clear):
             return likely
-        is_settled = lists and is_clear and (self._is_iso or not settings.is_certain)  # `WW` is alike in all languages
-        return rivals if is_settled else [*likely, *rivals]
+        return rivals if lists and is_clear and not is_certain else [*likely, *rivals]
 
     def _a_week_behind(self) -> list[Locale]:
         """Some plugins name a week after its first day. With `WW`, a Sunday has the number of the week before."""
         if not self._is_iso or self.settings.kind != "weekly" or "D" in _units(self._pattern):
             return []
         weeks = (Locale.of(one.language, self.settings.week_start) for one in self.likely)
-        january = {0: 10, 6: 9}  # by the first day, so that the Thursday before it decides the year
-        return [one._replace(january=january[one.week_start]) for one in weeks if one.week_start in january]
+        return [one._replace(january=january) for one in weeks if (january := _A_WEEK_BEHIND.get(one.week_start))]
 
     def _within(self, path: str, days: set[date], weeks: Locale) -> set[date]:
         """Those that lie in the note's period, if weeks are counted so."""
@@ -301,9 +305,15 @@ class Series:
         return is_enough and any(numbers.items() <= written.items() for written in self._notes.values())
 
 
-def _is_a_week(days: set[date]) -> bool:
-    """Whether these days of one week show that a note is about it: most of them, or its first and its last."""
-    return len(days) >= _LISTS_ITS_DAYS or (bool(days) and (max(days) - min(days)).days == 6)
+def _as_a_week(note: dict[_Way, set[date]]) -> dict[_Way, set[date]]:
+    """If it has most days of a week, or the first and the last: all of these, for each way that gives it its number.
+
+    They do not show on which day weeks begin, since templates list Monday to Sunday in any locale.
+    """
+    most = max(1, *map(len, note.values()))
+    fullest = (days for days in note.values() if len(days) == most)
+    weeks = [days for days in fullest if most >= _LISTS_ITS_DAYS or (max(days) - min(days)).days == 6]
+    return {way: next((one for one in weeks if min(one, key=date.weekday) in own), set()) for way, own in note.items()}
 
 
 def _among(locales: list[Locale], codes: Iterable[str]) -> list[Locale]:
