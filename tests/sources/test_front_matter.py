@@ -248,6 +248,18 @@ def test_no_numbered_heading_is_left_out(tmp_path, headings, sizes, step):
     assert [each.title for each in extract(tmp_path / "paper.pdf").outline.sections] == headings
 
 
+def test_roman_numerals_under_a_larger_heading_count_its_parts(tmp_path):
+    page = [TITLE]
+    for row, heading in enumerate(["Introduction", "Methods", "I. DISKS", "II. TAPES", "III. DRUMS", "Results"]):
+        y = 150 + 90 * row
+        page += [
+            Text(heading, y=y, size=10 if "." in heading else 13, bold=True),
+            *column([BODY[1].text] * 4, y=y + 18),
+        ]
+    (tmp_path / "paper.pdf").write_bytes(make_pdf([page]))
+    assert [each.level for each in extract(tmp_path / "paper.pdf").outline.sections] == [1, 1, 2, 2, 2, 1]
+
+
 def test_bookmarks_that_stay_under_the_methods_are_lifted(tmp_path):
     def marks(title, *later, inside=""):
         return f"<< /Title ({title}) /Dest [0 /Fit] {inside} {f'/Next {marks(*later)}' if later else ''} >>"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from msgspec import structs
 
@@ -160,7 +160,12 @@ def _in_roman_order(found: list[tuple[Line, Section, bool]]) -> list[Line]:
         is_next = number and [number[1]] == _ROMAN[len(lines) : len(lines) + 1]
         if is_next and capitals > 3 * sum(map(str.islower, section.title)):
             lines.append(line)
-    return lines if len(lines) > 2 else []
+    if len(lines) < 3:
+        return []
+    # Under a larger heading such as "Methods" they count its parts.
+    before = takewhile(lambda row: row[0] is not lines[0], found)
+    largest = max((line.size for line, section, _ in before if _USUAL.fullmatch(section_key(section.title))), default=0)
+    return [] if largest > 1.1 * max(line.size for line in lines) else lines
 
 
 def _beside_centred(headings: list[tuple[Line, Section, bool]], flow: list[tuple[Line, Paragraph]]) -> set[int]:
