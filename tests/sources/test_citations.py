@@ -42,6 +42,7 @@ def test_each_way_to_cite_is_checked(gate):
         (f'@lee says that "{FALSE}".', 1, ["quote"]),
         ('"[W]arm caches … the *latency* of\nreads." [@lee, p. 108]', 1, []),
         (f'"{WORDS}" [x]({plain}?page=3)', 1, ["page"]),
+        (f'@lee says "{WORDS}", and @z [p. 12] agrees with @lee that “{WORDS}”.', 3, []),
         (f'Some say "{FALSE}". But see [@lee].', 1, []),
         (f"> {FALSE}\n> — [@lee]", 1, ["quote"]),
         (f"> {WORDS}\n\n[@lee]", 1, []),
@@ -67,6 +68,16 @@ def test_each_way_to_cite_is_checked(gate):
     for number, (body, count, kinds) in enumerate(cases):
         result = gate.check_citations(gate.create_note(f"n{number}", body).unwrap().id).unwrap()
         assert (result.checked, [problem.kind for problem in result.problems]) == (count, kinds), body
+
+
+def test_two_sources_in_a_sentence_cannot_swap_their_words(gate, tmp_path, vault):
+    other = "zebras graze on the open plain"
+    pdf = add_pdf(gate, tmp_path, paper("Grazing", pages=[f"Most {other}."]))
+    gate.edit_source_metadata(pdf.id, {"citeKey": "kim"}).unwrap()
+    sentence = f'@{{}} says "{WORDS}", whereas [-@{{}}] finds that “{other}”.'
+    write_files(vault, {"true.md": sentence.format("lee", "kim"), "false.md": sentence.format("kim", "lee")})
+    result = gate.check_citations().unwrap()
+    assert (result.verified, [each.citation for each in result.problems]) == (2, ["@kim", "@lee"])
 
 
 def test_rarer_ways_to_quote_and_to_give_a_page_are_checked(gate):

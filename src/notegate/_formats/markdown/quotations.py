@@ -62,6 +62,8 @@ _HTML_BLOCK = re.compile(rb"<blockquote\b(?:(?!</?blockquote).)*+</blockquote>",
 _TEX_BLOCK = re.compile(rb"\\begin\{\w*quot\w+\}(?:(?!\\(?:begin|end)\{\w*quot).)*+\\end\{\w+\}", re.DOTALL)
 _TEX_OPENING = re.compile(rf"\\begin\{{\w+\}}{_TEX_ARGUMENTS}".encode())
 _QUOTATION_MARK = re.compile('"|“|”|«|»|``'.encode())
+# After a citation, as in `@lee says that "`
+_SAYS = re.compile(r"""\s(?!(?:and|but|or|while|whereas)\b)[a-z][^@.;]{0,80}?(?="|“|„|«|‘|``|(?<=\s)')""".encode())
 _SENTENCE_END = re.compile(rb"(?<!\bal)(?<!\bp)(?<!\bpp)(?<!\bcf)(?<!\.[ge])(?<!\b[A-Z])[.!?][)*_]*\s")
 _CALLOUT = re.compile(rb"[ \t]*> *\[!(?:(quote|cite)|[\w-]+)(?:\|[^\]\n]*)?\][+-]?(.*)", re.IGNORECASE)
 _NO_BODY = re.compile(rb"[\s>]*(?:\[[^\]]*\]\s*)?")
@@ -302,6 +304,10 @@ def _beside(prose: bytes, quoted: re.Match[bytes], near: list[Citation], *, is_s
             direct.append(citation)
         elif not (is_short or len(gap) > _FURTHEST or is_in_next_sentence or _SENTENCE_END.search(gap)):
             loose.append((len(gap), citation))
+    # In `@lee says "…", but @kim says "…"` each has its own.
+    leads_to = {citation: found.end() for _, citation in loose if (found := _SAYS.match(prose, citation.end))}
+    if quoted.start() in leads_to.values():
+        loose = [(gap, each) for gap, each in loose if leads_to.get(each) in (None, quoted.start())]
     return direct or [citation for _, citation in sorted(loose)]
 
 
