@@ -64,6 +64,7 @@ UNMARKED = [
     *(f"---\n{line}\n---\n" for line in ["tags: [privateer, not/private]", "title: private", "tags: a # not private"]),
     "A private word: true. `#private`, [[Note#private]], #private-equity and https://host/#private\n",
     "```\n#private\n```\n",
+    "tags:: [[private equity]], private school\n\n```\ntags:: private\n```\n",
     "---\nnotes:\n  ai: no idea yet\n---\n",
 ]
 
@@ -72,6 +73,7 @@ WELL_MARKED = [
     "\ufeff---\r\ntags:\r\n  - a\r\n  - '#Private/health'\r\n---\r\n",
     "---\nbroken: [\ntags: private\n---\n",
     "Text\n\n#daily #PRIVATE\n",
+    *("tags:: private\r\n- one", "type:: a\nTags:: b, #private\n- two", "- type:: c\n  tags:: [[private]]\n- three"),
 ]
 
 

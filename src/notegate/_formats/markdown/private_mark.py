@@ -7,6 +7,7 @@ from notegate._base.names import fold
 from notegate._formats.markdown.frontmatter import BOM, MAX_BYTES, locate, parse_or_empty, text_values
 from notegate._formats.markdown.page import Page
 
+MARKS_VERSION = 1  # raise it whenever more counts as a mark, so that unchanged notes are looked at again
 _NO, _YES = ("false", "no", "off", "0"), ("true", "yes", "on", "1")
 
 
@@ -81,6 +82,7 @@ _FENCE = rf"(?m)^{_SPACE}(?:-{{3,}}|\+\+\+|[—–]-?){_SPACE}$"
 _PROPERTY_LINE = r"\s*$|[\s#-]|[^:=]{1,80}[:=：]|[<=>|]{7}"
 _CONFLICT_MARKER = r"\A\s*<{7}.*\n"
 _TAGS_PROPERTY = r"(?m)^[ \t]*tags?[ \t]*:(.*(?:\n[ \t]*-[ #].*)*)"
+_TAGS_FIELD = r"(?im)(?:^|\A- (?:[^\s:]+::.*\n +)*)tags?::(.*)"  # Dataview's, or a Logseq page's
 _MOST_PLACES_TRIED = 50
 
 
@@ -127,7 +129,8 @@ def has_private_tag(data: bytes, tag: str | None) -> bool:
     if wanted not in text:
         return False
     block = locate(text)
-    if b"#" + wanted not in text and not (block and wanted in text[: block.end]):
+    is_listed = b"tags::" in text or b"tag::" in text or (block and wanted in text[: block.end])
+    if b"#" + wanted not in text and not is_listed:
         return False
     page = Page(data)
     return _tags_whole_note(page, tag)
@@ -139,8 +142,10 @@ def _tags_whole_note(page: Page, tag: str) -> bool:
     front = fold(page.data[: page.body_start].decode(errors="replace")).replace("\r", "")
     typed = re.sub(r"#\s.*", "", "\n".join(re.findall(_TAGS_PROPERTY, front)))
     listed = " ".join(text_values(page.properties, "tags", "tag"))
-    lines = re.findall(r"(?m)^[ \t]*(?:#[^\s#]+[ \t]*)+\r?$", page.prose.decode(errors="replace"))
-    return _is_among(tag, re.split(r"[\s,;#\[\]\"'‘’“”]+", " ".join([typed, listed, *lines])))
+    lines = re.findall(r"(?m)^[ \t]*(?:#[^\s#]+[ \t]*)+\r?$", prose := page.prose.decode(errors="replace"))
+    fields = re.findall(r"#[^\s,#\[]+|[^,#\[\]]+", ",".join(re.findall(_TAGS_FIELD, prose)))  # a tag may have spaces
+    words = re.split(r"[\s,;#\[\]\"'‘’“”]+", " ".join([typed, listed, *lines]))
+    return _is_among(tag, words + [one.strip('#" \t\r') for one in fields])
 
 
 def _is_among(tag: str, tags: list[str]) -> bool:

@@ -16,7 +16,7 @@ from notegate._base.change import Outdated, content_hash
 from notegate._base.database import Database
 from notegate._base.errors import NotegateError, explain
 from notegate._base.names import fold, leaf, lineage, nfc, parent
-from notegate._formats.markdown.private_mark import is_private
+from notegate._formats.markdown.private_mark import MARKS_VERSION, is_private
 from notegate._stores.copies import sketch
 from notegate._stores.items import Item, Items
 from notegate._stores.vault import disk
@@ -61,8 +61,8 @@ class VaultFiles:
         self._suspect: set[str] = set()
         self._by_folded_path: dict[str, list[str]] = {}
         self.private_tag = private_tag
-        # Part of each signature, so that every note is read again when the owner sets another tag.
-        self._tag_hash = zlib.crc32(f"#{private_tag}".encode())
+        # Part of each signature, so that every note is read again when the tag or the marks change.
+        self._tag_hash = zlib.crc32(f"#{private_tag} {MARKS_VERSION}".encode())
         self.held_by_embeds: Callable[[], list[str]] = list  # see `Embeds.held`
         self.on_first_listing: Callable[[Iterable[str]], None] | None = None  # told the paths, before any is read
 
