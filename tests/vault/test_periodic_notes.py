@@ -220,7 +220,7 @@ def test_the_notes_days_tell_how_weeks_are_counted(open_gate, vault, monkeypatch
         ("en_US", lambda monday: (monday, ""), "2021-W05"),
         ("en_US", lambda monday: (monday + timedelta(7), ""), None),
         ("en_US", lambda monday: (monday, days(monday + timedelta(6))), "2021-W04"),
-        ("en_US", lambda monday: (date(2020, 1, 1), ""), "2021-W05"),
+        ("en_US", lambda monday: (date(2021, 2, 2), ""), "2021-W05"),  # all were copied in the week after the last
         ("en_US", lambda monday: (monday + timedelta(6), ""), None),  # its last day, or its first
         (
             "en_US",

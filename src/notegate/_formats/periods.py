@@ -1,12 +1,13 @@
 """Which note belongs to a day, week, month, quarter or year. Obsidian does not save its language in the vault."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from functools import cache, lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from notegate._base.errors import NotegateError
 from notegate._base.names import ROOT, fold, leaf, nfc
@@ -106,20 +107,21 @@ def say_locale(locales: list[Locale]) -> str:
     return f"The owner can say which locale Obsidian uses, as in `notegate config locale {'` or `'.join(codes)}`."
 
 
+class Signs(Protocol):
+    """What a note tells of its period, apart from its name."""
+
+    def days_named(self, path: str) -> set[date]: ...
+
+    def made_on(self, path: str) -> date | None: ...
+
+    def is_ours(self, path: str) -> bool:
+        """Whether Notegate has named it. It would only repeat that guess."""
+
+
 class Series:
     """The notes below the folder whose names have the format, and the locales in which Obsidian may name them."""
 
-    def __init__(
-        self,
-        settings: PeriodicNotes,
-        paths: Collection[str],
-        days_of: Callable[[str], set[date]],
-        is_ours: Callable[[str], bool],
-    ) -> None:
-        """`days_of` gives the days that a note names, and the one on which it was made.
-
-        `is_ours` tells the notes that Notegate has named. They would only repeat its guess.
-        """
+    def __init__(self, settings: PeriodicNotes, paths: Collection[str], signs: Signs) -> None:
         self.settings = settings = settings._replace(format=settings.format.removesuffix(".md").strip("/"))
         units = _units(pattern := settings.format)
         self.has_weeks = settings.kind == "weekly" or not units.isdisjoint("wge")
@@ -128,7 +130,7 @@ class Series:
         own = _units(leaf(pattern))
         is_enough = not own.isdisjoint("YgG") and ("D" not in own or "M" in own or "DDD" in leaf(pattern))
         self._pattern = leaf(pattern) if is_enough else pattern
-        self._notes, self._days_of = _read(paths, self._pattern), cache(days_of)
+        self._notes, self._signs = _read(paths, self._pattern), signs
         self._by_numbers = sorted(self._notes, key=lambda path: _numbers(self._notes[path]), reverse=True)
         self._locales = [self._locale(language, settings.week_start) for language in languages()]
         self._last = next(self._latest(), None)
@@ -138,7 +140,7 @@ class Series:
         self._fitting = self._narrowed(self._locales)
         self.likely = self._likely()
         if self.has_weeks:
-            self.likely = self._counting_as_the_notes_do(is_ours)
+            self.likely = self._counting_as_the_notes_do()
 
     def _locale(self, language: str, week_start: int | None) -> Locale:
         return ISO_WEEKS._replace(language=language) if self._is_iso else Locale.of(language, week_start)
@@ -197,7 +199,7 @@ class Series:
                 return likely
         return self._fitting
 
-    def _counting_as_the_notes_do(self, is_ours: Callable[[str], bool]) -> list[Locale]:
+    def _counting_as_the_notes_do(self) -> list[Locale]:
         """The likely ones, or others, if the notes' days lie in their weeks and not in those of the likely."""
         likely, settings = self.likely, self.settings
         others = [] if settings.language else self._fitting
@@ -205,7 +207,7 @@ class Series:
         ways = {one[1:]: one for one in reversed([*known, *others])}
         if len(ways) == 1:
             return likely
-        owners = [path for _, path in islice(self._latest(), _LATEST) if not is_ours(path)]
+        owners = [path for _, path in islice(self._latest(), _LATEST) if not self._signs.is_ours(path)]
         if not owners:  # nothing can speak against Obsidian's default
             return likely[:1] if likely == _among(self._fitting, _ENGLISHES) else likely
         dated = ((path, days) for path in owners if (days := self._days_of(path)))
@@ -227,6 +229,15 @@ class Series:
         if (len(theirs) == len(ours) and not (self._is_iso and ours)) or (is_certain and not is_clear):
             return likely
         return rivals if lists and is_clear and not is_certain else [*likely, *rivals]
+
+    def _days_of(self, path: str) -> set[date]:
+        """Those that it names, and the one on which it was made. Several of one day were copied or synced then."""
+        made = self._signs.made_on(path)
+        return self._signs.days_named(path) | ({made} if made and self._made_per_day[made] < 2 else set())
+
+    @cached_property
+    def _made_per_day(self) -> Counter[date | None]:
+        return Counter(map(self._signs.made_on, self._by_numbers[:_LATEST]))
 
     def _a_week_behind(self) -> list[Locale]:
         """Some plugins name a week after its first day. With `WW`, a Sunday has the number of the week before."""

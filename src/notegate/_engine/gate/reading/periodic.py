@@ -29,8 +29,7 @@ class PeriodicNote:
         self._notes = {item.path or "": item for item in seen if not item.trashed}
         if period.kind == "weekly" and not settings.usual_languages and not settings.language:
             settings = settings._replace(usual_languages=self._foreign_languages())
-        self._made_on: set[date] = set()
-        self._series = Series(settings, self._notes, self._days_of, lambda path: path in self._own_paths)
+        self._series = Series(settings, self._notes, self)
         self.settings = self._series.settings
 
     def _foreign_languages(self) -> tuple[str, ...]:
@@ -50,16 +49,24 @@ class PeriodicNote:
         (database := self._call.project.database).migrate("periodic notes", _MIGRATIONS)
         return {path for (path,) in database.rows("SELECT path FROM named_weeks")}
 
-    def _days_of(self, path: str) -> set[date]:
-        vault, note, days = self._call.stores.vault, self._notes[path], set()
-        if not note.unreadable and self._call.may_read(note):
+    def is_ours(self, path: str) -> bool:
+        return path in self._own_paths
+
+    def days_named(self, path: str) -> set[date]:
+        if self._may_read(note := self._notes[path]):
             with suppress(NotegateError, Outdated, OSError, ValueError):
-                days = days_in(vault.read(note, None, None).body, self._daily_format)
-                file = vault.files.root / path
-                made = date.fromtimestamp(min(created_at(file, file.stat()), note.modified))
-                days |= {made} - self._made_on  # several of one day were copied or synced then
-                self._made_on.add(made)
-        return days
+                return days_in(self._call.stores.vault.read(note, None, None).body, self._daily_format)
+        return set()
+
+    def made_on(self, path: str) -> date | None:
+        if self._may_read(note := self._notes[path]):
+            with suppress(OSError, ValueError):
+                file = self._call.stores.vault.files.root / path
+                return date.fromtimestamp(min(created_at(file, file.stat()), note.modified))
+        return None
+
+    def _may_read(self, note: Item) -> bool:
+        return not note.unreadable and self._call.may_read(note)
 
     def paths(self, locale: Locale) -> list[str]:
         """Where Obsidian puts it, and where Notegate does, which avoids some characters."""
