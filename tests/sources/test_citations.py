@@ -45,6 +45,7 @@ def test_each_way_to_cite_is_checked(gate):
         (f'@lee says "{WORDS}", and @z [p. 12] agrees with @lee that “{WORDS}”.', 3, []),
         (f'Some say "{FALSE}". But see [@lee].', 1, []),
         (f"> {FALSE}\n> — [@lee]", 1, ["quote"]),
+        ('"warm caches halve the $latency$" [@lee], "warm caches halve the $cost$" [@lee]', 2, ["quote"]),
         (f"> {WORDS}\n\n[@lee]", 1, []),
         (f'| "{FALSE}" | "{WORDS}" [@lee] |', 1, []),
         (f'| [@lee] | "{WORDS}" | "{FALSE}" |', 1, ["quote"]),

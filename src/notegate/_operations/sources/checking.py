@@ -29,6 +29,7 @@ Reason = Literal["no_citation", "no_source", "no_text", "not_readable", "page_un
 _MOST_SECONDS = 40
 _MISQUOTED = 80  # of 100. Words that are so like a source's are taken from it, even with no citation of their own
 _LEAST_WORDS = 5  # for that
+_PLAIN_FORMULA = re.compile(r"\$(?=\S)([^$\\{}^_]{1,100})(?<=\S)\$(?!\d)")  # $p < 0.05$, but not $5 to $6
 
 
 class CheckCitations(Arguments):
@@ -240,6 +241,8 @@ def _compare(
     work, words = text.source.known, quotation.text
     if fold(normalized("NFKC", words)).strip(" .,") == fold(normalized("NFKC", work.title)).strip(" ."):
         return "verified"  # the work is named, and the page is for what is said of it
+    if (printed := _PLAIN_FORMULA.sub(r"\1", words)) != words and text.finder.find_edited(printed):
+        words = printed
     name, year = _name_pattern(work), work.year or YEAR
     # (Lee 107), (Lee, 2020, p. 107) or (2020: 107), but not (Figure 3) or another's work
     reference = (
