@@ -351,6 +351,8 @@ def test_a_users_text_cannot_become_a_command_or_another_entry(bibtex):
 def test_an_edited_year_replaces_the_imported_date():
     edited = replace(works("@book{k, title = {T}, date = {1984/1986}}")[0], year=1990)
     assert {works(write_bibliography(format, [edited]))[0].year for format in FORMATS} == {1990}
+    leap_day = replace(works("@book{k, title = {T}, date = {2020-02-29}}")[0], year=2021)
+    assert "date = {2021-02}" in write_bibliography("biblatex", [leap_day])
 
 
 @pytest.mark.parametrize(("date", "year", "other"), [("2019-05-01", "2020", "2020"), ("Spring", "2019", "Spring")])

@@ -2,6 +2,7 @@
 
 import html
 import re
+from calendar import monthrange
 from collections.abc import Iterable, Mapping
 
 from notegate._base.names import normalized
@@ -203,6 +204,8 @@ def take_date(record: Record) -> list[int]:
     if "date" not in record:
         for name, largest in (("year", 9999), ("month", 12), ("day", 31)):
             if not re.fullmatch(r"[1-9][0-9]{0,3}", record.get(name, "")) or int(record[name]) > largest:
+                break
+            if name == "day" and int(record[name]) > monthrange(*parts)[1]:
                 break
             parts.append(int(record.pop(name)))
     return parts
