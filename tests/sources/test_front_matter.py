@@ -98,6 +98,11 @@ def test_a_publishers_logo_is_no_journal(tmp_path, head, journal):
             "Proceedings of the 5th Conference on Warm Caches",
             "",
         ),
+        ("Published in: Proceedings of the Cache Workshop\nAthens, Greece", "Proceedings of the Cache Workshop", ""),
+        ("Z. Cacheforsch. 35a, 14-17 (1980)", "Z. Cacheforsch.", "35a 14-17"),
+        ("Ada King. Published in International Journal of Caches.", "International Journal of Caches", ""),
+        ("Printed 2020-03-04 12:30, 1-2 copies", "", ""),
+        ("© 2008 Wiley Periodicals, Inc. J Cache Res 88B: 230-239, 2009", "J Cache Res", "88B 230-239"),
         ("Acme\nada@acme.com", "", ""),
         ("WOC'08, June 2-3, 2008, Bath, UK.", "WOC'08", ""),
         ("Conference'17, July 2017, Washington, DC, USA", "", ""),
@@ -199,6 +204,11 @@ def test_authors_are_found_in_rarer_bylines(tmp_path, front, families):
 def test_another_author_is_not_lost_in_silence(tmp_path, byline):
     work = read(tmp_path, [[TITLE, *column(byline, y=120, size=11), *BODY]])
     assert [each.family for each in work.authors] == ["King", "Roe"] and "others" in work.fields.values()
+
+
+def test_names_between_unknown_employers_are_not_lost_in_silence(tmp_path):
+    work = read(tmp_path, [[TITLE, *column("Ada King\nAcme\nBo Roe\nZenith", y=120, size=11), *BODY]])
+    assert work.authors[0].family == "King" and "others" in work.fields.values()
 
 
 def test_a_journals_name_in_large_type_is_no_title(tmp_path):

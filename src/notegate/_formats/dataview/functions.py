@@ -243,10 +243,7 @@ FUNCTIONS: dict[str, tuple[str, Function]] = {
         "string* string* string*",
         lambda v, text, pattern, new: patterns.replace(v.limits, text, _regex(v, pattern), new),
     ),
-    "replace": (
-        "string* string* string*",
-        _replace,
-    ),
+    "replace": ("string* string* string*", _replace),
     "lower": ("string*", lambda v, text: text.lower()),
     "upper": ("string*", lambda v, text: text.upper()),
     "split": (

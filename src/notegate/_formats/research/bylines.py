@@ -41,7 +41,7 @@ _NAME_WORD = re.compile(r"(?:[^\W\d_]|['’.‐‑\u0300-\u036f-])+")
 _COMPANY = re.compile(
     r"\b(?:Inc|Ltd|Limited|LLC|LLP|GmbH|Corp|Corporation|Company|Pty|PLC|Technologies|Pharmaceuticals|Therapeutics"
     r"|Software|Solutions|Consulting|Industries|Labs|Google|Microsoft|IBM|Intel|Meta AI|Facebook|DeepMind|OpenAI"
-    r"|Nvidia|Amazon|Adobe|Oracle|Huawei|Samsung|Siemens)\b",
+    r"|Nvidia|Amazon|Adobe|Oracle|Huawei|Samsung|Siemens|Nokia|Xerox|Hewlett.Packard|Carnegie.Mellon)\b",
     re.IGNORECASE,
 )
 # Seats of research that look like a name. They are listed, since San and Santa are given names too.
@@ -68,8 +68,8 @@ _LETTERS = re.compile(r"[^\W\d_]{2,}")
 _INSTITUTION = re.compile(
     r"\b(?:univ\w+|institu\w+|department|dept|school|college|faculty|cent(?:er|re)|laborator\w+|labs?|hospital|inc"
     r"|research|sciences?|engineering|technology|journal|article|abstract|review|access|editor|received|published"
-    r"|thesis|dissertation|report|unit|computer|economist|researcher|federal"
-    r"|corresponding|corporation|academy|division|society|press|the|of|for|in|on|with|from|usa|united|analysis|study|systems?)\b",
+    r"|thesis|dissertation|report|unit|computer|economist|researcher|federal|corresponding"
+    r"|corporation|academy|division|society|press|the|of|for|in|on|with|from|usa|united|analysis|study|systems?)\b",
     re.IGNORECASE,
 )
 

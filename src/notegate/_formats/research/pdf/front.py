@@ -287,7 +287,9 @@ def _goes_on(block: list[Line], used: int, names: list[Author]) -> bool:
     last, below = block[used - 1].text, "".join(line.text for line in block[used : used + 1])
     has_separator = last.endswith(tuple(",;|·•")) and len(names) > 1 and not is_institution(below)
     has_hole = any(re.search(r"…|\. ?\. ?\.", line.text) for line in block[:used])
-    has_hole |= 1 < used < len(block) - 1 and " " not in below and bool(people(block[used + 1].text))  # a single name
+    # The reading may have stopped at a single name, or at an employer that is not known for one.
+    later = "".join(line.text for line in block[used + 1 : used + 2] if line.font == block[0].font)
+    has_hole |= " " not in below and not _is_employer(below) and bool(people(later)) and not is_affiliation(later, last)
     # What follows the last name on its line was taken for an institution, but it has someone with a mark.
     rest = last.casefold().rfind(names[-1].family.casefold())
     has_hole |= rest >= 0 and not all(map(is_institution, _MARKED_NAME.findall(last, rest + len(names[-1].family))))

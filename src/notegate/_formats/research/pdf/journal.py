@@ -14,8 +14,8 @@ from notegate._formats.research.pdf.prose import Paragraph
 from notegate._formats.research.structure import letters
 
 _YEAR = r"(?:19|20)\d\d"
-_VOLUME = r"(?P<volume>\d{1,4})(?: ?\((?P<number>[\d–-]{1,5})\))?"
-_PAGES = r"(?P<pages>[A-Za-z]{0,4}\d{1,8}(?: ?[–−-] ?[A-Za-z]?\d{1,6})?)(?!\d|[./]\d)"
+_VOLUME = r"(?P<volume>\d{1,4}(?:[A-Da-d](?=[,:] ))?)(?: ?\((?P<number>[\d–-]{1,5})\))?"
+_PAGES = r"(?P<pages>[A-Za-z]{0,4}\d{1,8}(?: ?[–—−-] ?[A-Za-z]?\d{1,6})?)(?!\d|[./]\d)"
 _LOCATORS = [
     re.compile(pattern)
     for pattern in (
@@ -49,9 +49,11 @@ _NOISE = re.compile(
     r"|wiley(?! inter)(?: online library)?|sage(?! open)(?: journals)?)"
     r"|Springer|frontiers(?! in)|OXFORD(?! [A-Z]{2}))\b"
     r"|(?:[Pp]age )?\b(?<!\. )\d+ ?(?:of|/) ?\d+|^.{0,60}\bet al\b\.?"
+    r"|\b(?:Periodicals|Liss|Sons), (?:Inc|Ltd)\."  # the end of Wiley's name, right before the journal's
     r"|(?<= )[u兩](?= )"  # some fonts give these for a bar
     r"|\b(?i:applications? note|original (?:article|paper)|research (?:article|paper))\b"
-    r"|\b\d\d?:\d\d:\d\d\b|(?<=\d, \d{4}, )\d\d:\d\d\b|.*\b(?i:downloaded|accessed)\b.*"
+    r"|\b\d\d?:\d\d:\d\d\b|(?:(?<=\d, \d{4}, )|(?<=-\d\d-\d\d ))\d\d:\d\d\b"  # the time of day
+    r"|.*\b(?i:downloaded|accessed)\b.*"
 )
 _MONTH = re.compile(
     r"\b(?:(?:jan|febr)uary|march|april|may|june|july|august|(?:septem|octo|novem|decem)ber"
@@ -91,7 +93,8 @@ _APPEARS = re.compile(
     rf"|(?:{_THIS_WORK} )?(?:(?:to appear|to be published|appear(?:s|ed|ing)|forthcoming) in"
     r"|presented at(?=[^,]{0,80}(?:\d\d|conference|workshop|symposium|meeting|congress))"  # not at a seminar
     r"|accepted (?:for (?:publication|presentation) (?:in|at|by)|at|to)|published as a \w+ paper at)"
-    r"|published in(?=:| (?:the )?proc)|journal(?=:)):? (?:(?-i:the) )?",
+    r"|published in(?=:| (?:the )?proc| (?:\w+ ){0,3}journal)|as appears in"
+    r"|(?:journal|appears)(?=:)):? (?:(?-i:the) )?",
     re.IGNORECASE,
 )
 # What follows these words is about another work, or a place that has not taken this one.
@@ -147,7 +150,7 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
     elif not venue and (venue := next(filter(None, (_name_at_start(note, work) for note in notes)), "")):
         kind = "inproceedings" if venue[-2:].isdigit() else "article"
     if "pages" in fields:
-        fields["pages"] = re.sub(r" ?[–−-] ?", "-", fields["pages"])
+        fields["pages"] = re.sub(r" ?[–—−-] ?", "-", fields["pages"])
     return structs.replace(work, venue=venue, entry_type=kind, fields=work.fields | fields)
 
 

@@ -10,7 +10,7 @@ _CLAUSE = r"(?:and )?(?:is|was|will|has|held|which)"
 LIST_END = r"(?:, [A-Z][a-z]+){1,3},? (?:and|&)(?: [A-Z][a-z]+){1,3}"  # of a name such as "Money, Credit and Banking"
 _TOPIC = rf"(?:(?! (?:{_WHEN}|{_CLAUSE})\b)[^.,;:()|]){{0,100}}(?:{LIST_END})?"
 _IN_FULL = re.compile(
-    rf"[Pp]roc(?:eedings|\.) of (?:Int\.|[^.,;()]){{0,84}}{_KIND}{_TOPIC}"
+    rf"[Pp]roc(?:eedings|\.) of (?:Int\.|[^.,;()]){{0,84}}{_KIND}(?:s?(?= [a-z]){_TOPIC})?"
     rf"|(?:(?:^|(?<=\. ))\d+(?:st|nd|rd|th)|^(?:(?:19|20)\d\d|International|Annual|IEEE|ACM))"
     rf"(?: (?:[A-Z\d][\w/&-]*|/|and)){{0,9}}? {_KIND}(?! (?:on|of|for)$)(?: (?:on|of|for) {_TOPIC})?"
 )
