@@ -73,6 +73,7 @@ WELL_MARKED = [
     "\ufeff---\r\ntags:\r\n  - a\r\n  - '#Private/health'\r\n---\r\n",
     "---\nbroken: [\ntags: private\n---\n",
     "Text\n\n#daily #PRIVATE\n",
+    "title:: Old\rtags:: private\r\r- four",
     *("tags:: private\r\n- one", "type:: a\nTags:: b, #private\n- two", "- type:: c\n  tags:: [[private]]\n- three"),
 ]
 

@@ -235,10 +235,8 @@ def change_fields(
             added = with_items(name, known, add.get(name), None)[len(known) :] if name in done else None
             changes |= {f: _with_items(f, added if f is own[-1] else None, drop.get(name)) for f in own}
     edited = splice(data, [_replacement(data, field, new) for field, new in changes.items() if new != field.value])
-    if (
-        is_page and data.startswith(b"- ") and re.match(rb"  [^\s-]", edited)
-    ):  # the first property took the bullet along
-        edited = b"-" + edited[1:]
+    if is_page and data.startswith(b"- ") and re.match(rb"  [^\s-]", edited):
+        edited = b"-" + edited[1:]  # the first property took the bullet along
     if changes:
         expected = [(f.name, nfc(new)) for f in fields if (new := changes.get(f, f.value)) is not None]
         if (found := [field[:2] for field in located_fields(Page(edited))]) != expected:

@@ -142,10 +142,11 @@ def _tags_whole_note(page: Page, tag: str) -> bool:
     front = fold(page.data[: page.body_start].decode(errors="replace")).replace("\r", "")
     typed = re.sub(r"#\s.*", "", "\n".join(re.findall(_TAGS_PROPERTY, front)))
     listed = " ".join(text_values(page.properties, "tags", "tag"))
-    lines = re.findall(r"(?m)^[ \t]*(?:#[^\s#]+[ \t]*)+\r?$", prose := page.prose.decode(errors="replace"))
+    prose = re.sub(r"\r\n?", "\n", page.prose.decode(errors="replace"))
+    lines = re.findall(r"(?m)^[ \t]*(?:#[^\s#]+[ \t]*)+$", prose)
     fields = re.findall(r"#[^\s,#\[]+|[^,#\[\]]+", ",".join(re.findall(_TAGS_FIELD, prose)))  # a tag may have spaces
     words = re.split(r"[\s,;#\[\]\"'‘’“”]+", " ".join([typed, listed, *lines]))
-    return _is_among(tag, words + [one.strip('#" \t\r') for one in fields])
+    return _is_among(tag, words + [one.strip('#" \t') for one in fields])
 
 
 def _is_among(tag: str, tags: list[str]) -> bool:
