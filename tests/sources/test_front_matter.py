@@ -1,5 +1,7 @@
 import pytest
 
+from notegate._formats.research.bylines import people
+from notegate._formats.research.pdf.credits import plain_byline
 from notegate._formats.research.pdf.document import extract
 from support.library import add_pdf
 from support.pdfs import Text, column, make_pdf
@@ -24,10 +26,11 @@ def read(tmp_path, pages):
         ([names("Ada King, Bo Roe,"), names("Cy Young and Di Fox", 134, size=10)], []),
         ([names("Ada King, Bo Roe,")], [names("Cy Young and Di Fox", 72)]),
         ([names("Ada King, Bo Roe, Cy Young, Di Fox,"), names("University of Bath", 134)], []),
+        (column("Ada King, MA, LCSW\nBo Roe, M.D.\nCy Young, Ph.D.\nDi Fox", y=120), []),
         ([names("Ada King iD, Bo RoeiD, iD Cy Young and Di Fox ID 1")], []),
         ([names("Ada King[0000-0002-1825-009X], Bo Roe, Cy Young, Di Fox")], [names("Ed Poe and Jo Doe", 72)]),
     ],
-    ids=["broken name", "other type", "next page", "institution", "icon", "number"],
+    ids=["broken name", "other type", "next page", "institution", "degrees", "icon", "number"],
 )
 def test_an_author_list_is_whole(tmp_path, front, overleaf):
     work = read(tmp_path, [[TITLE, *front, *BODY], [*overleaf, *BODY]])
@@ -63,6 +66,8 @@ def test_a_list_that_may_be_cut_says_so_until_it_is_corrected(open_gate, tmp_pat
         ("V O L 5 1 8 | N A T U R E | 5 2 9", "NATURE"),
         ("J O U R N A L O F C A C H E S VOLUME 32", ""),
         ("REPORTS", ""),
+        ("npj Warm Caches (2019) 2:14", "npj Warm Caches"),
+        ("W12-W19 Cache Research, 2012, Vol. 40, Web issue", "Cache Research"),
         ("King Cache Letters 2013, 8:22", "Cache Letters"),
         ("Frontiers in Caching | Warm Memory March 2012 | Volume 3 | Article 35", "Frontiers in Caching"),
         ("Cache, Disk and Society (A Press, London and New Delhi), Vol. 11 (1989), 63-82", "Cache, Disk and Society"),
@@ -101,6 +106,17 @@ def test_a_publishers_logo_is_no_journal(tmp_path, head, journal):
         ("Published in: Proceedings of the Cache Workshop\nAthens, Greece", "Proceedings of the Cache Workshop", ""),
         ("Z. Cacheforsch. 35a, 14-17 (1980)", "Z. Cacheforsch.", "35a 14-17"),
         ("Ada King. Published in International Journal of Caches.", "International Journal of Caches", ""),
+        ("Z. Cacheforsch. 41 a, 21-29 (1986)", "Z. Cacheforsch.", "41 a 21-29"),
+        ("Z. Cacheforsch. XLI, 21-29 (1986)", "", ""),
+        ("Cite This: ACS Caches 2021, 6, 310-318", "ACS Caches", "6 310-318"),
+        ("In: Cache Systems, Volume 7, Number 2", "Cache Systems", "7 2"),
+        ("Cachemetrika (2006), 93, 4, pp. 81-97", "Cachemetrika", "93 81-97"),
+        ("Cache Reports 31, 107412, April 7, 2021", "Cache Reports", "31 107412"),
+        (
+            "Citation: King, A. (2021). Warm rocks. Rock, Ice, Air, 9, e2021RI000123.",
+            "Rock, Ice, Air",
+            "9 e2021RI000123",
+        ),
         ("Printed 2020-03-04 12:30, 1-2 copies", "", ""),
         ("© 2008 Wiley Periodicals, Inc. J Cache Res 88B: 230-239, 2009", "J Cache Res", "88B 230-239"),
         ("Acme\nada@acme.com", "", ""),
@@ -152,6 +168,7 @@ def test_a_note_says_where_this_work_appears(tmp_path, note, venue, fields):
         ([TITLE, *column("Ada King, Bo Roe\nWarm Systems Group (WSG)", y=120)], ["King", "Roe"]),
         ([TITLE, *column("Ada King\nAcme Labs\nBo Roe\nGoogle", y=120)], ["King", "Roe"]),
         ([TITLE, *column("Ada King\nTechnical Report", y=120)], ["King"]),
+        ([TITLE, *column("Ada King, Bo Roe\nDipartimento di Fisica", y=120)], ["King", "Roe"]),
         ([TITLE, names("ADA KING ET BO ROE")], ["King", "Roe"]),
         ([TITLE, names("Ada King, PhD; Bo Roe, MD")], ["King", "Roe"]),
         ([TITLE, *column("Ada King - University of Bath\nBo Roe - Yale University", y=120)], ["King", "Roe"]),
@@ -209,6 +226,19 @@ def test_another_author_is_not_lost_in_silence(tmp_path, byline):
 def test_names_between_unknown_employers_are_not_lost_in_silence(tmp_path):
     work = read(tmp_path, [[TITLE, *column("Ada King\nAcme\nBo Roe\nZenith", y=120, size=11), *BODY]])
     assert work.authors[0].family == "King" and "others" in work.fields.values()
+
+
+@pytest.mark.parametrize(
+    ("byline", "expected"),
+    [("ada King1 ✉, Bo t. van Roe2 & Cy fox1", "Ada/King Bo T./van Roe Cy/Fox"), ("Von A. King", "A./King")],
+)
+def test_given_names_are_read_as_they_are_meant(byline, expected):
+    assert " ".join(f"{each.given}/{each.family}" for each in people(plain_byline(byline))) == expected
+
+
+def test_a_double_family_name_in_a_head_is_no_part_of_the_journal(tmp_path):
+    top = Text("Ruiz Vega and Roe Cache Letters (2016) 4:31", y=30, size=8)
+    assert read(tmp_path, [[top, TITLE, names("Ana Ruiz Vega and Bo Roe"), *BODY]]).venue == "Cache Letters"
 
 
 def test_a_journals_name_in_large_type_is_no_title(tmp_path):

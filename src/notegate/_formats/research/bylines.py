@@ -9,14 +9,16 @@ PARTICLES = frozenset(
     {"al", "bin", "da", "das", "de", "del", "della", "den", "der", "di", "do", "dos", "du", "el", "la", "le"}
     | {"ten", "ter", "van", "von", "y", "zu"}
 )
-_SMALL_WORDS = PARTICLES | {"af", "ben", "binti", "dal", "degli", "dei", "des", "e", "i", "las", "los", "vom", "zur"}
+SMALL_WORDS = PARTICLES | {"af", "ben", "binti", "dal", "degli", "dei", "des", "e", "i", "las", "los", "vom", "zur"}
 SUFFIX = re.compile(r"(?:Jr|Sr)\.?|II|III|IV|2nd|3rd|[4-6]th")
 _WITH_SUFFIX = re.compile(rf"(.+?),? ({SUFFIX.pattern})")
 _TRAILING_INITIALS = re.compile(r"(.*?\w) ((?:[^\W\d_]\.?-?){1,4}|(?:[^\W\d_][hu]?\.[ -]?){2,5})")
 _DOTTED_INITIALS = re.compile(r"(?:[^\W\d_][hu]?\.[ -]?|[^\W\d_]-)*(?:[^\W\d_][hu]?\.|[^\W\d_])")
 _LONGEST_BYLINE = 30_000
 _VOWEL = re.compile("[AEIOUYÀ-ÖØ-Ý]")
-_ASIDE = re.compile(r"^(?:(?:Review(?:ed)? )?[Bb]y:?|[Pp][ao]r|(?i:authors?(?:\(s\))?):) |\([^()]*\)|\S+@\S+|\bet al\b")
+_ASIDE = re.compile(
+    r"^(?:(?:Review(?:ed)? )?[Bb]y:?|[Pp][ao]r|Von(?= \w\. )|(?i:authors?(?:\(s\))?):) |\([^()]*\)|\S+@\S+|\bet al\b"
+)
 # The ORCID icon is often the letters "iD".
 _ORCID = re.compile(
     r"(?:(?<=[a-z])|\b)iD\b|(?<=[a-z]) ?ID\b|(?:https?://)?orcid\.org/|\bORCID\b:?|(?:\d{4}-){3}\d{3}[\dX]"
@@ -66,7 +68,8 @@ _PINYIN = r"(?:[zcs]h|[b-df-hj-np-tw-z])(?:[iu]?a(?:[io]|ng?)?|[iu]?e(?:i|ng?)?|
 _TWO_SYLLABLES = re.compile(rf"{_PINYIN},?\s{_PINYIN}", re.IGNORECASE)
 _LETTERS = re.compile(r"[^\W\d_]{2,}")
 _INSTITUTION = re.compile(
-    r"\b(?:univ\w+|institu\w+|department|dept|school|college|faculty|cent(?:er|re)|laborator\w+|labs?|hospital|inc"
+    r"\b(?:univ\w+|in?stitu\w+|d[eéi]part[aei]?ment\w*|dept|school|college|fa[ck][ou]l[td]\w+|cent(?:er|re|ro)"
+    r"|laborat\w+|labs?|hospital|inc"
     r"|research|sciences?|engineering|technology|journal|article|abstract|review|access|editor|received|published"
     r"|thesis|dissertation|report|unit|computer|economist|researcher|federal|corresponding"
     r"|corporation|academy|division|society|press|the|of|for|in|on|with|from|usa|united|analysis|study|systems?)\b",
@@ -225,6 +228,6 @@ def _is_name(text: str) -> bool:
     words = text.split()
     return (
         2 <= len(words) <= 6
-        and all(word in _SMALL_WORDS or (_NAME_WORD.fullmatch(word) and not word.islower()) for word in words)
+        and all(word in SMALL_WORDS or (_NAME_WORD.fullmatch(word) and not word.islower()) for word in words)
         and not _INSTITUTION.search(text)
     )

@@ -2,7 +2,7 @@
 
 import re
 
-from notegate._formats.research.bylines import is_company, is_place
+from notegate._formats.research.bylines import SMALL_WORDS, is_company, is_place
 
 _ASIDES = re.compile(
     r"^© ?\d{4} г\.|(?<=[a-z] )[(“][A-Z][a-z]+[)”] (?=[A-Z])"  # or a nickname
@@ -11,6 +11,7 @@ _ASIDES = re.compile(
     r"| on [A-Z][a-z]{2,8} \d\d?, \d{4}$"
 )
 _BROKEN_AND = re.compile(r"\b(?:a nd|an d|a n d)\b")  # in type that is spaced out
+_LOWER_CASE = re.compile(r"(?<![^\s,])(?!(?:and|for|the|behalf)\b)(?:[a-z]\.|[a-z]{3,})")
 _DASH = re.compile(r" [/–—ÆÁ](?= |$)")  # some of Springer's fonts give a letter for a dot
 _ORDINAL = re.compile(r"\b\d(?:st|nd|rd|th) (?=[A-Z])")  # as in IEEE's template
 _TIGHT_INITIAL = re.compile(r"(?<=\b[A-Z]\.)(?=[A-Z][a-z])(?!(?:Sc|Phil|Tech|Ed|Eng|Pharm|Med|Ch)\b)")
@@ -44,6 +45,8 @@ def is_affiliation(line: str, names: str) -> bool:
 
 
 def plain_byline(text: str) -> str:
+    if "✉" in text:  # Nature's journals, where a font gives some capitals as small letters
+        text = _LOWER_CASE.sub(lambda word: word[0] if word[0] in SMALL_WORDS else word[0].title(), text)
     # One alone may be something else, such as "Washington, D.C." or a dash in a subtitle.
     for pattern, plain in ((_DASH, ","), (_POST, ""), (_INITIALS_LAST, r"\2 \1 ")):
         changed, count = pattern.subn(plain, text)

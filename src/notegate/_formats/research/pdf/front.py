@@ -344,6 +344,7 @@ def _with_seams(lines: list[str]) -> Iterator[str]:
         has_marks |= bool(re.search(r"\d|, ?,", f"{above} {line}"))  # an address further down has digits too
         sides = above.rpartition(",")[2].rpartition(" and ")[2].strip(), re.split(",| and ", line)[0]
         before, after = (len(people(side)) == 1 and side[0].isupper() and side[-1].isalpha() for side in sides)
+        before |= "," in above and len(sides[0]) > 2 and len(people(above)) == 1  # one name, and then its degrees
         is_comma = before and ((after and not has_marks) or is_institution(sides[1]))
         yield ("" if re.search(r"\w[-‐‑]$", above) else ", " if is_comma else " ") + line
 

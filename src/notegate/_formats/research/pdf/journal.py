@@ -14,27 +14,29 @@ from notegate._formats.research.pdf.prose import Paragraph
 from notegate._formats.research.structure import letters
 
 _YEAR = r"(?:19|20)\d\d"
-_VOLUME = r"(?P<volume>\d{1,4}(?:[A-Da-d](?=[,:] ))?)(?: ?\((?P<number>[\d–-]{1,5})\))?"
-_PAGES = r"(?P<pages>[A-Za-z]{0,4}\d{1,8}(?: ?[–—−-] ?[A-Za-z]?\d{1,6})?)(?!\d|[./]\d)"
+_VOLUME = r"(?P<volume>\d{1,4}(?: ?[A-Da-d](?=[,:] ))?)(?: ?\((?P<number>[\d–-]{1,5})\))?"
+_AGU_ARTICLE = r"e\d{4}[A-Z]{2}\d{6}"
+_PAGES = rf"(?P<pages>{_AGU_ARTICLE}|[A-Za-z]{{0,4}}\d{{1,8}}(?: ?[–—−-] ?[A-Za-z]?\d{{1,6}})?)(?!\d|[./]\d)"
 _LOCATORS = [
     re.compile(pattern)
     for pattern in (
         rf"(?<![\d:])(?!{_YEAR})(?P<volume>\d{{1,4}}):(?P<number>\d\d?(?:-\d\d?)?), (?=[A-Z]?\d+[–-][A-Z]?\d){_PAGES}",
         rf"\(?{_YEAR}\)?(?: [A-Z][a-z]{{2}}(?: \d\d?)?)?[,;.]? ?[A-F]?{_VOLUME} ?[:,] ?"
-        rf"(?:No\. \d+, pp\. |\d+ ?\((?=e))?{_PAGES}",
+        rf"(?:(?:No\. )?\d+, pp\. |\d+ ?\((?=e))?{_PAGES}",
         rf"(?<!\d){_VOLUME} \({_YEAR}\),? {_PAGES}",
         r"\b(?:(?i:vol(?:ume|\.))|Vol|VOL|Jg\.|v\.(?= ?\d+, n)) ?(?P<volume>\d{1,4}(?:[A-D]\b)?|[CLXVI]{2,8}\b)"
         r"(?:(?:[,|•/ ]+(?i:(?:special )?issue|no?\.?|number|heft) ?| ?\((?=\d\d?\)))(?P<number>\d+)\)?)?"
         rf"(?:(?:.{{0,20}}?(?:Article(?: ID)?|pp?\.|[Pp]ages) "
         rf"|[,| ]+(?!{_YEAR})(?=\d+[–-]\d+\b(?![/-]|,? [A-Z][a-z]+ {_YEAR}))){_PAGES})?",  # not the days of a month
         rf"(?<![\d(:/-])(?<!\d\.)(?!{_YEAR}){_VOLUME} ?(?::|(?<=\)),? (?:{_YEAR}, )?(?:pp\. )?|(?<=\)),"
-        rf"|,(?= \S+ \({_YEAR}| \d+[–-]\d+, | \d+, {_YEAR})) ?(?!{_YEAR}(?![–\d-])){_PAGES}",
-        rf"(?<!\d){_VOLUME} \({_YEAR}\)",
+        rf"|,(?= \S+ \({_YEAR}| \d+[–-]\d+, | \d+, (?:[A-Z][a-z]+ \d\d?, )?{_YEAR}| {_AGU_ARTICLE}))"
+        rf" ?(?!{_YEAR}(?![–\d-])){_PAGES}",
+        rf"(?<![\d–—-]){_VOLUME} \({_YEAR}\)",  # not the last of some pages
         r"(?<= )(?P<volume>\d{1,3}) ?\((?P<number>\d\d?)\)$",
         r"(?P<volume>)(?:\b(?i:vol)\. ?[X?]|\bxxx \()",  # a proof has no number yet
     )
 ]
-_WORD = r"(?:(?:[ld][’'])?[A-ZÀ-Þ][\w’'&-]*\.?:?|[a-z]{1,3}[A-Z]\w+|[a-z]{2,5}\.)"
+_WORD = r"(?:(?:[ld][’'])?[A-ZÀ-Þ][\w’'&-]*\.?:?|[a-z]{1,3}[A-Z]\w+|[a-z]{2,5}\.|npj)"
 _LINK = r"(?:of|and|in|for|on|the|with|through|to|at|d[aeiou]|de[lrs]|l[ae]s?|e[nt]?|y|für|zur|und|open|&|-|–)"
 _NAME = re.compile(
     rf"(?<![\w/.@-])(?:(?=[A-ZÀ-Þ]|[a-z]{{1,3}}[A-Z]|npj){_WORD}"
@@ -50,6 +52,7 @@ _NOISE = re.compile(
     r"|Springer|frontiers(?! in)|OXFORD(?! [A-Z]{2}))\b"
     r"|(?:[Pp]age )?\b(?<!\. )\d+ ?(?:of|/) ?\d+|^.{0,60}\bet al\b\.?"
     r"|\b(?:Periodicals|Liss|Sons), (?:Inc|Ltd)\."  # the end of Wiley's name, right before the journal's
+    r"|\bCite This:|^In:|^[A-Z]\d[\dA-Z–-]+ "  # a label before the name, or a supplement's pages
     r"|(?<= )[u兩](?= )"  # some fonts give these for a bar
     r"|\b(?i:applications? note|original (?:article|paper)|research (?:article|paper))\b"
     r"|\b\d\d?:\d\d:\d\d\b|(?:(?<=\d, \d{4}, )|(?<=-\d\d-\d\d ))\d\d:\d\d\b"  # the time of day
@@ -212,8 +215,9 @@ def _name_at_start(note: str, work: Metadata) -> str:
 
 
 def _without_authors(text: str, work: Metadata) -> str:
-    """A head may begin with one or two family names, where more have "et al."."""
-    families = " (?:and|&) ".join(re.escape(author.family) for author in work.authors[:3])
+    """A head may begin with one or two family names, where more have "et al.". A middle name may be part of one."""
+    names = ((author.given.rpartition(" ")[2], author.family) for author in work.authors[:3])
+    families = " (?:and|&) ".join(f"(?:{re.escape(middle)} )?{re.escape(family)}" for middle, family in names)
     return re.sub(rf"^{families} (?=[A-Z])", "", text) if families else text
 
 
@@ -260,7 +264,9 @@ def _name_at_end(text: str, work: Metadata, *, has_city: bool) -> str:
         return ""
     # A comma may be part of the name, as in "Soil, Air and Water", or set off its city. A bar sets off its section.
     lead = before[: found.start()]
-    if lead.endswith((", ", " | ")) and (first := _NAME.search(lead[:-2].rstrip())) and _is_journal(first[0], work):
+    if " " not in name and (listed := re.search(r"(?:^|(?<=\. ))(?:[A-Z][a-z]+, ){2}$", lead)):  # "Soil, Air, Water"
+        name = listed[0] + name
+    elif lead.endswith((", ", " | ")) and (first := _NAME.search(lead[:-2].rstrip())) and _is_journal(first[0], work):
         is_list = lead.endswith(", ") and re.search(" (?:and|&) ", name, re.IGNORECASE)
         if is_list and "." not in first[0] and not _PERIODICAL.search(name):
             name = before[first.start() :]
