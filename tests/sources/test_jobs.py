@@ -25,10 +25,10 @@ def test_a_long_job_blocks_nothing_and_a_delete_drains_it(start_host, policy_fil
     host = start_host("--policy", policy_file(APPROVE_ALL))
     write_files(host.bridge / "staging", {"slow.pdf": SLOW, "quick.pdf": paper("Quickly Read")})
     slow, quick = (host.call("add_source_pdf", path=name)["result"] for name in ("slow.pdf", "quick.pdf"))
-    heartbeat = (host.bridge / "heartbeat.json").read_bytes()
+    heartbeat = host.heartbeat()
     assert host.call("create_note", title="Meanwhile", body="x")["ok"]
     wait_for(lambda: job_file(host, quick)["state"] == "completed")
-    wait_for(lambda: (host.bridge / "heartbeat.json").read_bytes() != heartbeat)
+    wait_for(lambda: host.heartbeat() != heartbeat)
     assert job_file(host, slow)["state"] == "processing"
 
     deletion = host.call("delete_source", id=slow["id"])["result"]

@@ -3,9 +3,18 @@
 import json
 import subprocess
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from support import NOTEGATE, wait_for
+
+
+def _read_when_there(path):
+    def read():
+        with suppress(FileNotFoundError, PermissionError):  # Windows refuses a file while it is being renamed
+            return path.read_bytes()
+
+    return wait_for(read)
 
 
 class RunningHost:
@@ -33,10 +42,12 @@ class RunningHost:
 
     def result(self, command_id):
         path = self.result_path(command_id)
-        wait_for(path.exists)
-        envelope = json.loads(path.read_bytes())
+        envelope = json.loads(_read_when_there(path))
         path.unlink()
         return envelope
+
+    def heartbeat(self):
+        return json.loads(_read_when_there(self.bridge / "heartbeat.json"))
 
     def call(self, op, /, **args):
         return self.result(self.send(op, args))

@@ -91,9 +91,9 @@ def test_bad_commands_are_set_aside_with_a_reason_and_the_loop_goes_on(start_hos
     codes = [host.result(command_id)["error"]["code"] for command_id in [*sent, "folder"]]
     assert codes == ["bad_argument"] * 7 + ["too_large", "bad_argument"]
     assert len(list((host.bridge / "commands/rejected").iterdir())) == 9
-    beat = json.loads((host.bridge / "heartbeat.json").read_bytes())
+    beat = host.heartbeat()
     assert (beat["pid"], beat["protocol"]) == (host.process.pid, 1)
-    wait_for(lambda: json.loads((host.bridge / "heartbeat.json").read_bytes())["timestamp"] > beat["timestamp"])
+    wait_for(lambda: host.heartbeat()["timestamp"] > beat["timestamp"])
 
 
 @posix_only
