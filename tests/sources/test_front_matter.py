@@ -223,6 +223,21 @@ def test_another_author_is_not_lost_in_silence(tmp_path, byline):
     assert [each.family for each in work.authors] == ["King", "Roe"] and "others" in work.fields.values()
 
 
+@pytest.mark.parametrize(
+    "citation",
+    [
+        "Cache Lett. 35, 14-17 (2016)",
+        "Cache Letters 2016, 8:22",
+        f"King A. (2016) {TITLE.text}. Cache Letters 61(3), 307-315",
+        "Cache 61, 1987-1999, March 3, 2016",
+        "Mind 7 (2016) 2015",
+    ],
+)
+def test_the_year_is_that_of_the_volume(tmp_path, citation):
+    dates = Text("Received 2 May 2014. Published online 9 December 2015.", y=160, size=8)
+    assert read(tmp_path, [[Text(citation, y=40, size=8), TITLE, names("Ada King"), dates, *BODY]]).year == 2016
+
+
 def test_names_between_unknown_employers_are_not_lost_in_silence(tmp_path):
     work = read(tmp_path, [[TITLE, *column("Ada King\nAcme\nBo Roe\nZenith", y=120, size=11), *BODY]])
     assert work.authors[0].family == "King" and "others" in work.fields.values()

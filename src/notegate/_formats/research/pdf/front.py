@@ -60,7 +60,7 @@ _DATED = [  # the most telling first
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         rf"(?:citation:|cite this|to cite)[^\n]{{0,300}}?\({_YEAR}\)",
-        rf"(?:published|publication date|available online|posted)\b[^\n;]{{0,40}}?{_YEAR}",
+        rf"(?:published|publication date|available online|article on the web|posted)\b[^\n;]{{0,40}}?{_YEAR}",
         rf"(?:©|copyright|\(c\))[^\n\d]{{0,40}}{_YEAR}",
         rf"arxiv:\S+ +\[\S+\] +\d+ \w+ {_YEAR}",
         rf"\bvol(?:ume|\.)[^\n]{{0,40}}?{_YEAR}",

@@ -29,7 +29,7 @@ _LOCATORS = [
         rf"(?:(?:.{{0,20}}?(?:Article(?: ID)?|pp?\.|[Pp]ages) "
         rf"|[,| ]+(?!{_YEAR})(?=\d+[–-]\d+\b(?![/-]|,? [A-Z][a-z]+ {_YEAR}))){_PAGES})?",  # not the days of a month
         rf"(?<![\d(:/-])(?<!\d\.)(?!{_YEAR}){_VOLUME} ?(?::|(?<=\)),? (?:{_YEAR}, )?(?:pp\. )?|(?<=\)),"
-        rf"|,(?= \S+ \({_YEAR}| \d+[–-]\d+, | \d+, (?:[A-Z][a-z]+ \d\d?, )?{_YEAR}| {_AGU_ARTICLE}))"
+        rf"|,(?= \S+ [(\[]{_YEAR}| \d+[–-]\d+, | \d+, (?:[A-Z][a-z]+ \d\d?, )?{_YEAR}| {_AGU_ARTICLE}))"
         rf" ?(?!{_YEAR}(?![–\d-])){_PAGES}",
         rf"(?<![\d–—-]){_VOLUME} \({_YEAR}\)",  # not the last of some pages
         r"(?<= )(?P<volume>\d{1,3}) ?\((?P<number>\d\d?)\)$",
@@ -110,6 +110,7 @@ _FIRST_NAME = re.compile(rf"{_WORD}(?: (?:{_LINK} ){{0,2}}{_WORD}){{0,11}}(?:{LI
 _SENTENCE_END = re.compile(rf"(?<=[a-z]{{5}})\. (?![A-Z][a-z]{{0,5}}\.)|\. (?=[A-Z][a-z]+ (?!{_LINK} )[a-z]+\b)")
 _EDITORS = re.compile(r"\b(?:eds?\.|editors?\b)|\(eds?\)", re.IGNORECASE)
 _UNDER_NAME = re.compile(rf"Vol|(?:[A-Z][a-z]+ )?{_YEAR}[;,] ?(?:\d|Vol)")
+_YEAR_ALONE = re.compile(rf"(?<![\w–—/-])(?<!© ){_YEAR}(?![\w–—/-]|\.\d)")
 _THESIS = re.compile(r"\b(?:thesis|dissertation)\b.{0,80}\b(?:submitted|presented|degree)\b", re.IGNORECASE | re.DOTALL)
 
 
@@ -126,6 +127,8 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
         for name, place in _named(rest, work, is_on_front=text in on_front):
             is_stated = place or (weight > 1 and _PERIODICAL.search(name)) or weight > 2
             names[name] += times * weight * (3 if place else 1) if is_stated or letters(name) in addresses else 0
+            if place and (dated := re.search(rf"\(({_YEAR})\)", text)):  # a citation may have it before the title
+                place = {"year": dated[1]} | place
             if len(place) > len(places.get(name, ())):
                 places[name] = place
     venue = embedded.get("publicationName") or max(+names, key=names.__getitem__, default="")
@@ -154,7 +157,8 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
         kind = "inproceedings" if venue[-2:].isdigit() else "article"
     if "pages" in fields:
         fields["pages"] = re.sub(r" ?[–—−-] ?", "-", fields["pages"])
-    return structs.replace(work, venue=venue, entry_type=kind, fields=work.fields | fields)
+    year = int(fields.pop("year", 0)) or work.year  # the volume's year counts, not that of an earlier copy online
+    return structs.replace(work, venue=venue, entry_type=kind, year=year, fields=work.fields | fields)
 
 
 def _statements(pages: list[list[Paragraph]], first: int, subject: str) -> Iterator[tuple[str, int]]:
@@ -234,7 +238,7 @@ def _named(text: str, work: Metadata, *, is_on_front: bool) -> Iterator[tuple[st
     for found in sorted(locators, key=lambda found: found.start("volume")):
         place = {key: value for key, value in found.groupdict().items() if value is not None}
         if name := _name_at_end(text[: found.start()][-150:], work, has_city=found[0].startswith("v.")):
-            yield name, place
+            yield name, place | _year_beside(found)
             return
     parts = (part.strip(" .") for part in re.split(r"[|,•/]|\b\w?\d[\d–-]*\b", _MONTH.sub("|", text[:200])))
     names = [part for part in parts if _NAME.fullmatch(part) and _is_journal(part, work)]
@@ -242,6 +246,17 @@ def _named(text: str, work: Metadata, *, is_on_front: bool) -> Iterator[tuple[st
     for name in names:
         is_other = len(names) > 1 or _OWNER.search(name) or name.lower() in work.title.lower()
         yield name, place if is_on_front and not is_other else {}
+
+
+def _year_beside(locator: re.Match[str]) -> dict[str, str]:
+    """Among the volume and pages, or right before or after them."""
+    start, end = locator.span()
+    numbers = {locator.start(name) for name, value in locator.groupdict().items() if value}
+    for found in _YEAR_ALONE.finditer(locator.string):
+        gap = locator.string[found.end() : start] + locator.string[end : found.start()]
+        if found.start() not in numbers and not re.search(r"[^\W\d]{2}|©", _MONTH.sub("", gap)) and len(gap) < 25:
+            return {"year": found[0]}
+    return {}
 
 
 def _closed_up(spaced: re.Match[str]) -> str:
