@@ -72,12 +72,17 @@ def parse_duration(text: str) -> Duration | None:
     return Duration.of(milliseconds, months) if 0 < position == len(text) else None
 
 
+def months_on(moment: datetime, count: int) -> datetime:
+    """On the same day of the month, or on its last."""
+    year, month = divmod(moment.year * 12 + moment.month - 1 + count, 12)
+    day = min(moment.day, calendar.monthrange(year, month + 1)[1])
+    return datetime.combine(datetime(year, month + 1, day), moment.timetz())
+
+
 def shifted(moment: datetime, by: Duration, sign: int) -> datetime:
     months = int(by.months)
     rest = timedelta(milliseconds=round(sign * (by - months * _MONTH)))
-    year, month = divmod(moment.year * 12 + moment.month - 1 + sign * months, 12)
-    day = min(moment.day, calendar.monthrange(year, month + 1)[1])
-    result = datetime.combine(datetime(year, month + 1, day), moment.time()) + rest
+    result = months_on(moment, sign * months) + rest
     return day_of(result) if isinstance(moment, Day) and not rest % timedelta(days=1) else result
 
 

@@ -3,7 +3,6 @@
 import math
 import operator
 import re
-from calendar import monthrange
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -102,15 +101,10 @@ def local(moment: datetime) -> datetime:
     return datetime.fromtimestamp(moment.timestamp()) if moment.tzinfo else moment
 
 
-def _months_on(moment: datetime, count: int) -> datetime:
-    year, month = divmod(moment.year * 12 + moment.month - 1 + count, 12)
-    return moment.replace(year, month + 1, min(moment.day, monthrange(year, month + 1)[1]))
-
-
 def shifted(moment: datetime, by: Duration, sign: int) -> datetime:
     """Whole days follow the calendar. Hours are time that passes, also while the clocks change."""
     years, months, weeks, days = whole = [int(part) for part in (*by.parts, 0, 0)[:4]]
-    moment = _months_on(moment, sign * (years * 12 + months)) + timedelta(sign * (weeks * 7 + days))
+    moment = dates.months_on(moment, sign * (years * 12 + months)) + timedelta(sign * (weeks * 7 + days))
     if rest := round(sign * (by.total() - sum(map(operator.mul, whole, _LENGTHS)))):
         with suppress(OSError, ValueError):  # Windows has no local time before 1970
             return datetime.fromtimestamp(moment.timestamp() + rest / 1000, moment.tzinfo)
@@ -122,8 +116,8 @@ def difference(later: datetime, earlier: datetime) -> Duration:
         return Duration(tuple(-part for part in difference(earlier, later).parts))
     later = later.astimezone(earlier.tzinfo) if earlier.tzinfo else local(later)
     months = (later.year - earlier.year) * 12 + later.month - earlier.month
-    if (reached := _months_on(earlier, months)) > later:
-        reached = _months_on(earlier, months := months - 1)
+    if (reached := dates.months_on(earlier, months)) > later:
+        reached = dates.months_on(earlier, months := months - 1)
     days, left = divmod(later - reached, timedelta(1))
     seconds = left.total_seconds()
     with suppress(OSError, ValueError):

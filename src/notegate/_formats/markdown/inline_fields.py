@@ -188,15 +188,16 @@ def _with_items(field: Field, added: Any, dropped: Any) -> str:
     return field.value if new == old else ", ".join(texts)
 
 
-def _of_page(data: bytes) -> list[Field]:
+def _of_page(data: bytes, fields: list[Field]) -> list[Field]:
     """In Logseq, any further down belong to a block."""
     top = _PAGE_PROPERTIES.match(data, frontmatter.body_start(data))
-    return [field for field in located_fields(Page(data)) if field.name_at[0] < top.end()] if top else []
+    return [field for field in fields if field.name_at[0] < top.end()] if top else []
 
 
 def with_page_properties(data: bytes, names: list[str]) -> bytes:
     """With an empty field, where Logseq keeps a page's properties, for each name that the page lacks."""
-    known = {name for field in _of_page(data) for name in (fold(field.name), twin_name(field.name))}
+    fields = _of_page(data, located_fields(Page(data)))
+    known = {name for field in fields for name in (fold(field.name), twin_name(field.name))}
     if not (new := [name for name in names if fold(name) not in known]):
         return data
     if odd := [name for name in new if not re.fullmatch(r"[^\W_][\w-]*", name)]:
@@ -215,7 +216,7 @@ def change_fields(
     page, done = Page(data), set()
     fields, in_front = located_fields(page), set(map(fold, page.properties))
     changes: dict[Field, str | None] = {}
-    properties = _of_page(data) if is_page else fields
+    properties = _of_page(data, fields) if is_page else fields
     for name in dict.fromkeys([*values, *remove, *add, *drop]):
         own = [field for field in properties if fold(name) in (fold(field.name), twin_name(field.name))]
         if not own or (fold(name) in _ONLY_IN_FRONT_MATTER and not is_page):

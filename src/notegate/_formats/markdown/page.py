@@ -112,7 +112,8 @@ class Page:
     @cached_property
     def tags(self) -> list[str]:
         """From properties and text, without `#`, each once in its first spelling."""
-        return _distinct_tags([*self._tags_by_place[0], *self._tags_by_place[1]])
+        listed, written = self._tags_by_place
+        return _distinct_tags(listed + written)
 
     @cached_property
     def spelt_tags(self) -> list[str]:

@@ -322,7 +322,7 @@ def _with_institutions(byline: str) -> list[Author]:
         return []
     authors: list[Author] = []
     for *parts, last in groups:
-        names = list(takewhile(_may_be_credit, parts))
+        names = list(takewhile(_is_name_or_degree, parts))
         found = people(", ".join(names))
         # A name among the institutions, or in the place of one, shows that the byline is built in another way.
         others = [part.rpartition(" and ")[2] for part in (*parts[len(names) :], last)]
@@ -332,8 +332,8 @@ def _with_institutions(byline: str) -> list[Author]:
     return authors
 
 
-def _may_be_credit(part: str) -> bool:
-    """A name, or a degree or suffix, which only counts after one."""
+def _is_name_or_degree(part: str) -> bool:
+    """`people` takes a degree or a suffix only after a name, so it is tried after a made-up one."""
     return bool(people(f"Ada King, {part}")) and not _is_employer(part)
 
 

@@ -116,7 +116,8 @@ _THESIS = re.compile(r"\b(?:thesis|dissertation)\b.{0,80}\b(?:submitted|presente
 
 def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, embedded: dict[str, str]) -> Metadata:
     """`first` is the title's page. `embedded` has the file's Subject, and its PRISM values by their names."""
-    statements = list(_statements(pages, first, embedded.get("Subject", "")))
+    notes = list(_notes(pages[first]))
+    statements = list(_statements(pages, first, embedded.get("Subject", ""), notes))
     # A bare name in a head could be a short title. A journal's is also in its DOI or its address.
     addresses = {"".join(found) for text, _ in statements for found in _IN_ADDRESS.findall(text.lower())}
     names: Counter[str] = Counter()
@@ -144,7 +145,6 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
     printed = (
         text for text, _ in statements if text != embedded.get("Subject") or letters(text)[-20:] in letters(front)
     )
-    notes = list(_notes(pages[first]))
     texts = (text for text in (*notes, *printed) if letters(text) not in letters(work.title))
     meeting, span = named_in_full(_OTHER_WORK.sub("", _without_title(text, work.title)) for text in texts)
     if meeting and "volume" not in fields:
@@ -161,7 +161,7 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
     return structs.replace(work, venue=venue, entry_type=kind, year=year, fields=work.fields | fields)
 
 
-def _statements(pages: list[list[Paragraph]], first: int, subject: str) -> Iterator[tuple[str, int]]:
+def _statements(pages: list[list[Paragraph]], first: int, subject: str, notes: list[str]) -> Iterator[tuple[str, int]]:
     """Texts that may name the journal, each with how far it can be trusted."""
     if len(subject) < 200:
         yield subject, 3 if "10." in subject else 1
@@ -169,7 +169,7 @@ def _statements(pages: list[list[Paragraph]], first: int, subject: str) -> Itera
     for line, following in pairwise(lines if any(line.startswith("Stable URL") for line in lines) else ()):
         if line.startswith("Source: ") or following.startswith("Published by: "):  # on JSTOR's cover sheet
             yield line.removeprefix("Source: "), 3
-    yield from ((note, 1) for note in _notes(pages[first]))
+    yield from ((note, 1) for note in notes)
     front = [p for p in pages[first] if not p.lines[0].running]
     for at, paragraph in enumerate(front):
         if _CITE.match(paragraph.text):
