@@ -238,6 +238,12 @@ def test_the_year_is_that_of_the_volume(tmp_path, citation):
     assert read(tmp_path, [[Text(citation, y=40, size=8), TITLE, names("Ada King"), dates, *BODY]]).year == 2016
 
 
+def test_a_line_with_the_year_does_not_displace_one_with_the_pages(tmp_path):
+    lines = [Text("Cache Letters, Vol. 8, 2016", y=40, size=8), Text("Cache Letters 8: 22-29", y=700, size=8)]
+    work = read(tmp_path, [[lines[0], TITLE, names("Ada King"), *BODY, lines[1]]])
+    assert (work.year, work.fields.get("pages")) == (2016, "22-29")
+
+
 def test_names_between_unknown_employers_are_not_lost_in_silence(tmp_path):
     work = read(tmp_path, [[TITLE, *column("Ada King\nAcme\nBo Roe\nZenith", y=120, size=11), *BODY]])
     assert work.authors[0].family == "King" and "others" in work.fields.values()

@@ -122,14 +122,16 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
     addresses = {"".join(found) for text, _ in statements for found in _IN_ADDRESS.findall(text.lower())}
     names: Counter[str] = Counter()
     places: dict[str, dict[str, str]] = {}
+    years: dict[str, int] = {}
     on_front = {paragraph.text for paragraph in pages[first]}
     for (text, weight), times in Counter(statements).items():
         rest = _OTHER_WORK.sub("", _without_authors(_without_title(text, work.title), work))
         for name, place in _named(rest, work, is_on_front=text in on_front):
             is_stated = place or (weight > 1 and _PERIODICAL.search(name)) or weight > 2
             names[name] += times * weight * (3 if place else 1) if is_stated or letters(name) in addresses else 0
-            if place and (dated := re.search(rf"\(({_YEAR})\)", text)):  # a citation may have it before the title
-                place = {"year": dated[1]} | place
+            in_brackets = re.findall(rf"\(({_YEAR})\)", text)  # a citation may have its year before the title
+            if place and (dated := place.pop("year", None) or next(iter(in_brackets), None)):
+                years.setdefault(name, int(dated))
             if len(place) > len(places.get(name, ())):
                 places[name] = place
     venue = embedded.get("publicationName") or max(+names, key=names.__getitem__, default="")
@@ -157,7 +159,8 @@ def with_publication(work: Metadata, pages: list[list[Paragraph]], first: int, e
         kind = "inproceedings" if venue[-2:].isdigit() else "article"
     if "pages" in fields:
         fields["pages"] = re.sub(r" ?[–—−-] ?", "-", fields["pages"])
-    year = int(fields.pop("year", 0)) or work.year  # the volume's year counts, not that of an earlier copy online
+    # The volume's year counts, not that of an earlier copy online.
+    year = next((years[name] for name in spellings if name in years and "volume" in fields), work.year)
     return structs.replace(work, venue=venue, entry_type=kind, year=year, fields=work.fields | fields)
 
 
