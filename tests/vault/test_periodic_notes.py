@@ -145,6 +145,7 @@ def test_a_name_that_may_only_look_english_gets_a_warning(open_gate):
         ("de_DE.UTF-8", periodic("weekly", ""), "2027-W01", "weekly:2027-01-12", None),  # the app may be in English
         ("pt_BR.UTF-8", periodic("weekly", "", calendar={}), "2027-W02", "weekly:2027-01-12", None),
         ("en_GB.UTF-8", periodic("weekly", "", calendar=SUNDAYS), "2027-W01", "weekly:2027-01-12", "2027-W02"),
+        ("de_DE.UTF-8", {}, "2027-W02", "weekly:2027-01-12", None),  # it was named by hand, in either way
         ("de_DE.UTF-8", periodic("monthly", "MMMM YYYY"), "April 2026", "monthly:2026-05-01", None),
         ("de_AT.UTF-8", periodic("monthly", "MMMM YYYY"), "März 2026", "monthly:2027-01-01", "Jänner 2027"),
         ("de_DE.UTF-8", periodic("monthly", "MMMM YYYY"), "March 2026", "monthly:2026-05-01", "May 2026"),

@@ -210,6 +210,8 @@ class Series:
         owners = [path for _, path in islice(self._latest(), _LATEST) if not self._signs.is_ours(path)]
         if not owners:  # nothing can speak against Obsidian's default
             return likely[:1] if likely == _among(self._fitting, _ENGLISHES) else likely
+        if not settings.is_certain:  # the owner may count otherwise than the system does
+            likely = list(dict.fromkeys([*likely, *_among(others, _ENGLISHES)]))
         dated = ((path, days) for path in owners if (days := self._days_of(path)))
         notes = [{way: self._within(*note, one) for way, one in ways.items()} for note in islice(dated, _WITNESSES)]
         # A note may be made a week early or late, so a day or two in it can raise a doubt, but cannot settle one.

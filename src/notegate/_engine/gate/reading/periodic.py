@@ -28,7 +28,8 @@ class PeriodicNote:
         seen = (e for e in notes if call.view.sees(structs.replace(e, hidden=False) if e.unreadable else e))
         self._notes = {item.path or "": item for item in seen if not item.trashed}
         if period.kind == "weekly" and not settings.usual_languages and not settings.language:
-            settings = settings._replace(usual_languages=self._foreign_languages())
+            languages = self._foreign_languages()
+            settings = settings._replace(usual_languages=languages, is_certain=bool(languages))
         self._series = Series(settings, self._notes, self)
         self.settings = self._series.settings
 
